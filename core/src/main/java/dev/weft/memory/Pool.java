@@ -1,0 +1,281 @@
+package dev.weft.memory;
+
+import dev.weft.WeftException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Cleaner;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands out reference-counted {@link Storage} and keeps what comes back for the next request of the same rounded size.
+ * Reuse matters twice over: a new block is zeroed page by page, and freeing one stops every thread for a handshake.
+ * Each block has its own shared arena, which does not count against {@code -XX:MaxDirectMemorySize}. Thread-safe.
+ */
+public final class Pool implements AutoCloseable {
+    public static final long PAGE_BYTES = 4096;
+    public static final long DEFAULT_IDLE_LIMIT_BYTES = 256L << 20;
+
+    private final long idleLimitBytes;
+    private final long liveLimitBytes;
+
+    // All guarded by this.
+    private final Set<Block> blocks = new HashSet<>();
+    private final LinkedHashSet<Block> idleOldestFirst = new LinkedHashSet<>();
+    private final Map<Long, ArrayDeque<Block>> idleBySize = new HashMap<>();
+    private long liveBytes;
+    private long idleBytes;
+    private long peakBytes;
+    private boolean closed;
+
+    public Pool() {
+        this(DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE);
+    }
+
+    /**
+     * Makes a pool with limits of its own.
+     *
+     * @param idleLimitBytes how much may wait for reuse; 0 makes an allocator that frees at once
+     * @param liveLimitBytes how much may be in use before requests are refused
+     */
+    public Pool(long idleLimitBytes, long liveLimitBytes) {
+        if (idleLimitBytes < 0 || liveLimitBytes < 0) {
+            throw new WeftException("a memory limit cannot be negative: " + Math.min(idleLimitBytes, liveLimitBytes));
+        }
+        this.idleLimitBytes = idleLimitBytes;
+        this.liveLimitBytes = liveLimitBytes;
+    }
+
+    /** Exactly that many bytes, not zeroed, with one reference that the caller must {@link Storage#release}. */
+    public Storage allocate(long bytes) {
+        Storage.checkSize(bytes);
+        long rounded = Math.max(1, Math.ceilDiv(bytes, PAGE_BYTES)) * PAGE_BYTES;
+        Block block = reserve(rounded);
+        if (block == null) {
+            block = newBlock(rounded);
+        }
+        return new Storage(block.memory.asSlice(0, bytes), new Lease(block));
+    }
+
+    /** Bytes in use, in whole pages. */
+    public synchronized long liveBytes() {
+        return liveBytes;
+    }
+
+    /** Bytes that wait for reuse. */
+    public synchronized long idleBytes() {
+        return idleBytes;
+    }
+
+    /** The most that {@link #liveBytes} has been. */
+    public synchronized long peakBytes() {
+        return peakBytes;
+    }
+
+    /** Frees the idle blocks. */
+    public void clear() {
+        free(evictDownTo(0));
+    }
+
+    /** Frees every block, in use or not. The owner must first wait for any generated code that has their addresses. */
+    @Override
+    public void close() {
+        List<Block> all;
+        synchronized (this) {
+            closed = true;
+            all = new ArrayList<>(blocks);
+            blocks.clear();
+            idleOldestFirst.clear();
+            idleBySize.clear();
+            liveBytes = 0;
+            idleBytes = 0;
+        }
+        free(all);
+    }
+
+    /** Counts the bytes as live, and gives the idle block of that size that came back last, if there is one. */
+    private synchronized @Nullable Block reserve(long bytes) {
+        checkOpen();
+        if (bytes > liveLimitBytes - liveBytes) {
+            throw new WeftException("cannot allocate " + bytes + " bytes: " + liveBytes
+                    + " are in use and the limit is " + liveLimitBytes);
+        }
+        liveBytes += bytes;
+        ArrayDeque<Block> sameSize = idleBySize.get(bytes);
+        if (sameSize == null) {
+            return null;
+        }
+        Block block = sameSize.removeLast();
+        forgetIdle(block, sameSize);
+        peakBytes = Math.max(peakBytes, liveBytes);
+        return block;
+    }
+
+    /** Runs outside the lock, as zeroing a large block takes milliseconds. */
+    private Block newBlock(long bytes) {
+        Block block = Block.tryAllocate(bytes);
+        if (block == null) {
+            clear();
+            block = Block.tryAllocate(bytes);
+        }
+        synchronized (this) {
+            if (closed && block != null) {
+                block.arena.close();
+            }
+            checkOpen();
+            if (block == null) {
+                liveBytes -= bytes;
+                throw new WeftException("cannot allocate " + bytes + " bytes: the system has no more memory");
+            }
+            blocks.add(block);
+            peakBytes = Math.max(peakBytes, liveBytes);
+            return block;
+        }
+    }
+
+    private void giveBack(Block block) {
+        long bytes = block.memory.byteSize();
+        List<Block> evicted;
+        synchronized (this) {
+            if (closed) {
+                return;
+            }
+            liveBytes -= bytes;
+            if (bytes > idleLimitBytes) {
+                // It can never be kept, so it must not push the others out.
+                blocks.remove(block);
+                evicted = List.of(block);
+            } else {
+                ArrayDeque<Block> sameSize = idleBySize.get(bytes);
+                if (sameSize == null) {
+                    sameSize = new ArrayDeque<>(2);
+                    idleBySize.put(bytes, sameSize);
+                }
+                sameSize.addLast(block);
+                idleOldestFirst.add(block);
+                idleBytes += bytes;
+                evicted = evictDownTo(idleLimitBytes);
+            }
+        }
+        free(evicted);
+    }
+
+    private synchronized List<Block> evictDownTo(long limitBytes) {
+        if (idleBytes <= limitBytes) {
+            return List.of();
+        }
+        List<Block> evicted = new ArrayList<>();
+        while (idleBytes > limitBytes) {
+            Block oldest = idleOldestFirst.getFirst();
+            ArrayDeque<Block> sameSize = Objects.requireNonNull(idleBySize.get(oldest.memory.byteSize()));
+            sameSize.removeFirst();
+            forgetIdle(oldest, sameSize);
+            blocks.remove(oldest);
+            evicted.add(oldest);
+        }
+        return evicted;
+    }
+
+    private void forgetIdle(Block block, ArrayDeque<Block> sameSize) {
+        if (sameSize.isEmpty()) {
+            idleBySize.remove(block.memory.byteSize());
+        }
+        idleOldestFirst.remove(block);
+        idleBytes -= block.memory.byteSize();
+    }
+
+    private void checkOpen() {
+        if (closed) {
+            throw new WeftException("cannot allocate: the memory pool is closed");
+        }
+    }
+
+    private static void free(List<Block> unwanted) {
+        for (Block block : unwanted) {
+            block.arena.close();
+        }
+    }
+
+    /** Compared by identity. */
+    private static final class Block {
+        final Arena arena;
+        final MemorySegment memory;
+
+        Block(Arena arena, MemorySegment memory) {
+            this.arena = arena;
+            this.memory = memory;
+        }
+
+        static @Nullable Block tryAllocate(long bytes) {
+            Arena arena = Arena.ofShared();
+            try {
+                return new Block(arena, arena.allocate(bytes, Storage.ALIGNMENT));
+            } catch (OutOfMemoryError e) {
+                arena.close();
+                return null;
+            }
+        }
+    }
+
+    /** One use of a block. The next use gets a new lease, so a stale holder is caught rather than served. */
+    final class Lease {
+        private final Block block;
+        private final AtomicInteger references = new AtomicInteger(1);
+        private boolean watched;
+
+        private Lease(Block block) {
+            this.block = block;
+        }
+
+        void checkLive() {
+            if (references.get() <= 0) {
+                throw stale();
+            }
+        }
+
+        void retain() {
+            int count;
+            do {
+                count = references.get();
+                if (count <= 0) {
+                    throw stale();
+                }
+            } while (!references.compareAndSet(count, count + 1));
+        }
+
+        void release() {
+            int left = references.decrementAndGet();
+            if (left == 0) {
+                giveBack(block);
+            } else if (left < 0) {
+                throw stale();
+            }
+        }
+
+        synchronized void retainWhileReachable(Storage holder) {
+            if (!watched) {
+                retain();
+                watched = true;
+                Watcher.CLEANER.register(holder, this::release);
+            }
+        }
+
+        private IllegalStateException stale() {
+            return new IllegalStateException("storage is used after it went back to its pool");
+        }
+    }
+
+    /** Starts its thread only when first needed, which compiled models never do. */
+    private static final class Watcher {
+        static final Cleaner CLEANER = Cleaner.create();
+    }
+}

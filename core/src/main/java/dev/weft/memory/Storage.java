@@ -1,0 +1,91 @@
+package dev.weft.memory;
+
+import dev.weft.WeftException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A run of off-heap bytes with an owner: the garbage collector, a {@link Pool}, or somebody else's arena. Tensors are
+ * views of a storage. {@link #retain} and {@link #release} count references to pooled storage and do nothing to the
+ * other kinds, so callers need not ask which kind they hold.
+ */
+public final class Storage {
+    /** A cache line, and the width of the widest vector. */
+    public static final int ALIGNMENT = 64;
+
+    private final MemorySegment segment;
+    private final Pool.@Nullable Lease lease;
+
+    Storage(MemorySegment segment, Pool.@Nullable Lease lease) {
+        this.segment = segment;
+        this.lease = lease;
+    }
+
+    /** Zeroed bytes that the garbage collector frees. They count against {@code -XX:MaxDirectMemorySize}. */
+    public static Storage collected(long bytes) {
+        checkSize(bytes);
+        try {
+            return new Storage(Arena.ofAuto().allocate(bytes, ALIGNMENT), null);
+        } catch (OutOfMemoryError e) {
+            throw new WeftException(
+                    "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
+        }
+    }
+
+    /** Bytes that stay valid for as long as their owner keeps the segment's arena open, aligned as the owner chose. */
+    public static Storage borrowed(MemorySegment segment) {
+        if (!segment.isNative()) {
+            throw new IllegalArgumentException("storage must be off the heap");
+        }
+        return new Storage(segment, null);
+    }
+
+    static void checkSize(long bytes) {
+        // The upper limit, far past any address space, keeps rounding and sums of sizes from overflowing.
+        if (bytes < 0 || bytes > 1L << 60) {
+            throw new WeftException("cannot allocate " + bytes + " bytes");
+        }
+    }
+
+    public MemorySegment segment() {
+        checkLive();
+        return segment;
+    }
+
+    public long byteSize() {
+        return segment.byteSize();
+    }
+
+    public boolean isPooled() {
+        return lease != null;
+    }
+
+    /** Fails if the bytes have gone back to their pool, where another run may be using them. */
+    public void checkLive() {
+        if (lease != null) {
+            lease.checkLive();
+        }
+    }
+
+    /** Adds a reference. Pooled storage starts with one. */
+    public void retain() {
+        if (lease != null) {
+            lease.retain();
+        }
+    }
+
+    /** Drops a reference. The last one returns the bytes to the pool. */
+    public void release() {
+        if (lease != null) {
+            lease.release();
+        }
+    }
+
+    /** Adds a reference that the garbage collector drops, for a holder whose lifetime cannot be followed. */
+    public void retainWhileReachable() {
+        if (lease != null) {
+            lease.retainWhileReachable(this);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+/** Weft compiles ONNX models and index notation for the processor at hand, and runs them on a bytecode VM. */
+@SuppressWarnings("requires-automatic") // Protobuf's jar names its module in the manifest only.
+module dev.weft {
+    requires com.google.protobuf;
+    requires static transitive org.jspecify;
+
+    exports dev.weft;
+    exports dev.weft.tensor;
+    exports dev.weft.vm;
+}
