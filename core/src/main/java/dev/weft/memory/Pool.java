@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -261,12 +262,14 @@ public final class Pool implements AutoCloseable {
             }
         }
 
-        synchronized void retainWhileReachable(Storage holder) {
+        synchronized void retainWhileReachable(Storage storage, Object holder) {
             if (!watched) {
                 retain();
                 watched = true;
-                Watcher.CLEANER.register(holder, this::release);
+                Watcher.CLEANER.register(storage, this::release);
             }
+            // The holder may have only the segment, so this action keeps the storage reachable on its behalf.
+            Watcher.CLEANER.register(holder, () -> Reference.reachabilityFence(storage));
         }
 
         private IllegalStateException stale() {

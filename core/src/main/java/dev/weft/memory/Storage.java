@@ -82,10 +82,13 @@ public final class Storage {
         }
     }
 
-    /** Adds a reference that the garbage collector drops, for a holder whose lifetime cannot be followed. */
-    public void retainWhileReachable() {
+    /**
+     * Adds a reference for a holder whose contents cannot be followed. The garbage collector drops it once neither the
+     * holder nor this storage is reachable.
+     */
+    public void retainWhileReachable(Object holder) {
         if (lease != null) {
-            lease.retainWhileReachable(this);
+            lease.retainWhileReachable(this, holder);
         }
     }
 }

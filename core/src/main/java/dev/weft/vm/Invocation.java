@@ -1,0 +1,161 @@
+package dev.weft.vm;
+
+import dev.weft.WeftException;
+import dev.weft.vm.VirtualMachine.BytecodeFunction;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One call into a VM from Java: its frames and the dispatch loop. Frames are on the heap, not on Java's stack. */
+final class Invocation {
+    static final int MAX_FRAMES = 10_000;
+
+    /** Host functions that call back in do use Java's stack. This many levels fit the smallest usual stack. */
+    static final int MAX_NESTING = 100;
+
+    private static final ThreadLocal<int[]> NESTING = new ThreadLocal<>();
+
+    private final VirtualMachine vm;
+    private final List<Frame> frames = new ArrayList<>();
+    private final Leases leases;
+
+    static final class Frame {
+        final FunctionInfo function;
+        final @Nullable Object[] registers;
+        int pc;
+
+        Frame(FunctionInfo function, @Nullable Object[] arguments) {
+            this.function = function;
+            this.registers = Arrays.copyOf(arguments, (int) function.registerCount());
+            this.pc = function.start();
+        }
+    }
+
+    private Invocation(VirtualMachine vm) {
+        this.vm = vm;
+        this.leases = new Leases(vm.pool);
+    }
+
+    static @Nullable Object run(VirtualMachine vm, PackedFunction function, @Nullable Object[] arguments) {
+        int[] nesting = NESTING.get();
+        if (nesting == null) {
+            nesting = new int[1];
+            NESTING.set(nesting);
+        }
+        if (nesting[0] == MAX_NESTING) {
+            throw new WeftException("calls between host functions and bytecode nest more than " + MAX_NESTING + " deep");
+        }
+        Invocation invocation = new Invocation(vm);
+        nesting[0]++;
+        try {
+            Object result = invocation.call(function, Values.normalized(arguments));
+            return invocation.leases.handOver(invocation.frames.isEmpty() ? result : invocation.dispatch());
+        } finally {
+            nesting[0]--;
+            invocation.leases.releaseAll();
+        }
+    }
+
+    private @Nullable Object dispatch() {
+        Step[] steps = vm.steps;
+        Frame frame = frames.getLast();
+        while (true) {
+            Step step = steps[frame.pc];
+            switch (step.opcode) {
+                case Instruction.Call.OPCODE -> {
+                    int depth = frames.size();
+                    Object result = call(vm.functions[step.operand], step.arguments(frame.registers));
+                    if (frames.size() == depth) {
+                        finishCall(frame, result);
+                    } else {
+                        frame = frames.getLast();
+                    }
+                }
+                case Instruction.Ret.OPCODE -> {
+                    Object result = read(frame, step.register);
+                    frames.removeLast();
+                    if (frames.isEmpty()) {
+                        return result;
+                    }
+                    frame = frames.getLast();
+                    leases.suspectGarbage();
+                    finishCall(frame, result);
+                }
+                case Instruction.Goto.OPCODE -> {
+                    if (step.operand < 0 && Thread.currentThread().isInterrupted()) {
+                        throw new WeftException("function " + frame.function.name() + " was interrupted");
+                    }
+                    frame.pc += step.operand;
+                }
+                case Instruction.If.OPCODE -> frame.pc += isTrue(frame, read(frame, step.register)) ? 1 : step.operand;
+                default -> throw new IllegalStateException("the verifier passed opcode " + step.opcode);
+            }
+        }
+    }
+
+    /** Gives the result of a host function or a builtin. For bytecode it pushes a frame instead, and gives null. */
+    private @Nullable Object call(PackedFunction callee, @Nullable Object[] given) {
+        PackedFunction function = callee;
+        @Nullable Object[] arguments = given;
+        // Unwrapped here so that bytecode reached through a closure runs in this invocation too.
+        for (int unwrapped = 0; function == Builtin.INVOKE_CLOSURE || function instanceof Closure; unwrapped++) {
+            if (unwrapped == MAX_FRAMES) {
+                throw new WeftException("closures call each other more than " + MAX_FRAMES + " deep");
+            } else if (function instanceof Closure closure) {
+                function = closure.function;
+                arguments = closure.withCaptured(arguments);
+            } else {
+                Operands operands = new Operands(Builtin.INVOKE_CLOSURE, arguments);
+                function = operands.function(1);
+                arguments = operands.from(2);
+            }
+        }
+        if (function instanceof Builtin builtin) {
+            return builtin.call(arguments, leases);
+        }
+        if (function instanceof BytecodeFunction bytecode && bytecode.vm() == vm) {
+            enter(bytecode.info(), arguments);
+            return null;
+        }
+        Object result = Values.normalized(function.call(arguments));
+        leases.noteHostResult(result, arguments);
+        return result;
+    }
+
+    private void enter(FunctionInfo function, @Nullable Object[] arguments) {
+        if (arguments.length != function.argumentCount()) {
+            throw new WeftException(function.wrongArgumentCount(arguments.length));
+        }
+        if (frames.size() == MAX_FRAMES) {
+            throw new WeftException("calls nest more than " + MAX_FRAMES + " deep, in function " + function.name());
+        }
+        frames.add(new Frame(function, arguments));
+    }
+
+    private void finishCall(Frame frame, @Nullable Object result) {
+        int destination = vm.steps[frame.pc++].register;
+        if (destination == Step.NO_REGISTER) {
+            leases.noteDropped(result);
+        } else {
+            leases.noteDropped(frame.registers[destination]);
+            frame.registers[destination] = result;
+        }
+        leases.releaseGarbage(frames);
+    }
+
+    private @Nullable Object read(Frame frame, int register) {
+        return register >= 0 ? frame.registers[register] : register == Step.VM_REGISTER ? vm : null;
+    }
+
+    private static boolean isTrue(Frame frame, @Nullable Object condition) {
+        if (condition instanceof Boolean truth) {
+            return truth;
+        }
+        if (condition instanceof Long integer) {
+            return integer != 0;
+        }
+        throw new WeftException("function " + frame.function.name() + ", instruction " + frame.pc
+                + ": an if needs an integer or a boolean, but got " + Values.describe(condition));
+    }
+}
