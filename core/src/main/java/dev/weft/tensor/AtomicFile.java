@@ -1,0 +1,55 @@
+package dev.weft.tensor;
+
+import dev.weft.WeftException;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.util.concurrent.ThreadLocalRandom;
+
+/** Writes a file beside its destination and renames it there, so that a reader sees the old content or all the new. */
+final class AtomicFile {
+    private AtomicFile() {}
+
+    interface Content {
+        void writeTo(OutputStream out) throws IOException;
+    }
+
+    static void write(Path file, Content content) throws IOException {
+        boolean replaces = Files.exists(file);
+        if (replaces && !Files.isRegularFile(file)) {
+            throw new WeftException("not a regular file");
+        }
+        // A link stays a link, and the file that it leads to is replaced.
+        Path destination = replaces ? file.toRealPath() : file;
+        // Files.createTempFile would make the result readable by its owner alone.
+        Path temporary = destination.resolveSibling(".weft-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+        FileChannel channel = FileChannel.open(temporary, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        try {
+            try (channel) {
+                if (replaces && Files.getFileAttributeView(destination, PosixFileAttributeView.class) != null) {
+                    Files.setPosixFilePermissions(temporary, Files.getPosixFilePermissions(destination));
+                }
+                OutputStream out = new BufferedOutputStream(Channels.newOutputStream(channel)) {
+                    /** The channel must stay open until it is forced. */
+                    @Override
+                    public void close() throws IOException {
+                        flush();
+                    }
+                };
+                content.writeTo(out);
+                out.flush();
+                channel.force(false);
+            }
+            Files.move(temporary, destination, StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(temporary);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package dev.weft.tensor;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.InvalidProtocolBufferException;
+import dev.weft.WeftException;
+import dev.weft.proto.TensorProto;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Locale;
+import java.util.Map;
+
+/**
+ * Reads and writes NumPy's .npy and .npz files and ONNX's .pb files. Every failure is a {@link WeftException} that
+ * starts with the file's name. A file is replaced only once its new content is complete.
+ */
+public final class TensorFiles {
+    private TensorFiles() {}
+
+    /** Reads an ONNX TensorProto if the name ends in .pb, and otherwise a .npy file. */
+    public static Tensor read(Path file) {
+        try (FileChannel channel = FileChannel.open(regular(file))) {
+            InputStream in = Channels.newInputStream(channel);
+            return hasExtension(file, ".pb") ? readProto(in, channel) : Npy.read(in, channel.size());
+        } catch (IOException | WeftException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** Reads the arrays of a .npz file by name, in the order of the file. */
+    public static Map<String, Tensor> readAll(Path file) {
+        try {
+            return Npz.read(regular(file));
+        } catch (IOException | WeftException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** Writes an ONNX TensorProto if the name ends in .pb, and otherwise a .npy file. */
+    public static void write(Path file, Tensor tensor) {
+        try {
+            if (hasExtension(file, ".npz")) {
+                throw new WeftException("a .npz file holds named tensors; use writeAll");
+            }
+            checkRank(tensor);
+            if (hasExtension(file, ".pb")) {
+                AtomicFile.write(file, out -> TensorProto.write(out, "", tensor));
+            } else {
+                AtomicFile.write(file, out -> Npy.write(out, tensor));
+            }
+        } catch (IOException | WeftException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** Writes a .npz file without compression, in the order of the map. */
+    public static void writeAll(Path file, Map<String, Tensor> tensors) {
+        writeAll(file, tensors, false);
+    }
+
+    /** Writes a .npz file, in the order of the map. */
+    public static void writeAll(Path file, Map<String, Tensor> tensors, boolean compressed) {
+        try {
+            tensors.values().forEach(TensorFiles::checkRank);
+            AtomicFile.write(file, out -> Npz.write(out, tensors, compressed));
+        } catch (IOException | WeftException e) {
+            throw failure(file, e);
+        }
+    }
+
+    private static Tensor readProto(InputStream stream, FileChannel channel) throws IOException {
+        if (channel.size() > Integer.MAX_VALUE) {
+            throw new WeftException("not an ONNX tensor: it passes protobuf's limit of 2 GiB");
+        }
+        try {
+            CodedInputStream in = CodedInputStream.newInstance(stream);
+            in.pushLimit((int) channel.size());
+            TensorProto proto = TensorProto.read(in);
+            if (proto.elementType() == 0) {
+                throw new WeftException("not an ONNX tensor: it has no element type");
+            }
+            return proto.toTensor(channel);
+        } catch (InvalidProtocolBufferException e) {
+            throw new WeftException("truncated, or not an ONNX tensor", e);
+        }
+    }
+
+    /** Sizes are checked against the file's before anything is allocated, and a pipe or a folder has none. */
+    private static Path regular(Path file) throws IOException {
+        if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
+            throw new WeftException("not a regular file");
+        }
+        return file;
+    }
+
+    private static void checkRank(Tensor tensor) {
+        if (tensor.rank() > TensorProto.MAX_RANK) {
+            throw new WeftException("a file cannot hold a tensor of more than " + TensorProto.MAX_RANK + " axes");
+        }
+    }
+
+    private static boolean hasExtension(Path file, String extension) {
+        return file.toString().toLowerCase(Locale.ROOT).endsWith(extension);
+    }
+
+    private static WeftException failure(Path file, Exception e) {
+        String cause =
+                switch (e) {
+                    case NoSuchFileException _ -> "no such file or folder";
+                    case AccessDeniedException _ -> "permission denied";
+                    case FileSystemException system when system.getReason() != null -> system.getReason();
+                    default -> e.getMessage() == null ? e.toString() : e.getMessage();
+                };
+        return new WeftException(file + ": " + cause, e);
+    }
+}
