@@ -216,6 +216,7 @@ public final class Pool implements AutoCloseable {
             this.memory = memory;
         }
 
+        @SuppressWarnings("MustBeClosedChecker") // The pool closes the arena when it frees the block.
         static @Nullable Block tryAllocate(long bytes) {
             Arena arena = Arena.ofShared();
             try {
@@ -262,6 +263,7 @@ public final class Pool implements AutoCloseable {
             }
         }
 
+        @SuppressWarnings("ReachabilityFenceUsage") // Capturing the storage is the point; there is no work to guard.
         synchronized void retainWhileReachable(Storage storage, Object holder) {
             if (!watched) {
                 retain();

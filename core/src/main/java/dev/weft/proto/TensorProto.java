@@ -190,9 +190,12 @@ public final class TensorProto {
                 case FLOAT_DATA -> proto.readFloats(in, tag, WIRETYPE_FIXED32);
                 case DOUBLE_DATA -> proto.readFloats(in, tag, WIRETYPE_FIXED64);
                 case RAW_DATA -> proto.readRaw(expect(in, tag, WIRETYPE_LENGTH_DELIMITED), inlineRawBytes);
-                case NAME -> proto.name = expect(in, tag, WIRETYPE_LENGTH_DELIMITED).readString();
-                case DATA_TYPE -> proto.elementType = expect(in, tag, WIRETYPE_VARINT).readInt32();
-                case DATA_LOCATION -> proto.external = expect(in, tag, WIRETYPE_VARINT).readEnum() != 0;
+                case NAME ->
+                    proto.name = expect(in, tag, WIRETYPE_LENGTH_DELIMITED).readString();
+                case DATA_TYPE ->
+                    proto.elementType = expect(in, tag, WIRETYPE_VARINT).readInt32();
+                case DATA_LOCATION ->
+                    proto.external = expect(in, tag, WIRETYPE_VARINT).readEnum() != 0;
                 default -> {
                     proto.segmented |= field == SEGMENT;
                     if (!in.skipField(tag)) {
@@ -282,7 +285,8 @@ public final class TensorProto {
                 throw fault("its values pass 2 GiB");
             }
             int capacity = (int) Math.min(Math.max(needed, 2L * values.capacity()), largestArray);
-            values = ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN).put(values.flip());
+            values =
+                    ByteBuffer.allocate(capacity).order(ByteOrder.LITTLE_ENDIAN).put(values.flip());
         }
         return values;
     }

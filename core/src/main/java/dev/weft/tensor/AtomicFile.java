@@ -29,7 +29,8 @@ final class AtomicFile {
         // A link stays a link, and the file that it leads to is replaced.
         Path destination = replaces ? file.toRealPath() : file;
         // Files.createTempFile would make the result readable by its owner alone.
-        Path temporary = destination.resolveSibling(".weft-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+        Path temporary = destination.resolveSibling(
+                ".weft-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
         FileChannel channel = FileChannel.open(temporary, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         try {
             try (channel) {
@@ -37,7 +38,7 @@ final class AtomicFile {
                     Files.setPosixFilePermissions(temporary, Files.getPosixFilePermissions(destination));
                 }
                 OutputStream out = new BufferedOutputStream(Channels.newOutputStream(channel)) {
-                    /** The channel must stay open until it is forced. */
+                    // The channel must stay open until it is forced.
                     @Override
                     public void close() throws IOException {
                         flush();

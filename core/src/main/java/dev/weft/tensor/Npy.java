@@ -29,7 +29,8 @@ final class Npy {
     /** A multiple of every element size. */
     private static final int PIECE_BYTES = 1 << 16;
 
-    private static final Pattern DESCR = Pattern.compile("['\"]descr['\"]\\s*:\\s*(?:['\"]([<>|=]?)([!-&(-~]{1,20}?)['\"]|\\[)");
+    private static final Pattern DESCR =
+            Pattern.compile("['\"]descr['\"]\\s*:\\s*(?:['\"]([<>|=]?)([!-&(-~]{1,20}?)['\"]|\\[)");
     private static final Pattern ORDER = Pattern.compile("['\"]fortran_order['\"]\\s*:\\s*(True|False)");
     private static final Pattern SHAPE = Pattern.compile("['\"]shape['\"]\\s*:\\s*\\(([^()]*)\\)");
 
@@ -52,7 +53,8 @@ final class Npy {
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .getLong();
         if (headerBytes > MAX_HEADER_BYTES) {
-            throw new WeftException("the header claims " + headerBytes + " bytes, and the limit is " + MAX_HEADER_BYTES);
+            throw new WeftException(
+                    "the header claims " + headerBytes + " bytes, and the limit is " + MAX_HEADER_BYTES);
         }
         // Version 3 is in UTF-8, which matters only to the field names of structured types.
         String header = new String(headerPart(in, (int) headerBytes), ISO_8859_1);
@@ -179,12 +181,11 @@ final class Npy {
     }
 
     private static void swapBytes(Tensor tensor) {
-        ValueLayout element =
-                switch (tensor.type().bytes()) {
-                    case Short.BYTES -> ValueLayout.JAVA_SHORT;
-                    case Integer.BYTES -> ValueLayout.JAVA_INT;
-                    default -> ValueLayout.JAVA_LONG;
-                };
+        ValueLayout element = switch (tensor.type().bytes()) {
+            case Short.BYTES -> ValueLayout.JAVA_SHORT;
+            case Integer.BYTES -> ValueLayout.JAVA_INT;
+            default -> ValueLayout.JAVA_LONG;
+        };
         ValueLayout big = element.withOrder(ByteOrder.BIG_ENDIAN);
         ValueLayout little = element.withOrder(ByteOrder.LITTLE_ENDIAN);
         MemorySegment.copy(tensor.data(), big, 0, tensor.data(), little, 0, tensor.elementCount());

@@ -218,14 +218,13 @@ public final class Tensor {
 
     /** A view of an integer tensor's bits as the unsigned type of the same width. */
     public Tensor asUnsigned() {
-        DataType unsigned =
-                switch (type) {
-                    case INT8, UINT8 -> DataType.UINT8;
-                    case INT16, UINT16 -> DataType.UINT16;
-                    case INT32, UINT32 -> DataType.UINT32;
-                    case INT64, UINT64 -> DataType.UINT64;
-                    case BOOL, FLOAT32, FLOAT64 -> throw new WeftException(type + " has no unsigned form");
-                };
+        DataType unsigned = switch (type) {
+            case INT8, UINT8 -> DataType.UINT8;
+            case INT16, UINT16 -> DataType.UINT16;
+            case INT32, UINT32 -> DataType.UINT32;
+            case INT64, UINT64 -> DataType.UINT64;
+            case BOOL, FLOAT32, FLOAT64 -> throw new WeftException(type + " has no unsigned form");
+        };
         return new Tensor(storage, byteOffset, unsigned, shape);
     }
 

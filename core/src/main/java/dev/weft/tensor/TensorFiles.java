@@ -111,13 +111,12 @@ public final class TensorFiles {
     }
 
     private static WeftException failure(Path file, Exception e) {
-        String cause =
-                switch (e) {
-                    case NoSuchFileException _ -> "no such file or folder";
-                    case AccessDeniedException _ -> "permission denied";
-                    case FileSystemException system when system.getReason() != null -> system.getReason();
-                    default -> e.getMessage() == null ? e.toString() : e.getMessage();
-                };
+        String cause = switch (e) {
+            case NoSuchFileException _ -> "no such file or folder";
+            case AccessDeniedException _ -> "permission denied";
+            case FileSystemException system when system.getReason() != null -> system.getReason();
+            default -> e.getMessage() == null ? e.toString() : e.getMessage();
+        };
         return new WeftException(file + ": " + cause, e);
     }
 }

@@ -30,7 +30,11 @@ final class Code {
         }
         offsets[count] = wordCount;
         if (instruction instanceof Instruction.Call call) {
-            append(Instruction.Call.OPCODE, call.destination(), call.function(), call.arguments().size());
+            append(
+                    Instruction.Call.OPCODE,
+                    call.destination(),
+                    call.function(),
+                    call.arguments().size());
             for (Argument argument : call.arguments()) {
                 append(argument.word());
             }

@@ -15,7 +15,9 @@ final class Disassembler {
             text.append('@').append(function.name());
             text.append(function.kind() == FunctionInfo.Kind.PACKED ? " packed_func;\n" : ":\n");
             for (int pc = function.start(); pc < function.end(); pc++) {
-                text.append("  ").append(line(executable.getInstruction(pc), executable.functionTable())).append('\n');
+                text.append("  ")
+                        .append(line(executable.getInstruction(pc), executable.functionTable()))
+                        .append('\n');
             }
             text.append('\n');
         }
@@ -23,8 +25,10 @@ final class Disassembler {
     }
 
     static String stats(Executable executable) {
-        List<String> constants = executable.constants().stream().map(Disassembler::constant).toList();
-        List<String> names = executable.functionTable().stream().map(FunctionInfo::name).toList();
+        List<String> constants =
+                executable.constants().stream().map(Disassembler::constant).toList();
+        List<String> names =
+                executable.functionTable().stream().map(FunctionInfo::name).toList();
         return "Weft VM executable statistics:\n  Constant pool (# " + constants.size() + "): " + constants
                 + "\n  Globals (#" + names.size() + "): " + names + "\n";
     }
@@ -32,7 +36,9 @@ final class Disassembler {
     static String line(Instruction instruction, List<FunctionInfo> functions) {
         return switch (instruction) {
             case Instruction.Call(long destination, long function, List<Argument> arguments) -> {
-                String operands = arguments.stream().map(argument -> operand(argument, functions)).collect(Collectors.joining(", "));
+                String operands = arguments.stream()
+                        .map(argument -> operand(argument, functions))
+                        .collect(Collectors.joining(", "));
                 yield "call  " + padded(name(function, functions), 16) + " in: " + padded(operands, 12) + " dst: "
                         + register(destination);
             }
@@ -56,14 +62,21 @@ final class Disassembler {
     }
 
     private static String name(long index, List<FunctionInfo> functions) {
-        return index >= 0 && index < functions.size() ? functions.get((int) index).name() : "unknown_func_index(" + index + ")";
+        return index >= 0 && index < functions.size()
+                ? functions.get((int) index).name()
+                : "unknown_func_index(" + index + ")";
     }
 
     private static String constant(Object constant) {
         return switch (constant) {
             case Tensor tensor -> tensor.rank() == 0 ? "scalar" : Arrays.toString(tensor.shape());
             case String string ->
-                '"' + string.replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n").replace("\r", "\\r") + '"';
+                '"'
+                        + string.replace("\\", "\\\\")
+                                .replace("\"", "\\\"")
+                                .replace("\n", "\\n")
+                                .replace("\r", "\\r")
+                        + '"';
             default -> constant.toString();
         };
     }

@@ -14,7 +14,13 @@ import java.util.List;
  * @param parameterNames one for each argument, or none
  */
 public record FunctionInfo(
-        Kind kind, String name, int start, int end, int argumentCount, long registerCount, List<String> parameterNames) {
+        Kind kind,
+        String name,
+        int start,
+        int end,
+        int argumentCount,
+        long registerCount,
+        List<String> parameterNames) {
     /** Later releases may add constants. */
     public enum Kind {
         /** Only a name, bound to a host function or a builtin when a VM is made. */

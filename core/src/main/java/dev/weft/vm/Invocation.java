@@ -44,7 +44,8 @@ final class Invocation {
             NESTING.set(nesting);
         }
         if (nesting[0] == MAX_NESTING) {
-            throw new WeftException("calls between host functions and bytecode nest more than " + MAX_NESTING + " deep");
+            throw new WeftException(
+                    "calls between host functions and bytecode nest more than " + MAX_NESTING + " deep");
         }
         Invocation invocation = new Invocation(vm);
         nesting[0]++;

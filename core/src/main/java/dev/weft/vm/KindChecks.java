@@ -43,7 +43,9 @@ final class KindChecks {
     static @Nullable Object checkPrimValue(Operands in) {
         DataType type = in.dataType(1);
         Object value = in.get(0);
-        if (type.isFloat() ? value instanceof Double : type.isInteger() ? value instanceof Long : value instanceof Boolean) {
+        if (type.isFloat()
+                ? value instanceof Double
+                : type.isInteger() ? value instanceof Long : value instanceof Boolean) {
             return null;
         }
         throw unexpected(in, "a value of " + type);

@@ -7,7 +7,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -90,12 +89,14 @@ final class Leases {
     @Nullable
     Object handOver(@Nullable Object result) {
         @Nullable Object[] root = {result};
-        Map<Object, Object> copies = new IdentityHashMap<>(2);
+        IdentityHashMap<Object, Object> copies = new IdentityHashMap<>(2);
         for (@Nullable Object[] items : arraysUnder(root)) {
             for (int i = 0; i < items.length; i++) {
                 Object item = items[i];
                 Storage storage = storageOf(item);
-                if (item != null && storage != null && (held.contains(storage) || storage.segment().isReadOnly())) {
+                if (item != null
+                        && storage != null
+                        && (held.contains(storage) || storage.segment().isReadOnly())) {
                     if (!copies.containsKey(item)) {
                         copies.put(item, item instanceof Tensor tensor ? tensor.copy() : copyOf(storage));
                     }

@@ -20,7 +20,8 @@ final class Operands {
 
     void expectCount(long fewest, long most) {
         if (values.length < fewest || values.length > most) {
-            String expected = most == fewest ? "" + most : values.length < fewest ? "at least " + fewest : "at most " + most;
+            String expected =
+                    most == fewest ? "" + most : values.length < fewest ? "at least " + fewest : "at most " + most;
             throw fault("expected " + expected + " arguments, but got " + values.length);
         }
     }

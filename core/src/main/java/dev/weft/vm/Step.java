@@ -78,7 +78,9 @@ final class Step {
     }
 
     private static Step control(int opcode, long register, long offset) {
-        int source = register == Argument.VM_REGISTER ? VM_REGISTER : Argument.isSpecial(register) ? NO_REGISTER : (int) register;
+        int source = register == Argument.VM_REGISTER
+                ? VM_REGISTER
+                : Argument.isSpecial(register) ? NO_REGISTER : (int) register;
         return new Step(opcode, source, offset, new Object[0], new int[0]);
     }
 }

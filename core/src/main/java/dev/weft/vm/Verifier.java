@@ -23,7 +23,8 @@ final class Verifier {
     /** Which instructions a jump leads to, counted from the function's start. */
     private final BitSet jumpTargets = new BitSet();
 
-    private Verifier(List<FunctionInfo> functions, int constantCount, Instruction[] instructions, FunctionInfo function) {
+    private Verifier(
+            List<FunctionInfo> functions, int constantCount, Instruction[] instructions, FunctionInfo function) {
         this.functions = functions;
         this.constantCount = constantCount;
         this.instructions = instructions;
@@ -63,7 +64,8 @@ final class Verifier {
         if (instructions[pc] instanceof Instruction.Call call) {
             checkIndex(pc, "function", call.function(), functions.size());
             FunctionInfo callee = functions.get((int) call.function());
-            if (callee.kind() == FunctionInfo.Kind.VM_FUNCTION && callee.argumentCount() != call.arguments().size()) {
+            if (callee.kind() == FunctionInfo.Kind.VM_FUNCTION
+                    && callee.argumentCount() != call.arguments().size()) {
                 throw fault(pc, callee.wrongArgumentCount(call.arguments().size()));
             }
             for (Argument argument : call.arguments()) {

@@ -44,7 +44,9 @@ public final class VirtualMachine implements AutoCloseable {
             FunctionInfo info = executable.functionTable().get(i);
             PackedFunction function = info.kind() == FunctionInfo.Kind.VM_FUNCTION
                     ? new BytecodeFunction(this, info)
-                    : hostFunctions.containsKey(info.name()) ? hostFunctions.get(info.name()) : Builtin.named(info.name());
+                    : hostFunctions.containsKey(info.name())
+                            ? hostFunctions.get(info.name())
+                            : Builtin.named(info.name());
             if (function == null) {
                 missing.add(info.name());
             } else {

@@ -72,12 +72,16 @@ class PoolTest {
     @Test
     void refusedRequestsLeaveThePoolUsable() {
         for (long bytes : new long[] {-1, Long.MAX_VALUE, 1L << 59}) {
-            assertThatThrownBy(() -> pool.allocate(bytes)).isInstanceOf(WeftException.class).hasMessageContaining("" + bytes);
+            assertThatThrownBy(() -> pool.allocate(bytes))
+                    .isInstanceOf(WeftException.class)
+                    .hasMessageContaining("" + bytes);
         }
         assertThat(counts()).containsExactly(0, 0, 0);
         try (Pool limited = new Pool(0, PAGE_BYTES)) {
             Storage storage = limited.allocate(1);
-            assertThatThrownBy(() -> limited.allocate(1)).isInstanceOf(WeftException.class).hasMessageContaining("limit is 4096");
+            assertThatThrownBy(() -> limited.allocate(1))
+                    .isInstanceOf(WeftException.class)
+                    .hasMessageContaining("limit is 4096");
             storage.release();
             assertThat(limited.allocate(1).byteSize()).isEqualTo(1);
         }
@@ -92,7 +96,9 @@ class PoolTest {
         assertThat(idle.scope().isAlive()).isFalse();
         live.release();
         assertThat(pool.liveBytes()).isZero();
-        assertThatThrownBy(() -> pool.allocate(1)).isInstanceOf(WeftException.class).hasMessageContaining("closed");
+        assertThatThrownBy(() -> pool.allocate(1))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContaining("closed");
     }
 
     @Test

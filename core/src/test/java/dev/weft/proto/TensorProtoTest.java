@@ -17,10 +17,13 @@ class TensorProtoTest {
     @Test
     void repeatedFieldsMayBePackedSingleOrMixed() throws IOException {
         // Packed dims [3], float32, then 1.0 alone and 2.0 and -2.0 packed.
-        assertThat(parse("0a0103 1001 250000803f 2208 00000040 000000c0").toTensor(null).toFloatArray())
+        assertThat(parse("0a0103 1001 250000803f 2208 00000040 000000c0")
+                        .toTensor(null)
+                        .toFloatArray())
                 .containsExactly(1, 2, -2);
         // Dims [2], int8, then -1 and 5, each alone.
-        assertThat(parse("0802 1003 28ffffffffffffffffff01 2805").toTensor(null).toLongArray()).containsExactly(-1, 5);
+        assertThat(parse("0802 1003 28ffffffffffffffffff01 2805").toTensor(null).toLongArray())
+                .containsExactly(-1, 5);
         // A uint32 scalar, which lies in uint64_data.
         assertThat(parse("100c 58ffffffff0f").toTensor(null).getLong(0)).isEqualTo(0xFFFFFFFFL);
     }
@@ -36,7 +39,9 @@ class TensorProtoTest {
         assertThat(proto.name()).isEqualTo("weights");
         assertThat(proto.info()).isEqualTo(tensor.info());
         assertThat(proto.fileOffset()).isEqualTo(out.size() - tensor.byteSize());
-        assertThat(TensorProto.readWhole(CodedInputStream.newInstance(out.toByteArray())).fileOffset()).isEqualTo(-1);
+        assertThat(TensorProto.readWhole(CodedInputStream.newInstance(out.toByteArray()))
+                        .fileOffset())
+                .isEqualTo(-1);
     }
 
     @Test
@@ -62,6 +67,8 @@ class TensorProtoTest {
     }
 
     private static void refused(String hex, String message) {
-        assertThatThrownBy(() -> parse(hex).toTensor(null)).isInstanceOf(WeftException.class).hasMessage(message);
+        assertThatThrownBy(() -> parse(hex).toTensor(null))
+                .isInstanceOf(WeftException.class)
+                .hasMessage(message);
     }
 }

@@ -47,7 +47,9 @@ class TensorFilesTest {
     @ParameterizedTest
     @EnumSource
     void readsEveryLayoutThatNumpyAndOnnxWrite(DataType type) {
-        long[] expected = LongStream.range(0, 24).map(i -> type == DataType.BOOL ? Math.min(i, 1) : i).toArray();
+        long[] expected = LongStream.range(0, 24)
+                .map(i -> type == DataType.BOOL ? Math.min(i, 1) : i)
+                .toArray();
         for (String form : List.of("C-little.npy", "C-big.npy", "F-little.npy", "F-big.npy", "raw.pb", "typed.pb")) {
             Tensor tensor = TensorFiles.read(fixtures.resolve(type + "-" + form));
             assertThat(tensor.info()).as(form).isEqualTo(TensorInfo.of(type, 2, 3, 4));
@@ -172,7 +174,8 @@ class TensorFilesTest {
         TensorFiles.write(link, Tensor.scalar(5));
         assertThat(link).isSymbolicLink();
         assertThat(TensorFiles.read(file).getLong(0)).isEqualTo(5);
-        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file))).isEqualTo("rw-r-----");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
+                .isEqualTo("rw-r-----");
     }
 
     private Path npy(String header, String data) throws IOException {
@@ -185,7 +188,9 @@ class TensorFilesTest {
     }
 
     private static void refused(Path file, String cause) {
-        assertThatThrownBy(() -> read(file)).isInstanceOf(WeftException.class).hasMessageStartingWith(file + ": " + cause);
+        assertThatThrownBy(() -> read(file))
+                .isInstanceOf(WeftException.class)
+                .hasMessageStartingWith(file + ": " + cause);
     }
 
     private static void assertSame(Tensor actual, Tensor expected) {

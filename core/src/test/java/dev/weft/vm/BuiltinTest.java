@@ -60,9 +60,13 @@ class BuiltinTest {
                 "x: expected a tensor of int64 with rank 2, but got the tensor float32[2,3]");
         refused(() -> call("check_tensor_info", matrix, 1, "x"), "x: expected a tensor with rank 1");
         refused(() -> call("check_tensor_info", null, -1), "expected a tensor, but got null");
-        refused(() -> call("check_shape_info", Shape.of(1), 2, "s"), "s: expected a shape with rank 2, but got shapetuple[1]");
+        refused(
+                () -> call("check_shape_info", Shape.of(1), 2, "s"),
+                "s: expected a shape with rank 2, but got shapetuple[1]");
         refused(() -> call("check_tuple_info", Tuple.of(1), 2, "t"), "t: expected a tuple of 2, but got a tuple of 1");
-        refused(() -> call("check_prim_value_info", 1, FLOAT32, "n"), "n: expected a value of float32, but got the integer 1");
+        refused(
+                () -> call("check_prim_value_info", 1, FLOAT32, "n"),
+                "n: expected a value of float32, but got the integer 1");
         refused(() -> call("check_func_info", 1, "f"), "f: expected a function");
     }
 
@@ -106,13 +110,34 @@ class BuiltinTest {
 
     @Test
     void anyArgumentsGiveAResultOrAUserError() {
-        Object[] values = {null, -1, 0, 1, 2, 3, Long.MAX_VALUE, 0.5, true, "global", INT32, Shape.of(), Shape.of(2, 3),
-            Shape.of(-1), matrix, Tuple.of(1), new long[2], Storage.collected(8), Builtin.COPY};
+        Object[] values = {
+            null,
+            -1,
+            0,
+            1,
+            2,
+            3,
+            Long.MAX_VALUE,
+            0.5,
+            true,
+            "global",
+            INT32,
+            Shape.of(),
+            Shape.of(2, 3),
+            Shape.of(-1),
+            matrix,
+            Tuple.of(1),
+            new long[2],
+            Storage.collected(8),
+            Builtin.COPY
+        };
         Random random = new Random(3);
         for (Builtin builtin : Builtin.values()) {
             for (int i = 0; i < 1000; i++) {
                 try {
-                    builtin.call(random.ints(random.nextInt(7), 0, values.length).mapToObj(k -> values[k]).toArray());
+                    builtin.call(random.ints(random.nextInt(7), 0, values.length)
+                            .mapToObj(k -> values[k])
+                            .toArray());
                 } catch (WeftException e) {
                     assertThat(e.getMessage()).isNotBlank();
                 }

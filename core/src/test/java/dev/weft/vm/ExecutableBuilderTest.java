@@ -32,7 +32,27 @@ class ExecutableBuilderTest {
         long none = 1L << 54;
         assertThat(sample().instructionOffsets()).containsExactly(0, 6, 9, 16, 18);
         assertThat(sample().instructionData())
-                .containsExactly(1, 1, 1, 2, 0, 2L << 56, 4, 1, 3, 1, none, 1, 3, none + 1, (2L << 56) - 1, 3L << 56, 3, -3, 2, 1);
+                .containsExactly(
+                        1,
+                        1,
+                        1,
+                        2,
+                        0,
+                        2L << 56,
+                        4,
+                        1,
+                        3,
+                        1,
+                        none,
+                        1,
+                        3,
+                        none + 1,
+                        (2L << 56) - 1,
+                        3L << 56,
+                        3,
+                        -3,
+                        2,
+                        1);
     }
 
     @Test
@@ -54,7 +74,15 @@ class ExecutableBuilderTest {
     void equalConstantsShareASlotAndAllKindsPrint() {
         Executable executable = program(0, b -> {
             for (int repeat = 0; repeat < 2; repeat++) {
-                List.of(Tensor.zeros(DataType.INT32, 2, 3), Tensor.scalar(1f), Shape.of(4, 5), Shape.of(), "\n", 0.5, 1L << 55, DataType.INT8)
+                List.of(
+                                Tensor.zeros(DataType.INT32, 2, 3),
+                                Tensor.scalar(1f),
+                                Shape.of(4, 5),
+                                Shape.of(),
+                                "\n",
+                                0.5,
+                                1L << 55,
+                                DataType.INT8)
                         .forEach(b::convertConstant);
             }
             assertThat(b.convertConstant((1L << 55) - 1)).isEqualTo(b.imm((1L << 55) - 1));
@@ -66,7 +94,8 @@ class ExecutableBuilderTest {
                 36028797018963968, int8]
                   Globals (#1): [main]
                 """);
-        assertThat(((Tensor) executable.constants().getFirst()).data().isReadOnly()).isTrue();
+        assertThat(((Tensor) executable.constants().getFirst()).data().isReadOnly())
+                .isTrue();
     }
 
     @Test
@@ -146,7 +175,8 @@ class ExecutableBuilderTest {
                 if (kind < 3 && pc < length - 1) {
                     int destination = 1 + random.nextInt(writtenEarlier + 1);
                     writtenEarlier = Math.max(writtenEarlier, destination);
-                    code[pc] = new Instruction.Call(destination, 1, List.of(new Argument(Argument.Kind.REGISTER, read)));
+                    code[pc] =
+                            new Instruction.Call(destination, 1, List.of(new Argument(Argument.Kind.REGISTER, read)));
                 } else if (jump >= 2 && kind < 5) {
                     code[pc] = new Instruction.If(read, jump);
                 } else {
@@ -188,23 +218,22 @@ class ExecutableBuilderTest {
             if (!seen.add(at)) {
                 continue;
             }
-            long read =
-                    switch (code[(int) at.pc]) {
-                        case Instruction.Call call -> {
-                            pending.push(new State(at.pc + 1, at.written | (1L << call.destination())));
-                            yield call.arguments().getFirst().value();
-                        }
-                        case Instruction.Ret ret -> ret.register();
-                        case Instruction.Goto jump -> {
-                            pending.push(new State(at.pc + jump.offset(), at.written));
-                            yield 0;
-                        }
-                        case Instruction.If branch -> {
-                            pending.push(new State(at.pc + 1, at.written));
-                            pending.push(new State(at.pc + branch.falseOffset(), at.written));
-                            yield branch.register();
-                        }
-                    };
+            long read = switch (code[(int) at.pc]) {
+                case Instruction.Call call -> {
+                    pending.push(new State(at.pc + 1, at.written | (1L << call.destination())));
+                    yield call.arguments().getFirst().value();
+                }
+                case Instruction.Ret ret -> ret.register();
+                case Instruction.Goto jump -> {
+                    pending.push(new State(at.pc + jump.offset(), at.written));
+                    yield 0;
+                }
+                case Instruction.If branch -> {
+                    pending.push(new State(at.pc + 1, at.written));
+                    pending.push(new State(at.pc + branch.falseOffset(), at.written));
+                    yield branch.register();
+                }
+            };
             if ((at.written & (1L << read)) == 0) {
                 return false;
             }

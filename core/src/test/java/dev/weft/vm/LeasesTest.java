@@ -25,10 +25,11 @@ class LeasesTest {
     private final List<Long> livePages = new ArrayList<>();
     private final List<Tensor> stashed = new ArrayList<>();
     private final Map<String, PackedFunction> host = Map.of(
-            "fill", arguments -> {
-                ((Tensor) arguments[0]).data().fill(((Long) arguments[1]).byteValue());
-                return null;
-            },
+            "fill",
+                    arguments -> {
+                        ((Tensor) arguments[0]).data().fill(((Long) arguments[1]).byteValue());
+                        return null;
+                    },
             "observe", arguments -> livePages.add(pool.liveBytes() / PAGE_BYTES),
             "stash", arguments -> stashed.add((Tensor) arguments[0]),
             "segment", arguments -> ((Tensor) arguments[0]).data());
@@ -36,7 +37,10 @@ class LeasesTest {
     /** A tensor of four bytes, filled with the first input. No other register refers to its storage. */
     private static Argument filled(ExecutableBuilder b, String scope) {
         Argument register = builtin(b, "alloc_storage", Argument.VM, Shape.of(4), 0, INT8, scope);
-        b.emitCall("vm.builtin.alloc_tensor", List.of(register, b.imm(0), b.convertConstant(Shape.of(4)), b.convertConstant(INT8)), register);
+        b.emitCall(
+                "vm.builtin.alloc_tensor",
+                List.of(register, b.imm(0), b.convertConstant(Shape.of(4)), b.convertConstant(INT8)),
+                register);
         b.call("fill", register, b.r(0));
         return register;
     }
@@ -89,7 +93,10 @@ class LeasesTest {
 
     @Test
     void resultsOutliveLaterRunsAndThePool() {
-        VirtualMachine vm = machine(program(1, b -> b.emitRet(builtin(b, "make_tuple", filled(b, "result"), builtin(b, "make_tuple", filled(b, "global"))))));
+        VirtualMachine vm = machine(program(
+                1,
+                b -> b.emitRet(
+                        builtin(b, "make_tuple", filled(b, "result"), builtin(b, "make_tuple", filled(b, "global"))))));
         Tuple first = (Tuple) vm.invoke("main", 1);
         vm.invoke("main", 2);
         assertThat(pool.liveBytes()).isZero();
@@ -101,7 +108,8 @@ class LeasesTest {
 
     @Test
     void anExceptionGivesEverythingBack() {
-        VirtualMachine vm = machine(program(1, b -> b.emitRet(builtin(b, "reshape", filled(b, "global"), Shape.of(5)))));
+        VirtualMachine vm =
+                machine(program(1, b -> b.emitRet(builtin(b, "reshape", filled(b, "global"), Shape.of(5)))));
         refused(() -> vm.invoke("main", 1), "cannot reshape");
         assertThat(pool.liveBytes()).isZero();
         assertThat(pool.idleBytes()).isEqualTo(PAGE_BYTES);
@@ -117,7 +125,8 @@ class LeasesTest {
 
     @Test
     void aTensorKeptOnTheSideFailsRatherThanShowAnotherRunsData() {
-        machine(program(1, b -> b.emitRet(b.call("stash", filled(b, "global"))))).invoke("main", 1);
+        machine(program(1, b -> b.emitRet(b.call("stash", filled(b, "global")))))
+                .invoke("main", 1);
         assertThatIllegalStateException().isThrownBy(stashed.getFirst()::toByteArray);
     }
 
@@ -134,6 +143,7 @@ class LeasesTest {
         for (int depth = 0; depth < 50_000; depth++) {
             nest = Tuple.of(nest, nest);
         }
-        assertThat(machine(program(1, b -> b.emitRet(b.r(0)))).invoke("main", nest)).isSameAs(nest);
+        assertThat(machine(program(1, b -> b.emitRet(b.r(0)))).invoke("main", nest))
+                .isSameAs(nest);
     }
 }

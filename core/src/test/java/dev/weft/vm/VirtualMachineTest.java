@@ -37,7 +37,9 @@ class VirtualMachineTest {
     @Test
     void recursesOnManyThreadsAtOnce() {
         try (VirtualMachine vm = recursiveSum()) {
-            LongStream.range(0, 300).parallel().forEach(n -> assertThat(vm.invoke("sum", n)).isEqualTo(n * (n + 1) / 2));
+            LongStream.range(0, 300)
+                    .parallel()
+                    .forEach(n -> assertThat(vm.invoke("sum", n)).isEqualTo(n * (n + 1) / 2));
             assertThat(vm.invoke("sum", 9000)).isEqualTo(9000L * 9001 / 2);
         }
     }
