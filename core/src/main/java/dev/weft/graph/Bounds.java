@@ -1,0 +1,225 @@
+package dev.weft.graph;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Proves inequalities between formulas, from the extents of the indices and from facts known to hold. It is sound and
+ * incomplete: "false" only means that no proof was found.
+ */
+public final class Bounds {
+    /** Each minimum or maximum doubles the search; real shapes nest two or three. */
+    private static final int MAXIMUM_DEPTH = 6;
+
+    /** Enough for the padding guard of a six-dimensional read. */
+    private static final int MAXIMUM_CONDITION_DEPTH = 12;
+
+    private final List<Formula> extents;
+    private final List<Formula> facts;
+
+    /**
+     * @param extents of each index, by number
+     * @param facts formulas known not to be negative
+     */
+    public Bounds(List<Formula> extents, List<Formula> facts) {
+        this.extents = extents;
+        this.facts = facts;
+    }
+
+    /** True if {@code low <= high} whatever the symbols and indices are. */
+    public static boolean isAtMost(Formula low, Formula high) {
+        try {
+            return isNonNegative(high.minus(low), MAXIMUM_DEPTH);
+        } catch (ArithmeticException overflow) {
+            return false;
+        }
+    }
+
+    /** True if {@code 0 <= subscript < extent} at every point where the facts hold. */
+    public boolean isInRange(Formula subscript, Formula extent) {
+        try {
+            return proves(subscript) && proves(extent.minus(subscript).plus(-1));
+        } catch (ArithmeticException overflow) {
+            return false;
+        }
+    }
+
+    private boolean proves(Formula goal) {
+        if (holdsEverywhere(goal)) {
+            return true;
+        }
+        for (Formula fact : facts) {
+            if (holdsEverywhere(goal.minus(fact))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private boolean holdsEverywhere(Formula goal) {
+        Formula lowest = extreme(goal, false);
+        if (lowest == null) {
+            return false;
+        }
+        if (isNonNegative(lowest, MAXIMUM_DEPTH)) {
+            return true;
+        }
+        // A point exists only if no range is empty.
+        for (Formula extent : extents) {
+            if (!extent.isConstant() && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** A bound from above or below that is free of indices, or null if none is found. */
+    private @Nullable Formula extreme(Formula formula, boolean highest) {
+        Formula sum = Formula.of(formula.constant());
+        for (Formula.Term term : formula.terms()) {
+            Formula product = Formula.of(term.coefficient());
+            for (Atom factor : term.factors()) {
+                Formula bound = extreme(factor, highest == term.coefficient() > 0);
+                // A product grows with its factors only while none is negative.
+                if (bound == null || (term.factors().size() > 1 && !isNonNegative(factor, MAXIMUM_DEPTH))) {
+                    return null;
+                }
+                product = product.times(bound);
+            }
+            sum = sum.plus(product);
+        }
+        return sum;
+    }
+
+    private @Nullable Formula extreme(Atom atom, boolean highest) {
+        if (atom instanceof Atom.Index(int number)) {
+            return highest ? extents.get(number).plus(-1) : Formula.ZERO;
+        }
+        if (!(atom instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right))
+                || !(hasIndex(left) || hasIndex(right))) {
+            return Formula.of(atom);
+        }
+        if (hasIndex(right) && (kind == Atom.Kind.QUOTIENT || kind == Atom.Kind.REMAINDER)) {
+            return null;
+        }
+        if (kind == Atom.Kind.REMAINDER) {
+            return highest ? right.max(Formula.ONE).plus(-1) : Formula.ZERO;
+        }
+        Formula leftBound = extreme(left, highest);
+        Formula rightBound = extreme(right, highest);
+        return leftBound == null || rightBound == null ? null : Formula.combine(kind, leftBound, rightBound);
+    }
+
+    private static boolean hasIndex(Formula formula) {
+        for (Atom variable : formula.variables()) {
+            if (variable instanceof Atom.Index) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isNonNegative(Atom atom, int depth) {
+        if (!(atom instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right))) {
+            return true;
+        }
+        return switch (kind) {
+            case QUOTIENT -> isNonNegative(left, depth - 1);
+            case REMAINDER -> true;
+            case MINIMUM -> isNonNegative(left, depth - 1) && isNonNegative(right, depth - 1);
+            case MAXIMUM -> isNonNegative(left, depth - 1) || isNonNegative(right, depth - 1);
+        };
+    }
+
+    private static boolean isNonNegative(Formula formula, int depth) {
+        if (formula.isConstant() || depth <= 0) {
+            return formula.isConstant() && formula.constant() >= 0;
+        }
+        boolean evident = formula.constant() >= 0;
+        Formula.Term opaque = null;
+        for (Formula.Term term : formula.terms()) {
+            evident &= term.coefficient() > 0;
+            for (Atom factor : term.factors()) {
+                evident = evident && isNonNegative(factor, depth);
+            }
+            if (opaque == null && term.factors().getLast() instanceof Atom.Binary) {
+                opaque = term;
+            }
+        }
+        return evident || (opaque != null && isNonNegativeByCases(formula, opaque, depth - 1));
+    }
+
+    /** Replaces the last factor of one term by what is known of it. */
+    private static boolean isNonNegativeByCases(Formula formula, Formula.Term term, int depth) {
+        List<Atom> others = new ArrayList<>(term.factors());
+        Atom.Binary atom = (Atom.Binary) others.removeLast();
+        Formula scale = Formula.of(term.coefficient());
+        for (Atom other : others) {
+            if (!isNonNegative(other, depth)) {
+                return false;
+            }
+            scale = scale.times(Formula.of(other));
+        }
+        boolean rising = term.coefficient() > 0;
+        Formula rest = formula.minus(term.formula());
+        boolean fixedDivisor = atom.right().isConstant() && atom.right().constant() > 0;
+        long divisor = atom.right().constant();
+        return switch (atom.kind()) {
+            case MINIMUM, MAXIMUM -> {
+                boolean left = isNonNegative(rest.plus(scale.times(atom.left())), depth);
+                boolean eitherSuffices = rising == (atom.kind() == Atom.Kind.MAXIMUM);
+                yield left == eitherSuffices ? left : isNonNegative(rest.plus(scale.times(atom.right())), depth);
+            }
+            case REMAINDER ->
+                (rising || fixedDivisor) && isNonNegative(rising ? rest : rest.plus(scale.times(divisor - 1)), depth);
+            // c * floor(a / c) lies in [a - c + 1, a], and an integer f is non-negative when c * f > -c.
+            case QUOTIENT ->
+                fixedDivisor
+                        && isNonNegative(
+                                rest.times(divisor)
+                                        .plus(scale.times(atom.left().plus(rising ? 1 - divisor : 0)))
+                                        .plus(divisor - 1),
+                                depth);
+        };
+    }
+
+    /** These bounds inside the arm that is taken when the condition has the given value; this if that adds nothing. */
+    public Bounds assuming(Expr condition, boolean value) {
+        List<Formula> more = new ArrayList<>(facts);
+        collect(condition, value, more, MAXIMUM_CONDITION_DEPTH);
+        return more.size() == facts.size() ? this : new Bounds(extents, more);
+    }
+
+    /** Leaves room to subtract. A comparison with a larger literal tells nothing about a subscript. */
+    private static boolean isModest(Formula formula) {
+        return formula.constant() > -(1L << 60) && formula.constant() < 1L << 60;
+    }
+
+    private static void collect(Expr condition, boolean value, List<Formula> facts, int depth) {
+        if (depth == 0 || !(condition instanceof Expr.Apply apply && apply.operation() instanceof Operator operator)) {
+            return;
+        }
+        if (operator == Operator.NOT) {
+            collect(apply.argument(0), !value, facts, depth - 1);
+        } else if (operator == (value ? Operator.AND : Operator.OR)) {
+            collect(apply.argument(0), value, facts, depth - 1);
+            collect(apply.argument(1), value, facts, depth - 1);
+        } else if (operator == Operator.SELECT) {
+            // The short-circuit forms: an arm that is the opposite literal cannot have been taken.
+            for (int arm = 1; arm <= 2; arm++) {
+                if (apply.argument(arm).equals(Expr.bool(!value))) {
+                    collect(apply.argument(0), arm == 2, facts, depth - 1);
+                    collect(apply.argument(3 - arm), value, facts, depth - 1);
+                }
+            }
+        } else if (operator == Operator.LESS || operator == Operator.LESS_EQUAL) {
+            Formula left = apply.argument(0).asFormula();
+            Formula right = apply.argument(1).asFormula();
+            if (left != null && right != null && isModest(left) && isModest(right)) {
+                Formula gap = right.minus(left).plus(operator == Operator.LESS ? -1 : 0);
+                facts.add(value ? gap : gap.times(-1).plus(-1));
+            }
+        }
+    }
+}

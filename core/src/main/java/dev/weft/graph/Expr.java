@@ -1,0 +1,229 @@
+package dev.weft.graph;
+
+import dev.weft.tensor.DataType;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The scalar body of a comprehension. Nothing converts implicitly.
+ *
+ * <p>Subexpressions are shared freely, so a body is a directed acyclic graph that may be exponentially large as a tree.
+ * Walk it with {@link Expressions}, which visits each part once.
+ */
+public sealed interface Expr {
+    DataType type();
+
+    /** @param bits as {@link Scalars} holds them */
+    record Literal(DataType type, long bits) implements Expr {}
+
+    /** The value of a formula of indices and sizes. Whoever makes it guarantees that it fits the integer type. */
+    record Indexed(DataType type, Formula formula) implements Expr {}
+
+    /** An element of the node's operand with this position. Subscripts are integers, one for each axis. */
+    record Read(DataType type, int operand, List<Expr> subscripts) implements Expr {
+        public Read {
+            subscripts = List.copyOf(subscripts);
+        }
+    }
+
+    /**
+     * A subscript that fails the run unless it lies in {@code [0, extent)}. {@link GraphBuilder} puts one round every
+     * subscript that it cannot prove.
+     *
+     * @param fromEnd whether {@code [-extent, 0)} is allowed too, and counts from the end
+     */
+    record Checked(Expr subscript, Formula extent, boolean fromEnd, Site site) implements Expr {
+        @Override
+        public DataType type() {
+            return DataType.INT64;
+        }
+    }
+
+    /** What the error of a failed {@link Checked} names. */
+    record Site(Origin origin, String tensor, int axis) {
+        public String describe(String subscript, long extent) {
+            return origin.describe("index " + subscript + " is out of bounds for dimension " + axis + " of " + tensor
+                    + ", whose extent is " + extent);
+        }
+    }
+
+    /** A class and not a record so that hashing and equality stay linear when parts are shared. */
+    final class Apply implements Expr {
+        private final Operation operation;
+        private final DataType type;
+        private final List<Expr> arguments;
+        private final int hash;
+
+        private Apply(Operation operation, DataType type, List<Expr> arguments) {
+            this.operation = operation;
+            this.type = type;
+            this.arguments = List.copyOf(arguments);
+            // Rotated, since 31 * h + h is even and a chain of squarings would otherwise lose all its bits.
+            this.hash = Integer.rotateLeft(arguments.hashCode(), 7) * 0x9E3779B1 + operation.hashCode();
+        }
+
+        public Operation operation() {
+            return operation;
+        }
+
+        @Override
+        public DataType type() {
+            return type;
+        }
+
+        public List<Expr> arguments() {
+            return arguments;
+        }
+
+        public Expr argument(int position) {
+            return arguments.get(position);
+        }
+
+        @Override
+        public int hashCode() {
+            return hash;
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return this == other
+                    || (other instanceof Apply apply && hash == apply.hash && same(apply, new IdentityHashMap<>()));
+        }
+
+        @SuppressWarnings("ReferenceEquality")
+        private boolean same(Apply other, IdentityHashMap<Apply, Apply> matched) {
+            if (this == other || matched.get(this) == other) {
+                return true;
+            }
+            boolean same = hash == other.hash && operation == other.operation && type == other.type;
+            for (int position = 0; same && position < arguments.size(); position++) {
+                same = argument(position) instanceof Apply a && other.argument(position) instanceof Apply b
+                        ? a.same(b, matched)
+                        : argument(position).equals(other.argument(position));
+            }
+            if (same) {
+                matched.put(this, other);
+            }
+            return same;
+        }
+
+        @Override
+        public String toString() {
+            return GraphPrinter.print(this, List.of());
+        }
+    }
+
+    /** The nearest value that the type has. */
+    static Expr number(DataType type, double value) {
+        return new Literal(type, Scalars.fromDouble(type, value));
+    }
+
+    /** Wraps into the type. */
+    static Expr integer(DataType type, long value) {
+        return new Literal(type, Scalars.cast(DataType.INT64, type, value));
+    }
+
+    static Expr bool(boolean value) {
+        return new Literal(DataType.BOOL, value ? 1 : 0);
+    }
+
+    /** A formula as an int64. */
+    static Expr of(Formula formula) {
+        return of(DataType.INT64, formula);
+    }
+
+    static Expr of(DataType type, Formula formula) {
+        return formula.isConstant() ? integer(type, formula.constant()) : new Indexed(type, formula);
+    }
+
+    /** A read whose subscripts are all formulas. */
+    static Expr read(DataType type, int operand, List<Formula> subscripts) {
+        List<Expr> expressions = new ArrayList<>(subscripts.size());
+        for (Formula subscript : subscripts) {
+            expressions.add(of(subscript));
+        }
+        return new Read(type, operand, expressions);
+    }
+
+    /** Any operation but the two conversions, which need a type. */
+    static Expr apply(Operation operation, Expr... arguments) {
+        boolean compares = operation instanceof Operator operator && operator.isComparison();
+        return apply(operation, compares ? DataType.BOOL : arguments[arguments.length - 1].type(), List.of(arguments));
+    }
+
+    /** Checks the types, and folds what is constant. */
+    static Expr apply(Operation operation, DataType type, List<Expr> arguments) {
+        DataType from = arguments.getLast().type();
+        boolean valid = arguments.size() == operation.arity()
+                && (operation instanceof Operator operator ? operator.accepts(from) : from.isFloat())
+                && (operation != Operator.REINTERPRET || (from.bytes() == type.bytes() && type.bytes() >= 4));
+        boolean constant = true;
+        long[] values = new long[arguments.size()];
+        for (int position = 0; position < values.length; position++) {
+            Expr argument = arguments.get(position);
+            valid &= argument.type() == (operation == Operator.SELECT && position == 0 ? DataType.BOOL : from);
+            constant &= argument instanceof Literal;
+            values[position] = argument instanceof Literal literal ? literal.bits() : 0;
+        }
+        if (!valid) {
+            throw new IllegalStateException("ill-typed " + operation + " of " + arguments);
+        }
+        if (operation == Operator.SELECT && arguments.getFirst() instanceof Literal) {
+            return arguments.get(values[0] != 0 ? 1 : 2);
+        }
+        if ((operation == Operator.CAST || operation == Operator.REINTERPRET) && from == type) {
+            return arguments.getFirst();
+        }
+        // A division by zero stays, to fail if it is ever evaluated.
+        if (constant && !(operation instanceof Operator operator && operator.isIntegerDivision() && values[1] == 0)) {
+            return new Literal(type, Scalars.apply(operation, from, type, values));
+        }
+        return new Apply(operation, type, arguments);
+    }
+
+    static Expr select(Expr condition, Expr whenTrue, Expr whenFalse) {
+        return apply(Operator.SELECT, condition, whenTrue, whenFalse);
+    }
+
+    default Expr cast(DataType to) {
+        if (to == DataType.INT64 && this instanceof Indexed indexed) {
+            return of(indexed.formula());
+        }
+        return apply(Operator.CAST, to, List.of(this));
+    }
+
+    default Expr reinterpret(DataType to) {
+        return apply(Operator.REINTERPRET, to, List.of(this));
+    }
+
+    default Expr plus(Expr other) {
+        return apply(Operator.ADD, this, other);
+    }
+
+    default Expr minus(Expr other) {
+        return apply(Operator.SUBTRACT, this, other);
+    }
+
+    default Expr times(Expr other) {
+        return apply(Operator.MULTIPLY, this, other);
+    }
+
+    /** Of floats. */
+    default Expr over(Expr other) {
+        return apply(Operator.DIVIDE, this, other);
+    }
+
+    default Expr lessThan(Expr other) {
+        return apply(Operator.LESS, this, other);
+    }
+
+    /** The formula that this is, if it is an integer that depends on no data. */
+    default @Nullable Formula asFormula() {
+        if (this instanceof Literal(DataType type, long bits) && type.isInteger() && (type.isSigned() || bits >= 0)) {
+            return Formula.of(bits);
+        }
+        return this instanceof Indexed indexed ? indexed.formula() : null;
+    }
+}

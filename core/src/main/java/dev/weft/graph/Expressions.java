@@ -1,0 +1,106 @@
+package dev.weft.graph;
+
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+
+/** Walks over expressions that visit each shared part once. */
+public final class Expressions {
+    private Expressions() {}
+
+    public static List<Expr> children(Expr expr) {
+        if (expr instanceof Expr.Apply apply) {
+            return apply.arguments();
+        }
+        if (expr instanceof Expr.Read read) {
+            return read.subscripts();
+        }
+        return expr instanceof Expr.Checked checked ? List.of(checked.subscript()) : List.of();
+    }
+
+    /** The same operation on other children; the same object if they are the ones it has. */
+    @SuppressWarnings("ReferenceEquality")
+    public static Expr withChildren(Expr expr, List<Expr> children) {
+        List<Expr> old = children(expr);
+        boolean changed = false;
+        for (int position = 0; position < old.size(); position++) {
+            changed |= old.get(position) != children.get(position);
+        }
+        if (!changed) {
+            return expr;
+        }
+        if (expr instanceof Expr.Apply apply) {
+            return Expr.apply(apply.operation(), apply.type(), children);
+        }
+        if (expr instanceof Expr.Checked checked) {
+            return new Expr.Checked(children.getFirst(), checked.extent(), checked.fromEnd(), checked.site());
+        }
+        return new Expr.Read(expr.type(), ((Expr.Read) expr).operand(), children);
+    }
+
+    /** Every distinct part, each after its children. */
+    public static List<Expr> parts(Expr root) {
+        List<Expr> parts = new ArrayList<>();
+        collect(root, new HashSet<>(), parts);
+        return parts;
+    }
+
+    private static void collect(Expr expr, Set<Expr> seen, List<Expr> parts) {
+        if (seen.add(expr)) {
+            for (Expr child : children(expr)) {
+                collect(child, seen, parts);
+            }
+            parts.add(expr);
+        }
+    }
+
+    /** Every distinct read, those inside subscripts included. */
+    public static List<Expr.Read> reads(Expr root) {
+        List<Expr.Read> reads = new ArrayList<>();
+        for (Expr part : parts(root)) {
+            if (part instanceof Expr.Read read) {
+                reads.add(read);
+            }
+        }
+        return reads;
+    }
+
+    /** Rebuilds from the leaves up. The rule sees each part with its children rewritten, and not its own result. */
+    public static Expr rewrite(Expr root, UnaryOperator<Expr> rule) {
+        return rewrite(root, rule, new IdentityHashMap<>());
+    }
+
+    private static Expr rewrite(Expr expr, UnaryOperator<Expr> rule, IdentityHashMap<Expr, Expr> done) {
+        Expr result = done.get(expr);
+        if (result == null) {
+            List<Expr> children = new ArrayList<>();
+            for (Expr child : children(expr)) {
+                children.add(rewrite(child, rule, done));
+            }
+            result = rule.apply(withChildren(expr, children));
+            done.put(expr, result);
+        }
+        return result;
+    }
+
+    /** Replaces index n by the list's nth formula. */
+    public static Expr withIndices(Expr root, List<Formula> replacements) {
+        return rewrite(
+                root,
+                part -> part instanceof Expr.Indexed indexed
+                        ? Expr.of(indexed.type(), indexed.formula().withIndices(replacements))
+                        : part);
+    }
+
+    public static boolean uses(Expr root, int index) {
+        for (Expr part : parts(root)) {
+            if (part instanceof Expr.Indexed indexed && indexed.formula().uses(index)) {
+                return true;
+            }
+        }
+        return false;
+    }
+}

@@ -1,0 +1,406 @@
+package dev.weft.graph;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An integer expression over size symbols and loop indices. Extents, affine subscripts and addresses are all formulas.
+ *
+ * <p>It is kept as a sorted sum of products, so two formulas that multiply out to the same polynomial are equal.
+ * Arithmetic that leaves 64 bits throws {@link ArithmeticException}.
+ */
+public final class Formula implements Comparable<Formula> {
+    public static final Formula ZERO = new Formula(0, List.of());
+    public static final Formula ONE = new Formula(1, List.of());
+
+    /** A non-zero coefficient times one or more sorted factors. */
+    public record Term(long coefficient, List<Atom> factors) {
+        public Formula formula() {
+            return new Formula(0, List.of(this));
+        }
+    }
+
+    private final long constant;
+    private final List<Term> terms;
+    private int hash;
+
+    private Formula(long constant, List<Term> terms) {
+        this.constant = constant;
+        this.terms = terms;
+    }
+
+    public static Formula of(long value) {
+        return new Formula(value, List.of());
+    }
+
+    public static Formula of(Atom atom) {
+        return new Term(1, List.of(atom)).formula();
+    }
+
+    public static Formula symbol(String name) {
+        return of(new Atom.Symbol(name));
+    }
+
+    public static Formula index(int number) {
+        return of(new Atom.Index(number));
+    }
+
+    public static List<Formula> listOf(long... values) {
+        List<Formula> formulas = new ArrayList<>(values.length);
+        for (long value : values) {
+            formulas.add(of(value));
+        }
+        return List.copyOf(formulas);
+    }
+
+    /** The indices from 0 up to {@code count}. */
+    public static List<Formula> indices(int count) {
+        List<Formula> formulas = new ArrayList<>(count);
+        for (int number = 0; number < count; number++) {
+            formulas.add(index(number));
+        }
+        return List.copyOf(formulas);
+    }
+
+    public static Formula product(Collection<Formula> factors) {
+        Formula product = ONE;
+        for (Formula factor : factors) {
+            product = product.times(factor);
+        }
+        return product;
+    }
+
+    /** The part that has no factor. */
+    public long constant() {
+        return constant;
+    }
+
+    public List<Term> terms() {
+        return terms;
+    }
+
+    public boolean isConstant() {
+        return terms.isEmpty();
+    }
+
+    public boolean is(long value) {
+        return terms.isEmpty() && constant == value;
+    }
+
+    /** The atom, if this formula is nothing else. */
+    public @Nullable Atom asAtom() {
+        if (constant != 0 || terms.size() != 1) {
+            return null;
+        }
+        Term term = terms.getFirst();
+        return term.coefficient == 1 && term.factors.size() == 1 ? term.factors.getFirst() : null;
+    }
+
+    public Formula plus(long value) {
+        return value == 0 ? this : new Formula(Math.addExact(constant, value), terms);
+    }
+
+    public Formula plus(Formula other) {
+        if (other.isConstant() || isConstant()) {
+            return isConstant() ? other.plus(constant) : plus(other.constant);
+        }
+        List<Term> sum = new ArrayList<>(terms.size() + other.terms.size());
+        int mine = 0;
+        int theirs = 0;
+        while (mine < terms.size() && theirs < other.terms.size()) {
+            Term a = terms.get(mine);
+            Term b = other.terms.get(theirs);
+            int order = compare(a.factors, b.factors);
+            mine += order <= 0 ? 1 : 0;
+            theirs += order >= 0 ? 1 : 0;
+            if (order != 0) {
+                sum.add(order < 0 ? a : b);
+            } else if (Math.addExact(a.coefficient, b.coefficient) != 0) {
+                sum.add(new Term(a.coefficient + b.coefficient, a.factors));
+            }
+        }
+        sum.addAll(terms.subList(mine, terms.size()));
+        sum.addAll(other.terms.subList(theirs, other.terms.size()));
+        return new Formula(Math.addExact(constant, other.constant), List.copyOf(sum));
+    }
+
+    public Formula minus(Formula other) {
+        return plus(other.times(-1));
+    }
+
+    public Formula times(long factor) {
+        if (factor == 0 || factor == 1) {
+            return factor == 0 ? ZERO : this;
+        }
+        List<Term> scaled = new ArrayList<>(terms.size());
+        for (Term term : terms) {
+            scaled.add(new Term(Math.multiplyExact(term.coefficient, factor), term.factors));
+        }
+        return new Formula(Math.multiplyExact(constant, factor), List.copyOf(scaled));
+    }
+
+    public Formula times(Formula other) {
+        if (isConstant()) {
+            return other.times(constant);
+        }
+        Formula product = times(other.constant);
+        for (Term b : other.terms) {
+            product = product.plus(b.formula().times(constant));
+            for (Term a : terms) {
+                List<Atom> factors = new ArrayList<>(a.factors);
+                factors.addAll(b.factors);
+                factors.sort(null);
+                Term term = new Term(Math.multiplyExact(a.coefficient, b.coefficient), List.copyOf(factors));
+                product = product.plus(term.formula());
+            }
+        }
+        return product;
+    }
+
+    /** Rounds down. The divisor must not be negative. */
+    public Formula dividedBy(Formula divisor) {
+        Formula whole = wholeMultiples(divisor);
+        return whole.plus(binary(Atom.Kind.QUOTIENT, minus(whole.times(divisor)), divisor));
+    }
+
+    public Formula dividedBy(long divisor) {
+        return dividedBy(of(divisor));
+    }
+
+    /** Rounds up. The divisor must not be negative. */
+    public Formula dividedUp(Formula divisor) {
+        return plus(-1).dividedBy(divisor).plus(1);
+    }
+
+    public Formula dividedUp(long divisor) {
+        return plus(divisor - 1).dividedBy(divisor);
+    }
+
+    /** Never negative. The divisor must not be negative. */
+    public Formula modulo(Formula divisor) {
+        return binary(Atom.Kind.REMAINDER, minus(wholeMultiples(divisor).times(divisor)), divisor);
+    }
+
+    public Formula min(Formula other) {
+        return extreme(Atom.Kind.MINIMUM, other);
+    }
+
+    public Formula max(Formula other) {
+        return extreme(Atom.Kind.MAXIMUM, other);
+    }
+
+    private Formula extreme(Atom.Kind kind, Formula other) {
+        if (isConstant() && other.isConstant()) {
+            return of(kind.apply(constant, other.constant));
+        }
+        if (Bounds.isAtMost(this, other)) {
+            return kind == Atom.Kind.MINIMUM ? this : other;
+        }
+        if (Bounds.isAtMost(other, this)) {
+            return kind == Atom.Kind.MINIMUM ? other : this;
+        }
+        return of(compareTo(other) < 0 ? new Atom.Binary(kind, this, other) : new Atom.Binary(kind, other, this));
+    }
+
+    private static Formula binary(Atom.Kind kind, Formula left, Formula right) {
+        if (left.isConstant() && right.isConstant()) {
+            return of(kind.apply(left.constant, right.constant));
+        }
+        return left.is(0) ? ZERO : of(new Atom.Binary(kind, left, right));
+    }
+
+    /** The quotient of just those terms that the divisor goes into exactly. */
+    private Formula wholeMultiples(Formula divisor) {
+        if (equals(divisor) && !is(0)) {
+            return ONE;
+        }
+        boolean oneTerm = divisor.constant == 0 && divisor.terms.size() == 1;
+        long scale = oneTerm ? divisor.terms.getFirst().coefficient : divisor.constant;
+        if (scale <= 0 || !(oneTerm || divisor.isConstant())) {
+            return ZERO;
+        }
+        Formula whole = oneTerm ? ZERO : of(Math.floorDiv(constant, scale));
+        for (Term term : terms) {
+            List<Atom> rest = new ArrayList<>(term.factors);
+            boolean divides = term.coefficient % scale == 0;
+            for (Atom factor : oneTerm ? divisor.terms.getFirst().factors : List.<Atom>of()) {
+                divides &= rest.remove(factor);
+            }
+            if (divides) {
+                whole = whole.plus(monomial(term.coefficient / scale, rest));
+            }
+        }
+        return whole;
+    }
+
+    private static Formula monomial(long coefficient, List<Atom> factors) {
+        return factors.isEmpty() ? of(coefficient) : new Term(coefficient, List.copyOf(factors)).formula();
+    }
+
+    static Formula combine(Atom.Kind kind, Formula left, Formula right) {
+        return switch (kind) {
+            case QUOTIENT -> left.dividedBy(right);
+            case REMAINDER -> left.modulo(right);
+            case MINIMUM -> left.min(right);
+            case MAXIMUM -> left.max(right);
+        };
+    }
+
+    /** How much this grows when the index grows by 1, or null where that differs from step to step. */
+    public @Nullable Formula stride(int index) {
+        Formula stride = ZERO;
+        for (Term term : terms) {
+            List<Atom> rest = new ArrayList<>(term.factors);
+            boolean direct = rest.remove(new Atom.Index(index));
+            for (Atom factor : rest) {
+                if (uses(factor, index)) {
+                    return null;
+                }
+            }
+            if (direct) {
+                stride = stride.plus(monomial(term.coefficient, rest));
+            }
+        }
+        return stride;
+    }
+
+    public boolean uses(int index) {
+        for (Term term : terms) {
+            for (Atom factor : term.factors) {
+                if (uses(factor, index)) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    private static boolean uses(Atom atom, int index) {
+        return atom instanceof Atom.Binary binary
+                ? binary.left().uses(index) || binary.right().uses(index)
+                : atom instanceof Atom.Index(int number) && number == index;
+    }
+
+    /** The symbols and indices that occur anywhere, in their fixed order. */
+    public Set<Atom> variables() {
+        Set<Atom> found = new TreeSet<>();
+        for (Term term : terms) {
+            for (Atom factor : term.factors) {
+                if (factor instanceof Atom.Binary binary) {
+                    found.addAll(binary.left().variables());
+                    found.addAll(binary.right().variables());
+                } else {
+                    found.add(factor);
+                }
+            }
+        }
+        return found;
+    }
+
+    /** Replaces all symbols and indices at once. Those for which the function gives null stay. */
+    public Formula substitute(Function<Atom, @Nullable Formula> replacements) {
+        Formula sum = of(constant);
+        for (Term term : terms) {
+            Formula product = of(term.coefficient);
+            for (Atom factor : term.factors) {
+                Formula replaced = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
+                        ? combine(kind, left.substitute(replacements), right.substitute(replacements))
+                        : replacements.apply(factor);
+                product = product.times(replaced == null ? of(factor) : replaced);
+            }
+            sum = sum.plus(product);
+        }
+        return sum;
+    }
+
+    /** Replaces index n by the list's nth formula. */
+    public Formula withIndices(List<Formula> replacements) {
+        return isConstant()
+                ? this
+                : substitute(atom -> atom instanceof Atom.Index(int number) ? replacements.get(number) : null);
+    }
+
+    /** The value, given that of every symbol and index. */
+    public long evaluate(ToLongFunction<Atom> variables) {
+        long sum = constant;
+        for (Term term : terms) {
+            long product = term.coefficient;
+            for (Atom factor : term.factors) {
+                long value = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
+                        ? kind.apply(left.evaluate(variables), right.evaluate(variables))
+                        : variables.applyAsLong(factor);
+                product = Math.multiplyExact(product, value);
+            }
+            sum = Math.addExact(sum, product);
+        }
+        return sum;
+    }
+
+    private static int compare(List<Atom> a, List<Atom> b) {
+        for (int position = 0; position < Math.min(a.size(), b.size()); position++) {
+            int order = a.get(position).compareTo(b.get(position));
+            if (order != 0) {
+                return order;
+            }
+        }
+        return Integer.compare(a.size(), b.size());
+    }
+
+    /** An arbitrary but fixed order that has nothing to do with magnitude. */
+    @Override
+    public int compareTo(Formula other) {
+        int order = Integer.compare(terms.size(), other.terms.size());
+        for (int position = 0; order == 0 && position < terms.size(); position++) {
+            Term a = terms.get(position);
+            Term b = other.terms.get(position);
+            order = compare(a.factors, b.factors);
+            order = order != 0 ? order : Long.compare(a.coefficient, b.coefficient);
+        }
+        return order != 0 ? order : Long.compare(constant, other.constant);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return this == other || (other instanceof Formula formula && compareTo(formula) == 0);
+    }
+
+    @Override
+    public int hashCode() {
+        if (hash == 0) {
+            hash = isConstant() ? Long.hashCode(constant) : toString().hashCode();
+        }
+        return hash;
+    }
+
+    @Override
+    public String toString() {
+        StringBuilder text = new StringBuilder();
+        for (Term term : terms) {
+            appendSign(text, term.coefficient);
+            String separator = Math.abs(term.coefficient) == 1 ? "" : magnitude(term.coefficient) + "*";
+            for (Atom factor : term.factors) {
+                text.append(separator).append(factor);
+                separator = "*";
+            }
+        }
+        if (constant != 0 || terms.isEmpty()) {
+            appendSign(text, constant);
+            text.append(magnitude(constant));
+        }
+        return text.toString();
+    }
+
+    private static String magnitude(long value) {
+        return Long.toUnsignedString(Math.abs(value));
+    }
+
+    private static void appendSign(StringBuilder text, long value) {
+        text.append(text.isEmpty() ? (value < 0 ? "-" : "") : (value < 0 ? " - " : " + "));
+    }
+}

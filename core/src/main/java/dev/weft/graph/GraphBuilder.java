@@ -1,0 +1,213 @@
+package dev.weft.graph;
+
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Builds a graph. Equal nodes are made once, and subscripts that cannot be proved in range are given a check. */
+public final class GraphBuilder {
+    private record Key(Op op, List<Node> operands, TensorType type) {}
+
+    private final String name;
+    private final List<Node> inputs = new ArrayList<>();
+    private final List<Node> nodes = new ArrayList<>();
+    private final List<Graph.Output> outputs = new ArrayList<>();
+    private final List<Assumption> assumptions = new ArrayList<>();
+    private final List<Formula> facts = new ArrayList<>();
+    private final Map<Key, Node> interned = new HashMap<>();
+    private final Map<Node, String> labels = new HashMap<>();
+    private List<Origin> origins = List.of();
+
+    public GraphBuilder(String name) {
+        this.name = name;
+    }
+
+    /** Sets the origin of the nodes and assumptions that follow. */
+    public void at(Origin origin) {
+        origins = List.of(origin);
+    }
+
+    public void at(List<Origin> merged) {
+        origins = merged;
+    }
+
+    /** Gives the name by which errors in later reads of a node call it. Inputs and constants have theirs already. */
+    public void label(Node node, String label) {
+        labels.put(node, label);
+    }
+
+    public Node input(String inputName, TensorType type) {
+        Node node = add(new Op.Input(inputName), List.of(), type);
+        inputs.add(node);
+        label(node, inputName);
+        return node;
+    }
+
+    public Node constant(String constantName, TensorType type, ConstantData data) {
+        Node node = add(new Op.Constant(constantName, data), List.of(), type);
+        if (!constantName.isEmpty()) {
+            label(node, constantName);
+        }
+        return node;
+    }
+
+    public Node constant(Tensor value) {
+        return constant("", TensorType.of(value), ConstantData.of(value));
+    }
+
+    /** The element counts must be equal, as formulas or by an assumption. */
+    public Node reshape(Node source, List<Formula> shape) {
+        Node base = source.op() instanceof Op.Reshape ? source.operands().getFirst() : source;
+        if (base.shape().equals(shape)) {
+            return base;
+        }
+        return add(new Op.Reshape(), List.of(base), new TensorType(base.type().element(), shape));
+    }
+
+    /** A comprehension that reduces nothing. Reads refer to the operands by position. */
+    public Node map(List<Node> operands, List<Formula> shape, Expr body) {
+        return comprehension(operands, shape, new Op.Comprehension(List.of(), null, body));
+    }
+
+    public Node reduce(List<Node> operands, List<Formula> shape, Reducer reducer, List<Formula> reduced, Expr body) {
+        return comprehension(operands, shape, new Op.Comprehension(reduced, reduced.isEmpty() ? null : reducer, body));
+    }
+
+    public Node comprehension(List<Node> operands, List<Formula> shape, Op.Comprehension op) {
+        List<Formula> domain = new ArrayList<>(shape);
+        domain.addAll(op.reduced());
+        Expr body = withoutUnitIndices(op.body(), domain);
+        body = checkSubscripts(body, operands, new Bounds(domain, facts), new IdentityHashMap<>());
+        return trusted(operands, shape, new Op.Comprehension(op.reduced(), op.reducer(), body));
+    }
+
+    /**
+     * For passes, whose subscripts are in range because those that they were composed from were. The prover may be
+     * unable to see that in the result.
+     */
+    public Node trusted(List<Node> operands, List<Formula> shape, Op.Comprehension op) {
+        // Operands are listed once each, in order of first use, so that equal computations look equal.
+        List<Node> used = new ArrayList<>();
+        Expr body = Expressions.rewrite(op.body(), part -> {
+            if (!(part instanceof Expr.Read read)) {
+                return part;
+            }
+            Node operand = operands.get(read.operand());
+            if (!used.contains(operand)) {
+                used.add(operand);
+            }
+            return new Expr.Read(read.type(), used.indexOf(operand), read.subscripts());
+        });
+        return add(new Op.Comprehension(op.reduced(), op.reducer(), body), used, new TensorType(body.type(), shape));
+    }
+
+    /** A node like one of another graph, with other operands. */
+    public Node copy(Node node, List<Node> operands) {
+        at(node.origins());
+        return switch (node.op()) {
+            case Op.Input(String inputName) -> input(inputName, node.type());
+            case Op.Constant(String constantName, ConstantData data) -> constant(constantName, node.type(), data);
+            case Op.Reshape _ -> reshape(operands.getFirst(), node.shape());
+            case Op.Comprehension op -> add(op, operands, node.type());
+        };
+    }
+
+    /** Makes the graph depend on two sizes being equal. Proofs for later nodes use that. */
+    public void assumeEqual(Formula left, Formula right) {
+        assume(new Assumption(left, right, origins.getFirst()));
+    }
+
+    public void assume(Assumption assumption) {
+        Formula difference = assumption.left().minus(assumption.right());
+        if (!difference.is(0) && !facts.contains(difference)) {
+            assumptions.add(assumption);
+            facts.add(difference);
+            facts.add(difference.times(-1));
+        }
+    }
+
+    public void output(String outputName, Node node) {
+        outputs.add(new Graph.Output(outputName, node));
+    }
+
+    /** Drops what no output needs. */
+    public Graph build() {
+        Set<Node> live = new HashSet<>(inputs);
+        for (Graph.Output output : outputs) {
+            live.add(output.node());
+        }
+        List<Node> kept = new ArrayList<>();
+        for (Node node : nodes.reversed()) {
+            if (live.contains(node)) {
+                live.addAll(node.operands());
+                kept.add(node);
+            }
+        }
+        return new Graph(name, inputs, outputs, kept.reversed(), assumptions);
+    }
+
+    private Node add(Op op, List<Node> operands, TensorType type) {
+        Key key = new Key(op, operands, type);
+        Node node = interned.get(key);
+        if (node == null) {
+            node = new Node(op, operands, type, origins);
+            interned.put(key, node);
+            nodes.add(node);
+        }
+        return node;
+    }
+
+    /** An index of extent 1 is 0. Saying so gives reads with and without broadcasting one form. */
+    private static Expr withoutUnitIndices(Expr body, List<Formula> domain) {
+        if (!domain.contains(Formula.ONE)) {
+            return body;
+        }
+        List<Formula> indices = new ArrayList<>();
+        for (Formula extent : domain) {
+            indices.add(extent.is(1) ? Formula.ZERO : Formula.index(indices.size()));
+        }
+        return Expressions.withIndices(body, indices);
+    }
+
+    /** {@code done} belongs to the bounds: under other guards the same read may need another answer. */
+    @SuppressWarnings("ReferenceEquality")
+    private Expr checkSubscripts(Expr expr, List<Node> operands, Bounds bounds, IdentityHashMap<Expr, Expr> done) {
+        Expr result = done.get(expr);
+        if (result != null) {
+            return result;
+        }
+        List<Expr> children = new ArrayList<>();
+        for (Expr child : Expressions.children(expr)) {
+            int position = children.size();
+            Bounds inner = position > 0 && expr instanceof Expr.Apply apply && apply.operation() == Operator.SELECT
+                    ? bounds.assuming(apply.argument(0), position == 1)
+                    : bounds;
+            Expr checked = checkSubscripts(child, operands, inner, inner == bounds ? done : new IdentityHashMap<>());
+            children.add(
+                    expr instanceof Expr.Read read
+                            ? subscript(checked, operands.get(read.operand()), position, bounds)
+                            : checked);
+        }
+        result = Expressions.withChildren(expr, children);
+        done.put(expr, result);
+        return result;
+    }
+
+    private Expr subscript(Expr subscript, Node operand, int axis, Bounds bounds) {
+        Formula extent = operand.type().extent(axis);
+        Formula formula = subscript.asFormula();
+        if (formula != null && bounds.isInRange(formula, extent)) {
+            return Expr.of(formula);
+        }
+        if (subscript instanceof Expr.Checked checked && checked.extent().equals(extent)) {
+            return subscript;
+        }
+        String label = labels.getOrDefault(operand, "its operand");
+        return new Expr.Checked(subscript, extent, false, new Expr.Site(origins.getFirst(), label, axis));
+    }
+}

@@ -1,0 +1,27 @@
+package dev.weft.graph;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a node computes from its operands. */
+public sealed interface Op {
+    record Input(String name) implements Op {}
+
+    /** @param name the initialiser's, or empty for a value that the compiler made */
+    record Constant(String name, ConstantData data) implements Op {}
+
+    /** The one operand's elements in the same order under another shape. It moves no data. */
+    record Reshape() implements Op {}
+
+    /**
+     * Each element is the body at that element's indices, or the reduction of the body over further indices. Indices
+     * are numbered over the node's axes and then over {@code reduced}, and all start at 0.
+     *
+     * @param reducer null exactly when nothing is reduced
+     */
+    record Comprehension(List<Formula> reduced, @Nullable Reducer reducer, Expr body) implements Op {
+        public Comprehension {
+            reduced = List.copyOf(reduced);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+package dev.weft.graph;
+
+/** Where a node came from. Errors and profiles name it. */
+public sealed interface Origin {
+    /** An error message that names this place. */
+    default String describe(String problem) {
+        return this + ": " + problem;
+    }
+
+    /** @param text the whole source line; lines and columns count from 1 */
+    record Source(String file, int line, int column, String text) implements Origin {
+        /** Longer lines are shown from a little before the place. */
+        private static final int SHOWN_COLUMNS = 160;
+
+        @Override
+        public String describe(String problem) {
+            int caret = Math.min(column - 1, text.length());
+            int start = caret < SHOWN_COLUMNS ? 0 : caret - SHOWN_COLUMNS / 2;
+            StringBuilder message = new StringBuilder(this + ": " + problem + "\n")
+                    .append(text, start, Math.min(text.length(), start + SHOWN_COLUMNS))
+                    .append('\n');
+            for (int position = start; position < caret; position++) {
+                message.append(text.charAt(position) == '\t' ? '\t' : ' ');
+            }
+            return message.append('^').toString();
+        }
+
+        @Override
+        public String toString() {
+            return file + ":" + line + ":" + column;
+        }
+    }
+
+    /** @param index the node's position in its graph, since names may be empty */
+    record OnnxNode(String name, String operator, int index) implements Origin {
+        @Override
+        public String toString() {
+            return "node " + index + (name.isEmpty() ? "" : " \"" + name + "\"") + " (" + operator + ")";
+        }
+    }
+}

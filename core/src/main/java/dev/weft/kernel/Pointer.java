@@ -1,0 +1,21 @@
+package dev.weft.kernel;
+
+import dev.weft.tensor.DataType;
+
+/**
+ * A position in a buffer, made by {@link Statement.Locate}. It may lie outside the buffer, as long as what is accessed
+ * through it does not.
+ *
+ * @param value a scalar int64 whose meaning is the target's own, such as an address or a byte offset
+ * @param buffer a position in the kernel's buffers, or {@link #SCRATCH}
+ * @param element the type of what is accessed, and so the unit of all offsets and strides
+ */
+public record Pointer(Value value, int buffer, DataType element) {
+    /** The running thread's own working memory, 64-byte aligned and not cleared. It holds values of any type. */
+    public static final int SCRATCH = -1;
+
+    @Override
+    public String toString() {
+        return value.toString();
+    }
+}

@@ -1,0 +1,20 @@
+package dev.weft.target;
+
+import dev.weft.kernel.Kernel;
+import dev.weft.kernel.Machine;
+import org.jspecify.annotations.Nullable;
+
+/** A way to run kernels. Making one is cheap and works on any platform. Thread-safe. */
+public interface Target extends Machine {
+    /** As the command line spells it. */
+    String name();
+
+    /** Why this target cannot run here, or null if it can. */
+    @Nullable
+    String obstacle();
+
+    /** A few words on how it runs kernels here. */
+    String description();
+
+    CompiledKernel compile(Kernel kernel);
+}
