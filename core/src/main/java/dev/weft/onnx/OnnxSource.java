@@ -1,0 +1,150 @@
+package dev.weft.onnx;
+
+import dev.weft.WeftException;
+import dev.weft.graph.Atom;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphBuilder;
+import dev.weft.graph.GraphSource;
+import dev.weft.graph.TensorType;
+import dev.weft.onnx.file.ModelFile;
+import dev.weft.onnx.file.ModelProto;
+import dev.weft.onnx.lower.Call;
+import dev.weft.onnx.lower.Emitter;
+import dev.weft.onnx.lower.Sizes;
+import dev.weft.onnx.lower.Value;
+import dev.weft.proto.TensorProto;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+
+/** An ONNX file as a source of graphs. The file stays open, for its weights, until this is closed. */
+public final class OnnxSource implements GraphSource {
+    private final Path path;
+    private final ModelFile file;
+    private final ModelProto model;
+    private final List<Support.Resolved> nodes;
+    private final Ports ports;
+
+    private OnnxSource(Path path, ModelFile file) {
+        this.path = path;
+        this.file = file;
+        this.model = file.readModel();
+        this.nodes = Support.resolve(model);
+        this.ports = new Ports(model);
+    }
+
+    /** @throws WeftException if the file is no valid model, or uses anything that Weft does not support */
+    public static OnnxSource open(Path path) {
+        ModelFile file = ModelFile.open(path);
+        OnnxSource source = null;
+        try {
+            source = new OnnxSource(path, file);
+            return source;
+        } catch (WeftException e) {
+            throw new WeftException(path + ": " + e.getMessage(), e);
+        } finally {
+            if (source == null) {
+                file.close();
+            }
+        }
+    }
+
+    @Override
+    public List<Port> inputs() {
+        return ports.inputs;
+    }
+
+    @Override
+    public List<Port> outputs() {
+        return ports.outputs;
+    }
+
+    @Override
+    public Map<String, Integer> operatorCounts() {
+        Map<String, Integer> counts = new TreeMap<>();
+        for (Support.Resolved resolved : nodes) {
+            String name = resolved.node().operator();
+            counts.put(name, counts.getOrDefault(name, 0) + 1);
+        }
+        return counts;
+    }
+
+    /**
+     * Where an input's symbol meets another or a number, the model is imported again with one spelling for both, in the
+     * graph's inputs too. The caller must therefore match its tensors against the graph's inputs, not the ports.
+     */
+    @Override
+    public Graph build(Pinning pinning) throws Underdetermined {
+        List<List<Formula>> shapes = ports.inputShapes(pinning);
+        Map<Atom, Formula> aliases = new HashMap<>();
+        while (true) {
+            int merged = aliases.size();
+            try {
+                Graph graph = lower(shapes, pinning, aliases);
+                if (aliases.size() == merged) {
+                    return graph;
+                }
+            } catch (WeftException e) {
+                // The merged sizes contradict each other, but one of them may be a 1 that is broadcast.
+                if (merged > 0) {
+                    throw new Underdetermined();
+                }
+                throw new WeftException(path + ": " + e.getMessage(), e);
+            }
+        }
+    }
+
+    private Graph lower(List<List<Formula>> shapes, Pinning pinning, Map<Atom, Formula> aliases)
+            throws Underdetermined {
+        GraphBuilder builder = new GraphBuilder(String.valueOf(path.getFileName()));
+        Emitter emitter = new Emitter(builder, file, aliases);
+        Map<String, Value> values = new HashMap<>();
+        for (int position = 0; position < shapes.size(); position++) {
+            Port port = ports.inputs.get(position);
+            List<Formula> shape = new ArrayList<>();
+            for (Formula extent : shapes.get(position)) {
+                shape.add(Sizes.resolve(extent, aliases));
+            }
+            TensorType type = new TensorType(Objects.requireNonNull(port.type()), shape);
+            Value input = emitter.input(port.name(), type);
+            List<Long> pinned = pinning.values().get(position);
+            values.put(port.name(), pinned == null ? input : emitter.constant(type, pinned));
+        }
+        for (TensorProto initializer : model.initializers()) {
+            values.put(initializer.name(), emitter.initializer(initializer));
+        }
+        for (Support.Resolved node : nodes) {
+            lower(node, emitter, values);
+        }
+        for (Port output : ports.outputs) {
+            builder.output(output.name(), emitter.node(Objects.requireNonNull(values.get(output.name()))));
+        }
+        return builder.build();
+    }
+
+    private static void lower(Support.Resolved resolved, Emitter emitter, Map<String, Value> values)
+            throws Underdetermined {
+        Call call = new Call(emitter, resolved.node(), resolved.signature(), resolved.opset(), values);
+        List<String> names = resolved.node().outputs();
+        try {
+            List<Value> results = resolved.operator().lower(call);
+            for (int position = 0; position < names.size(); position++) {
+                if (!names.get(position).isEmpty()) {
+                    values.put(names.get(position), call.result(results.get(position)));
+                }
+            }
+        } catch (ArithmeticException overflow) {
+            throw call.fail("a size does not fit in 64 bits");
+        }
+    }
+
+    @Override
+    public void close() {
+        file.close();
+    }
+}

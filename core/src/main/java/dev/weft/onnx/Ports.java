@@ -1,0 +1,96 @@
+package dev.weft.onnx;
+
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource.Pinning;
+import dev.weft.graph.GraphSource.Port;
+import dev.weft.graph.GraphSource.Underdetermined;
+import dev.weft.onnx.file.ModelProto;
+import dev.weft.onnx.file.ValueInfo;
+import dev.weft.proto.ElementTypes;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** A model's inputs and outputs, with a symbol for each size that is not a number. */
+final class Ports {
+    final List<Port> inputs;
+    final List<Port> outputs;
+    private final Set<String> symbols = new HashSet<>();
+
+    Ports(ModelProto model) {
+        List<ValueInfo> all = new ArrayList<>(model.inputs());
+        all.addAll(model.outputs());
+        for (ValueInfo port : all) {
+            for (ValueInfo.Dimension dimension : port.shape() == null ? List.<ValueInfo.Dimension>of() : port.shape()) {
+                symbols.add(dimension.name());
+            }
+        }
+        inputs = convert(model.inputs());
+        outputs = convert(model.outputs());
+    }
+
+    private List<Port> convert(List<ValueInfo> declared) {
+        List<Port> ports = new ArrayList<>();
+        Set<String> seen = new HashSet<>();
+        for (ValueInfo port : declared) {
+            // Results go by name, so an output that is listed twice is one output.
+            if (seen.add(port.name())) {
+                List<Formula> shape = port.shape() == null ? null : shape(port.name(), port.shape());
+                ports.add(new Port(port.name(), ElementTypes.dataType(port.elementType()), shape));
+            }
+        }
+        return List.copyOf(ports);
+    }
+
+    private List<Formula> shape(String port, List<ValueInfo.Dimension> dimensions) {
+        List<Formula> shape = new ArrayList<>();
+        for (ValueInfo.Dimension dimension : dimensions) {
+            if (dimension.size() >= 0) {
+                shape.add(Formula.of(dimension.size()));
+            } else if (dimension.name().isEmpty() || dimension.name().equals("?")) {
+                shape.add(fresh(port, shape.size(), symbols));
+            } else {
+                shape.add(Formula.symbol(dimension.name()));
+            }
+        }
+        return List.copyOf(shape);
+    }
+
+    private static Formula fresh(String port, int axis, Set<String> taken) {
+        String name = port + "_" + axis;
+        while (!taken.add(name)) {
+            name += "_";
+        }
+        return Formula.symbol(name);
+    }
+
+    /** The inputs' shapes as declared and pinned. */
+    List<List<Formula>> inputShapes(Pinning pinning) throws Underdetermined {
+        Set<String> taken = new HashSet<>(symbols);
+        List<List<Formula>> shapes = new ArrayList<>();
+        for (Port input : inputs) {
+            List<Formula> declared = input.shape();
+            List<Long> pinned = pinning.shapes().get(shapes.size());
+            if (pinned == null) {
+                if (declared == null) {
+                    throw new Underdetermined();
+                }
+                shapes.add(declared);
+                continue;
+            }
+            List<Formula> shape = new ArrayList<>();
+            for (long size : pinned) {
+                if (size != Pinning.FREE) {
+                    shape.add(Formula.of(size));
+                } else if (declared != null && declared.size() == pinned.size()) {
+                    shape.add(declared.get(shape.size()));
+                } else {
+                    shape.add(fresh(input.name(), shape.size(), taken));
+                }
+            }
+            shapes.add(shape);
+        }
+        return shapes;
+    }
+}

@@ -1,0 +1,116 @@
+package dev.weft.onnx.lower;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.Bounds;
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphBuilder;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides questions about symbolic sizes. Where the answer depends on the run, it picks the usual case and makes the
+ * graph assume it; a call that breaks the assumption gets a graph of its own.
+ */
+public final class Sizes {
+    private final GraphBuilder builder;
+    private final Map<Atom, Formula> aliases;
+
+    /** @param aliases gains each symbol that is found to equal another symbol or a number */
+    Sizes(GraphBuilder builder, Map<Atom, Formula> aliases) {
+        this.builder = builder;
+        this.aliases = aliases;
+    }
+
+    /** The simpler of two sizes that are from now on assumed equal, or null if they never are. */
+    @Nullable
+    Formula equate(Formula left, Formula right) {
+        if (left.equals(right)) {
+            return left;
+        }
+        if (left.minus(right).isConstant()) {
+            return null;
+        }
+        builder.assumeEqual(left, right);
+        Formula a = resolve(left, aliases);
+        Formula b = resolve(right, aliases);
+        Formula kept = isSimpler(a, b) ? a : b;
+        Formula dropped = isSimpler(a, b) ? b : a;
+        boolean plain = kept.isConstant() ? kept.constant() >= 0 : kept.asAtom() instanceof Atom.Symbol;
+        if (plain && dropped.asAtom() instanceof Atom.Symbol symbol && !kept.equals(dropped)) {
+            aliases.put(symbol, kept);
+        }
+        return isSimpler(left, right) ? left : right;
+    }
+
+    /** The spelling that a symbol has ended up with. */
+    public static Formula resolve(Formula size, Map<Atom, Formula> aliases) {
+        Formula resolved = size;
+        while (!aliases.isEmpty() && resolved.asAtom() instanceof Atom.Symbol symbol && aliases.containsKey(symbol)) {
+            resolved = aliases.get(symbol);
+        }
+        return resolved;
+    }
+
+    private static boolean isSimpler(Formula a, Formula b) {
+        int order = Integer.compare(complexity(a), complexity(b));
+        return (order != 0 ? order : a.compareTo(b)) <= 0;
+    }
+
+    /** How many factors a formula has, at any depth, and a little more if it is no bare atom. */
+    static int complexity(Formula formula) {
+        int total = formula.isConstant() || formula.asAtom() != null ? 0 : 1;
+        for (Formula.Term term : formula.terms()) {
+            for (Atom factor : term.factors()) {
+                total += factor instanceof Atom.Binary binary
+                        ? 1 + complexity(binary.left()) + complexity(binary.right())
+                        : 1;
+            }
+        }
+        return total;
+    }
+
+    /** True if {@code low <= high} always, or as long as no input is empty, which is then assumed. */
+    public boolean isAtMost(Formula low, Formula high) {
+        if (low.isConstant() && high.isConstant()) {
+            return low.constant() <= high.constant();
+        }
+        if (Bounds.isAtMost(low, high)) {
+            return true;
+        }
+        Set<Atom> symbols = low.variables();
+        symbols.addAll(high.variables());
+        Map<Atom, Formula> positive = new HashMap<>();
+        for (Atom symbol : symbols) {
+            positive.put(symbol, Formula.of(symbol).plus(1));
+        }
+        if (!Bounds.isAtMost(low.substitute(positive::get), high.substitute(positive::get))) {
+            return false;
+        }
+        for (Atom symbol : symbols) {
+            builder.assumeEqual(Formula.of(symbol).min(Formula.ONE), Formula.ONE);
+        }
+        return true;
+    }
+
+    /** Assumes {@code low <= high}. False, with nothing assumed, if both are numbers and it is not so. */
+    public boolean assumeAtMost(Formula low, Formula high) {
+        if (isAtMost(low, high)) {
+            return true;
+        }
+        if (low.isConstant() && high.isConstant()) {
+            return false;
+        }
+        builder.assumeEqual(low.min(high), low);
+        return true;
+    }
+
+    public Formula min(Formula a, Formula b) {
+        return isAtMost(a, b) ? a : isAtMost(b, a) ? b : a.min(b);
+    }
+
+    public Formula max(Formula a, Formula b) {
+        return isAtMost(b, a) ? a : isAtMost(a, b) ? b : a.max(b);
+    }
+}

@@ -1,0 +1,98 @@
+package dev.weft.onnx.operators;
+
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource.Underdetermined;
+import dev.weft.graph.Operator;
+import dev.weft.graph.Scalars;
+import dev.weft.onnx.file.Attribute;
+import dev.weft.onnx.lower.Call;
+import dev.weft.onnx.lower.Step;
+import dev.weft.onnx.lower.Value;
+import dev.weft.tensor.DataType;
+import java.util.List;
+
+/** Operators that make a tensor from attributes and sizes. */
+enum Generator implements OnnxOperator {
+    Constant("1: value=tensor! 11: value=tensor"
+            + " 12: value=tensor value_float=float value_floats=floats value_int=int value_ints=ints"),
+    ConstantOfShape("9: shape value=tensor"),
+    Range("11: start limit delta"),
+    Shape("1: data 15: data start=int end=int"),
+    Size("1: data");
+
+    private final String signatures;
+
+    Generator(String signatures) {
+        this.signatures = signatures;
+    }
+
+    @Override
+    public String signatures() {
+        return signatures;
+    }
+
+    @Override
+    public List<Value> lower(Call call) throws Underdetermined {
+        return List.of(
+                switch (this) {
+                    case Constant -> constant(call);
+                    case ConstantOfShape -> filled(call);
+                    case Range -> range(call);
+                    case Shape -> shape(call, call.input(0));
+                    case Size -> call.known(List.of(), List.of(call.input(0).type().elementCount()));
+                });
+    }
+
+    private static Value constant(Call call) {
+        List<Attribute> attributes = call.node().attributes();
+        if (attributes.size() != 1) {
+            throw call.fail("it must have exactly one value, but has " + attributes.size());
+        }
+        return call.get(attributes.getFirst().name());
+    }
+
+    private static Value filled(Call call) throws Underdetermined {
+        Step step = call.step(call.extents("shape"));
+        return step.map(call.has("value") ? step.read(call.scalar("value")) : Expr.number(DataType.FLOAT32, 0));
+    }
+
+    private static Value shape(Call call, Value data) {
+        int start = clamp(call.node().integer("start", 0), data.rank());
+        int end = Math.max(start, clamp(call.node().integer("end", data.rank()), data.rank()));
+        return call.known(Formula.listOf(end - start), data.shape().subList(start, end));
+    }
+
+    private static int clamp(long axis, int rank) {
+        return Math.clamp(axis < 0 ? axis + rank : axis, 0, rank);
+    }
+
+    private static Value range(Call call) throws Underdetermined {
+        Value start = call.require(call.scalar("start"), Operator.ADD);
+        Value limit = call.scalar("limit");
+        Value delta = call.scalar("delta");
+        call.requireSameType(start, limit);
+        call.requireSameType(start, delta);
+        DataType type = start.element();
+        if (type.isFloat()) {
+            double count = Math.ceil((number(call, limit) - number(call, start)) / number(call, delta));
+            if (!Double.isFinite(count)) {
+                throw call.fail("the range has no end");
+            }
+            Step step = call.step(Formula.listOf((long) Math.max(count, 0)));
+            return step.map(step.read(start).plus(Expr.of(Formula.index(0)).cast(type).times(step.read(delta))));
+        }
+        Formula first = call.formulas("start").getFirst();
+        Formula distance = call.formulas("limit").getFirst().minus(first);
+        long stride = call.integers("delta").getFirst();
+        if (stride == 0) {
+            throw call.fail("delta is 0");
+        }
+        Formula count = Slicing.count(call.sizes(), distance, stride);
+        return call.step(List.of(count)).map(Expr.of(type, first.plus(Formula.index(0).times(stride))));
+    }
+
+    private static double number(Call call, Value scalar) throws Underdetermined {
+        return Scalars.toDouble(scalar.element(), ((Expr.Literal) call.elements(scalar).getFirst()).bits());
+    }
+}
