@@ -1,0 +1,113 @@
+package dev.weft.target.jvm;
+
+import dev.weft.tensor.DataType;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The state of one run, which generated methods share. Vectors pass between them through its arrays, since an argument
+ * would be boxed.
+ *
+ * <p>Masked, strided and bool accesses go lane by lane through the same arrays. The Vector API's own forms are large to
+ * compile, and box their vectors on processors that lack the instruction.
+ */
+final class Frame {
+    /** The float32 lanes of the widest species there is. */
+    static final int MAX_LANES = 64;
+
+    /** Each array starts with the lanes of the access under way. The flags then have its mask. */
+    static final int MASK_PLACE = MAX_LANES;
+
+    static final int RESERVED = 2 * MAX_LANES;
+
+    static final int[] INT_RAMP = new int[MAX_LANES];
+    static final long[] LONG_RAMP = new long[MAX_LANES];
+
+    /** {@link #MAX_LANES} times true, then as often false. Every mask of the first lanes is a slice of it. */
+    static final boolean[] EDGE = new boolean[2 * MAX_LANES];
+
+    static {
+        for (int lane = 0; lane < MAX_LANES; lane++) {
+            INT_RAMP[lane] = lane;
+            LONG_RAMP[lane] = lane;
+        }
+        Arrays.fill(EDGE, 0, MAX_LANES, true);
+    }
+
+    /** The scratch memory, then the buffers. */
+    final MemorySegment[] memories;
+
+    final long[] arguments;
+    final float[] floats;
+    final double[] doubles;
+    final int[] ints;
+    final long[] longs;
+    final boolean[] flags;
+
+    private @Nullable Frame tileFrame;
+
+    Frame(int bufferCount, int argumentCount, int[] lengths) {
+        memories = new MemorySegment[1 + bufferCount];
+        arguments = new long[argumentCount];
+        floats = new float[RESERVED + lengths[Kind.FLOAT.ordinal()]];
+        doubles = new double[RESERVED + lengths[Kind.DOUBLE.ordinal()]];
+        ints = new int[RESERVED + lengths[Kind.INT.ordinal()]];
+        longs = new long[RESERVED + lengths[Kind.LONG.ordinal()]];
+        flags = new boolean[RESERVED + lengths[Kind.MASK.ordinal()]];
+    }
+
+    /** The frame that this run's tile products use. */
+    Frame tileFrame() {
+        if (tileFrame == null) {
+            tileFrame = TileProducts.newFrame();
+        }
+        return tileFrame;
+    }
+
+    /** Fills the start of the type's array. The stride is in elements. */
+    void gather(MemorySegment memory, long offsetBytes, long stride, DataType type, int lanes, boolean masked) {
+        long at = offsetBytes;
+        for (int lane = 0; lane < lanes; lane++, at += stride * type.bytes()) {
+            boolean active = !masked || flags[MASK_PLACE + lane];
+            if (type == DataType.FLOAT32) {
+                floats[lane] = active ? memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, at) : 0;
+            } else if (type == DataType.FLOAT64) {
+                doubles[lane] = active ? memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, at) : 0;
+            } else if (type == DataType.BOOL) {
+                flags[lane] = active && memory.get(ValueLayout.JAVA_BYTE, at) != 0;
+            } else if (type.bytes() == 4) {
+                ints[lane] = active ? memory.get(ValueLayout.JAVA_INT_UNALIGNED, at) : 0;
+            } else {
+                longs[lane] = active ? memory.get(ValueLayout.JAVA_LONG_UNALIGNED, at) : 0;
+            }
+        }
+    }
+
+    /** Writes out the start of the type's array. */
+    void scatter(MemorySegment memory, long offsetBytes, DataType type, int lanes, boolean masked) {
+        long at = offsetBytes;
+        for (int lane = 0; lane < lanes; lane++, at += type.bytes()) {
+            if (masked && !flags[MASK_PLACE + lane]) {
+                continue;
+            }
+            if (type == DataType.FLOAT32) {
+                memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, at, floats[lane]);
+            } else if (type == DataType.FLOAT64) {
+                memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, at, doubles[lane]);
+            } else if (type == DataType.BOOL) {
+                memory.set(ValueLayout.JAVA_BYTE, at, (byte) (flags[lane] ? 1 : 0));
+            } else if (type.bytes() == 4) {
+                memory.set(ValueLayout.JAVA_INT_UNALIGNED, at, ints[lane]);
+            } else {
+                memory.set(ValueLayout.JAVA_LONG_UNALIGNED, at, longs[lane]);
+            }
+        }
+    }
+
+    /** Records a failed check's detail. */
+    void fail(long detail) {
+        memories[0].set(ValueLayout.JAVA_LONG_UNALIGNED, 0, detail);
+    }
+}

@@ -1,0 +1,103 @@
+package dev.weft.target.jvm;
+
+import dev.weft.kernel.Kernel;
+import dev.weft.target.CompiledKernel;
+import java.lang.classfile.ClassFile;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A kernel as a hidden class, which nothing else refers to. */
+final class JvmKernel implements CompiledKernel {
+    /** What the generated class implements. */
+    interface Body {
+        /** Returns the status. */
+        int run(Frame frame);
+    }
+
+    private final int bufferCount;
+    private final int sizeCount;
+    private final int[] lengths;
+    private @Nullable Body body;
+
+    JvmKernel(Kernel kernel, List<List<Step>> methods) {
+        Layout layout = new Layout(kernel.valueCount(), methods);
+        bufferCount = kernel.bufferCount();
+        sizeCount = kernel.sizeCount();
+        lengths = layout.lengths();
+        try {
+            body = (Body) MethodHandles.lookup()
+                    .defineHiddenClass(classFile(kernel.name(), layout, methods), true)
+                    .lookupClass()
+                    .getDeclaredConstructor()
+                    .newInstance();
+        } catch (ReflectiveOperationException | LinkageError e) {
+            throw new IllegalStateException("cannot load the bytecode of kernel " + kernel.name(), e);
+        }
+    }
+
+    static byte[] classFile(String kernelName, Layout layout, List<List<Step>> methods) {
+        ClassDesc self = ClassDesc.of(JvmKernel.class.getPackageName(), className(kernelName));
+        return ClassFile.of().build(self, type -> {
+            type.withFlags(ClassFile.ACC_FINAL).withInterfaceSymbols(ClassDesc.of(Body.class.getName()));
+            type.withMethodBody(
+                    ConstantDescs.INIT_NAME,
+                    ConstantDescs.MTD_void,
+                    0,
+                    code -> code.aload(0)
+                            .invokespecial(ConstantDescs.CD_Object, ConstantDescs.INIT_NAME, ConstantDescs.MTD_void)
+                            .return_());
+            type.withMethodBody(
+                    "run",
+                    MethodWriter.TYPE,
+                    ClassFile.ACC_PUBLIC,
+                    code -> code.aload(1)
+                            .invokestatic(self, MethodWriter.name(methods.size() - 1), MethodWriter.TYPE)
+                            .ireturn());
+            for (int position = 0; position < methods.size(); position++) {
+                List<Step> steps = methods.get(position);
+                Layout.Usage usage = layout.usage(position);
+                type.withMethodBody(
+                        MethodWriter.name(position),
+                        MethodWriter.TYPE,
+                        ClassFile.ACC_STATIC,
+                        code -> new MethodWriter(code, self, layout, usage).write(steps));
+            }
+        });
+    }
+
+    /** Keeps enough of the kernel's name to find it in a profile. */
+    private static String className(String kernelName) {
+        StringBuilder name = new StringBuilder("Kernel_");
+        for (int position = 0; position < Math.min(kernelName.length(), 80); position++) {
+            name.append(Character.isLetterOrDigit(kernelName.charAt(position)) ? kernelName.charAt(position) : '_');
+        }
+        return name.toString();
+    }
+
+    @Override
+    public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
+        Frame frame = new Frame(bufferCount, Kernel.FIRST_SIZE + sizeCount, lengths);
+        frame.memories[0] = scratch;
+        System.arraycopy(buffers, 0, frame.memories, 1, bufferCount);
+        frame.arguments[Kernel.FIRST_TILE] = firstTile;
+        frame.arguments[Kernel.END_TILE] = endTile;
+        System.arraycopy(sizes, 0, frame.arguments, Kernel.FIRST_SIZE, sizeCount);
+        return run(frame);
+    }
+
+    int run(Frame frame) {
+        if (body == null) {
+            throw new IllegalStateException("the kernel is closed");
+        }
+        return body.run(frame);
+    }
+
+    @Override
+    public void close() {
+        body = null;
+    }
+}
