@@ -17,9 +17,9 @@ import java.util.Set;
 public final class Definition {
     private final Syntax.Def syntax;
     private final List<Statement> statements = new ArrayList<>();
-    private final List<Port> inputs = new ArrayList<>();
-    private final List<Port> outputs = new ArrayList<>();
-    private final List<Integer> pinnedInputs = new ArrayList<>();
+    private final List<Port> inputs;
+    private final List<Port> outputs;
+    private final List<Integer> pinnedInputs;
 
     private Definition(Syntax.Def syntax) {
         this.syntax = syntax;
@@ -31,21 +31,27 @@ public final class Definition {
             statements.add(statement);
             pinned.addAll(PinnedScalars.of(statement, scope));
         }
+        List<Port> results = new ArrayList<>();
         for (Syntax.Declaration result : syntax.results()) {
             Token name = result.name();
             Scope.Signature written = scope.readable(name.text());
             if (written == null) {
                 throw name.error("no statement writes the result " + name.text());
             }
-            outputs.add(port(result, written.type()));
+            results.add(port(result, written.type()));
         }
+        List<Port> parameters = new ArrayList<>();
+        List<Integer> positions = new ArrayList<>();
         for (Syntax.Declaration parameter : syntax.parameters()) {
             String name = parameter.name().text();
             if (pinned.contains(name) || scope.isResultSize(name)) {
-                pinnedInputs.add(inputs.size());
+                positions.add(parameters.size());
             }
-            inputs.add(port(parameter, Objects.requireNonNull(parameter.type())));
+            parameters.add(port(parameter, Objects.requireNonNull(parameter.type())));
         }
+        this.inputs = List.copyOf(parameters);
+        this.outputs = List.copyOf(results);
+        this.pinnedInputs = List.copyOf(positions);
     }
 
     /** All defs of a source, in order. Warnings are logged once the whole source has passed. */
@@ -102,17 +108,17 @@ public final class Definition {
 
     /** Size variables are symbols. */
     public List<Port> inputs() {
-        return List.copyOf(inputs);
+        return inputs;
     }
 
     /** Each has its type; only typed results have a shape. */
     public List<Port> outputs() {
-        return List.copyOf(outputs);
+        return outputs;
     }
 
     /** The positions of the integer scalars whose values, like sizes, are part of a {@link Specialization}. */
     public List<Integer> pinnedInputs() {
-        return List.copyOf(pinnedInputs);
+        return pinnedInputs;
     }
 
     Syntax.Def syntax() {
