@@ -1,0 +1,104 @@
+package dev.weft.target.x86;
+
+import dev.weft.graph.Operator;
+import dev.weft.kernel.Kernel;
+import dev.weft.kernel.TileShape;
+import dev.weft.target.CompiledKernel;
+import dev.weft.target.Target;
+import dev.weft.tensor.DataType;
+import org.jspecify.annotations.Nullable;
+
+/** Runs kernels as x86-64 machine code of Weft's own making. */
+public final class X86Target implements Target {
+    /** The rows of the tile that is 1, 2, 3 or 4 vectors wide. A row of the right operand must fit beside the sums. */
+    private static final int[] AVX512_TILE_ROWS = {12, 12, 8, 6};
+
+    private static final int[] AVX2_TILE_ROWS = {12, 6};
+
+    private final InstructionSet set;
+    private final int registerLimit;
+
+    /** Tests lower the limit on allocated registers of each kind, to see every statement with spilled operands. */
+    X86Target(InstructionSet set, int registerLimit) {
+        this.set = set;
+        this.registerLimit = registerLimit;
+    }
+
+    public static X86Target avx2() {
+        return new X86Target(InstructionSet.AVX2, Integer.MAX_VALUE);
+    }
+
+    public static X86Target avx512() {
+        return new X86Target(InstructionSet.AVX512, Integer.MAX_VALUE);
+    }
+
+    @Override
+    public String name() {
+        return set == InstructionSet.AVX512 ? "avx512" : "avx2";
+    }
+
+    @Override
+    public @Nullable String obstacle() {
+        return Processor.obstacleHere(set);
+    }
+
+    @Override
+    public String description() {
+        return "x86-64 machine code with " + (set == InstructionSet.AVX512 ? "AVX-512" : "AVX2 and FMA");
+    }
+
+    @Override
+    public CompiledKernel compile(Kernel kernel) {
+        String obstacle = obstacle();
+        if (obstacle != null) {
+            throw new IllegalStateException("the " + name() + " target cannot run here: " + obstacle);
+        }
+        return new NativeKernel(kernel, machineCode(kernel));
+    }
+
+    /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */
+    public byte[] machineCode(Kernel kernel) {
+        return KernelEmitter.emit(kernel, set, registerLimit);
+    }
+
+    @Override
+    public int vectorBytes() {
+        return set.vectorBytes;
+    }
+
+    @Override
+    public boolean hasVector(DataType type, int lanes) {
+        return lanes == set.vectorBytes / 8 || lanes == set.vectorBytes / InstructionSet.laneBytes(type);
+    }
+
+    @Override
+    public boolean hasVectorOperator(Operator operator, DataType from, DataType to) {
+        if (operator == Operator.CAST) {
+            return CastEmitter.hasVectorCast(set, from, to);
+        }
+        return operator.accepts(from) && !operator.isIntegerDivision();
+    }
+
+    @Override
+    public boolean callsJava() {
+        return false;
+    }
+
+    @Override
+    public TileShape tile(DataType type, long columns) {
+        int[] rows = set == InstructionSet.AVX512 ? AVX512_TILE_ROWS : AVX2_TILE_ROWS;
+        int lanes = set.vectorBytes / type.bytes();
+        int vectors = Math.clamp(columns / lanes, 1, rows.length);
+        return new TileShape(rows[vectors - 1], vectors, lanes);
+    }
+
+    @Override
+    public int transposeSize(DataType type) {
+        return TileTransposeEmitter.ROW_BYTES / type.bytes();
+    }
+
+    @Override
+    public String toString() {
+        return name();
+    }
+}
