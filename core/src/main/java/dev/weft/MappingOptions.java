@@ -31,7 +31,8 @@ public final class MappingOptions {
     private final Map<MappingSetting, List<Long>> presetValues;
     private final Map<MappingSetting, List<Long>> changes;
 
-    private MappingOptions(String preset, Map<MappingSetting, List<Long>> presetValues, Map<MappingSetting, List<Long>> changes) {
+    private MappingOptions(
+            String preset, Map<MappingSetting, List<Long>> presetValues, Map<MappingSetting, List<Long>> changes) {
         this.preset = preset;
         this.presetValues = presetValues;
         this.changes = changes;
@@ -49,17 +50,28 @@ public final class MappingOptions {
 
     /** Tiles of 32, 32, 32; threads 32, 4, 4; blocks 100, 100, 100; unrolled by 128. */
     public static MappingOptions pointwise() {
-        return base().tile(32, 32, 32).mapToThreads(32, 4, 4).mapToBlocks(100, 100, 100).unroll(128).asPreset("pointwise");
+        return base().tile(32, 32, 32)
+                .mapToThreads(32, 4, 4)
+                .mapToBlocks(100, 100, 100)
+                .unroll(128)
+                .asPreset("pointwise");
     }
 
     /** Tiles of 1; 128 threads; 128 blocks; the most outer fusion. */
     public static MappingOptions mlp() {
-        return base().tile(1).mapToThreads(128).mapToBlocks(128).outerScheduleFusionStrategy(FusionStrategy.MAX).asPreset("mlp");
+        return base().tile(1)
+                .mapToThreads(128)
+                .mapToBlocks(128)
+                .outerScheduleFusionStrategy(FusionStrategy.MAX)
+                .asPreset("mlp");
     }
 
     /** Tiles of 4, 8, 8, 8; threads 4, 16, 4; blocks 256, 256, 256. */
     public static MappingOptions convolution() {
-        return base().tile(4, 8, 8, 8).mapToThreads(4, 16, 4).mapToBlocks(256, 256, 256).asPreset("convolution");
+        return base().tile(4, 8, 8, 8)
+                .mapToThreads(4, 16, 4)
+                .mapToBlocks(256, 256, 256)
+                .asPreset("convolution");
     }
 
     /** Tiles of 1, 1; threads 4, 16, 4; blocks 256, 256. */
@@ -96,7 +108,8 @@ public final class MappingOptions {
 
     private static MappingOptions presetNamed(String name) {
         List<String> names = new ArrayList<>();
-        for (MappingOptions options : List.of(naive(), singleThread(), pointwise(), mlp(), convolution(), groupConvolution())) {
+        for (MappingOptions options :
+                List.of(naive(), singleThread(), pointwise(), mlp(), convolution(), groupConvolution())) {
             if (options.preset.equals(name)) {
                 return options;
             }
@@ -349,7 +362,10 @@ public final class MappingOptions {
     public String toString() {
         StringBuilder text = new StringBuilder(preset);
         for (Map.Entry<MappingSetting, List<Long>> change : changes.entrySet()) {
-            text.append(' ').append(change.getKey()).append('=').append(change.getKey().format(change.getValue()));
+            text.append(' ')
+                    .append(change.getKey())
+                    .append('=')
+                    .append(change.getKey().format(change.getValue()));
         }
         return text.toString();
     }

@@ -60,7 +60,9 @@ class MappingOptionsTest {
                 naive.useReadOnlyCache(true));
         assertThat(variants).doesNotHaveDuplicates();
         for (MappingOptions options : variants) {
-            assertThat(MappingOptions.parse(options.toString())).isEqualTo(options).hasSameHashCodeAs(options);
+            assertThat(MappingOptions.parse(options.toString()))
+                    .isEqualTo(options)
+                    .hasSameHashCodeAs(options);
         }
         assertThat(naive.useSharedMemory(false)).isEqualTo(MappingOptions.naive());
         assertThat(naive.unroll(4).tile(64, 0)).hasToString("naive tile=64,0 unroll=4");
@@ -84,6 +86,8 @@ class MappingOptionsTest {
             mlp outerScheduleFusionStrategy=x; MAX, PRESERVE_3_COINCIDENT or MIN
             """)
     void invalidValuesAreRefused(String text, String message) {
-        assertThatThrownBy(() -> MappingOptions.parse(text)).isInstanceOf(WeftException.class).hasMessageContaining(message);
+        assertThatThrownBy(() -> MappingOptions.parse(text))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContaining(message);
     }
 }

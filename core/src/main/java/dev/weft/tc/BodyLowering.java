@@ -83,7 +83,10 @@ final class BodyLowering {
                     formula != null && guarded.isInRange(formula, extent)
                             ? Expr.of(formula)
                             : new Expr.Checked(
-                                    subscript, extent, false, new Expr.Site(term.token().origin(), tensor, axis)));
+                                    subscript,
+                                    extent,
+                                    false,
+                                    new Expr.Site(term.token().origin(), tensor, axis)));
         }
         if (!tensors.contains(tensor)) {
             tensors.add(tensor);

@@ -84,11 +84,14 @@ public final class Definition {
         for (Statement statement : statements) {
             if (statement.continues() && statement.earlier() == null) {
                 String operator = statement.operator().text();
-                String problem = operator + " is the first write to " + statement.target().text()
+                String problem = operator + " is the first write to "
+                        + statement.target().text()
                         + ", so it continues from the caller's buffer if there is one; write " + operator
                         + "! to start from the identity";
                 System.getLogger("dev.weft.tc")
-                        .log(System.Logger.Level.WARNING, statement.operator().origin().describe(problem));
+                        .log(
+                                System.Logger.Level.WARNING,
+                                statement.operator().origin().describe(problem));
             }
         }
     }

@@ -103,7 +103,8 @@ final class Lowering {
         List<Formula> reduced = domain.subList(statement.rank(), domain.size());
         Reducer reducer = reduced.isEmpty() ? null : statement.reducer();
         if (reducer != null && isEmpty(statement.reductionIndices(), ranges)) {
-            return builder.map(List.of(), shape, reducer.identity(statement.value().type()));
+            return builder.map(
+                    List.of(), shape, reducer.identity(statement.value().type()));
         }
         BodyLowering lowering = new BodyLowering(statement.value(), sizes, indices, domain);
         Expr body = lowering.lower(statement.value());

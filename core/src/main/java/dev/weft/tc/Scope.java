@@ -70,7 +70,8 @@ final class Scope {
             } else if (isTensor(size.text()) && (parameter || !isIntegerScalar(size.text()))) {
                 throw size.error(size.text() + " is both a tensor and a size variable");
             } else if (parameter) {
-                sizes.putIfAbsent(size.text(), new Term.Extent(declaration.name().text(), axis));
+                sizes.putIfAbsent(
+                        size.text(), new Term.Extent(declaration.name().text(), axis));
             } else {
                 resultSizes.add(size.text());
             }

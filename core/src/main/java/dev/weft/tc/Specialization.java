@@ -57,7 +57,8 @@ public final class Specialization {
         checkTypes(definition, signature.inputs());
         List<Syntax.Declaration> parameters = definition.syntax().parameters();
         for (int position = 0; position < parameters.size(); position++) {
-            sizes.define(parameters.get(position).name().text(), signature.inputs().get(position));
+            sizes.define(
+                    parameters.get(position).name().text(), signature.inputs().get(position));
             matchExtents(parameters.get(position));
         }
         List<Integer> pinned = definition.pinnedInputs();
@@ -93,7 +94,9 @@ public final class Specialization {
             int rank = parameter.dimensions().size();
             if (input.type() != parameter.type() || input.rank() != rank) {
                 String wanted = input.type() != parameter.type() ? "be " + parameter.type() : "have rank " + rank;
-                throw parameter.name().error("input " + parameter.name().text() + " must " + wanted + ", but is " + input);
+                throw parameter
+                        .name()
+                        .error("input " + parameter.name().text() + " must " + wanted + ", but is " + input);
             }
         }
     }

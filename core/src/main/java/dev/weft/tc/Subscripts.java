@@ -149,7 +149,9 @@ final class Subscripts {
                 yield square && a.contains(Interval.of(0)) ? new Interval(0, product.last()) : product;
             }
             case FLOOR_DIVIDE ->
-                b.contains(Interval.of(0)) ? a.hull(a.times(-1)) : quotients(a, b.first()).hull(quotients(a, b.last()));
+                b.contains(Interval.of(0))
+                        ? a.hull(a.times(-1))
+                        : quotients(a, b.first()).hull(quotients(a, b.last()));
             case FLOOR_MODULO -> {
                 Interval quotients = b.first() == b.last() && b.first() != 0 ? quotients(a, b.first()) : null;
                 yield quotients != null && quotients.first() == quotients.last()

@@ -122,7 +122,8 @@ class ArithmeticTest {
         for (int arity = 1; arity <= byArity.length; arity++) {
             for (String name : byArity[arity - 1].split(" ", -1)) {
                 String call = name + "(" + String.join(", ", Collections.nCopies(arity, "x")) + ")";
-                Tensor y = run("def f(double x) -> (y) { y = " + call + " }", Tensor.scalar(name.equals("acosh") ? 2 : .5));
+                Tensor y = run(
+                        "def f(double x) -> (y) { y = " + call + " }", Tensor.scalar(name.equals("acosh") ? 2 : .5));
                 assertThat(y.type()).isEqualTo(DataType.FLOAT64);
                 assertThat(y.getDouble(0)).as(call).isFinite();
             }

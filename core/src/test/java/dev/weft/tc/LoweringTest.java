@@ -72,7 +72,8 @@ class LoweringTest {
             Y(p) = X(a * p + int32(X(p)))              ; false
             """)
     void onlyScalarsThatShapeTheLoopsArePinned(String body, boolean pinned) {
-        assertThat(Defs.parse("def f(float(N) X, int32 a) -> (Y) {" + body + "}").pinnedInputs())
+        assertThat(Defs.parse("def f(float(N) X, int32 a) -> (Y) {" + body + "}")
+                        .pinnedInputs())
                 .isEqualTo(pinned ? List.of(1) : List.of());
     }
 
@@ -89,17 +90,22 @@ class LoweringTest {
     void letChainsStayShared(String step, String expected) {
         StringBuilder source = new StringBuilder("def f(int32(N) K) -> (Y) { Y(p) = K(v60) where p in 0:N, v0 = p");
         for (int link = 1; link <= 60; link++) {
-            source.append(", v" + link + " = " + step.replace("$", "v" + (link - 1)).replace("#", "" + link));
+            source.append(
+                    ", v" + link + " = " + step.replace("$", "v" + (link - 1)).replace("#", "" + link));
         }
         assertThat(run(source + " }", ints(0, 1, 2)).toIntArray())
-                .containsExactly(Arrays.stream(expected.split(" ", -1)).mapToInt(Integer::parseInt).toArray());
+                .containsExactly(Arrays.stream(expected.split(" ", -1))
+                        .mapToInt(Integer::parseInt)
+                        .toArray());
     }
 
     @Test
     void longChainsWorkUpToTheLimit() {
-        assertThat(run(vector("Y(p) = X(p)" + " + X(p)".repeat(389)), counting(2)).toIntArray())
+        assertThat(run(vector("Y(p) = X(p)" + " + X(p)".repeat(389)), counting(2))
+                        .toIntArray())
                 .containsExactly(390, 780);
-        assertThat(run(vector("Y(p) = " + "(".repeat(190) + "X(p)" + ")".repeat(190)), counting(2)).toIntArray())
+        assertThat(run(vector("Y(p) = " + "(".repeat(190) + "X(p)" + ")".repeat(190)), counting(2))
+                        .toIntArray())
                 .containsExactly(1, 2);
     }
 

@@ -69,7 +69,9 @@ class RangeInferenceTest {
         Tensor y = run("def f(float(N) X, float(K) F) -> (Y) {" + body + "}", counting(x), counting(f));
         double[] values = expected.isEmpty()
                 ? new double[0]
-                : Arrays.stream(expected.split(" ", -1)).mapToDouble(Double::parseDouble).toArray();
+                : Arrays.stream(expected.split(" ", -1))
+                        .mapToDouble(Double::parseDouble)
+                        .toArray();
         assertThat(y.shape()).containsExactly(values.length);
         assertThat(y.toDoubleArray()).containsExactly(values);
     }
@@ -117,7 +119,8 @@ class RangeInferenceTest {
                     Y(p) +=! X(stride * p + t + offset) where t in 0:taps
                 }""";
         Tensor offset = Tensor.of(new byte[] {1}, new long[0]).asUnsigned();
-        assertThat(run(source, counting(9), Tensor.scalar(3), Tensor.scalar(2L), offset).toIntArray())
+        assertThat(run(source, counting(9), Tensor.scalar(3), Tensor.scalar(2L), offset)
+                        .toIntArray())
                 .containsExactly(5, 11, 17);
     }
 
@@ -138,16 +141,21 @@ class RangeInferenceTest {
             int end = 0;
             for (int p = 0; p < sums.length; p++) {
                 int base = a * p + offset;
-                int[] read = IntStream.range(low, high).map(t -> Math.floorDiv(base + b * t, divisor)).toArray();
+                int[] read = IntStream.range(low, high)
+                        .map(t -> Math.floorDiv(base + b * t, divisor))
+                        .toArray();
                 if (Arrays.stream(read).allMatch(subscript -> subscript >= 0 && subscript < extent)) {
                     sums[p] = Arrays.stream(read).sum() + read.length;
                     end = p + 1;
                 }
             }
             if (end == 0) {
-                assertThatThrownBy(() -> run(source, counting(extent)), "%s", source).hasMessageContaining("is empty");
+                assertThatThrownBy(() -> run(source, counting(extent)), "%s", source)
+                        .hasMessageContaining("is empty");
             } else {
-                assertThat(run(source, counting(extent)).toIntArray()).as(source).isEqualTo(Arrays.copyOf(sums, end));
+                assertThat(run(source, counting(extent)).toIntArray())
+                        .as(source)
+                        .isEqualTo(Arrays.copyOf(sums, end));
             }
         }
     }

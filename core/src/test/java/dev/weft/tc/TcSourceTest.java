@@ -30,7 +30,8 @@ class TcSourceTest {
                 .hasMessage("t.tc holds several defs; choose a function from: every, iota, fixed");
         assertThatThrownBy(() -> TcSource.parse("t.tc", SOURCE, "g")).hasMessageContaining("no def named g");
         assertThatThrownBy(() -> TcSource.parse("t.tc", "# nothing", null)).hasMessage("t.tc holds no def");
-        assertThat(TcSource.parse("t.tc", "def f() -> () {}", null).functionNames()).containsExactly("f");
+        assertThat(TcSource.parse("t.tc", "def f() -> () {}", null).functionNames())
+                .containsExactly("f");
     }
 
     @Test
@@ -59,7 +60,8 @@ class TcSourceTest {
         Graph graph = source.build(new Pinning(Map.of(0, List.of(7L, 2L)), step));
         assertThat(graph.inputs()).hasSize(2);
         assertThat(graph.outputs().getFirst().node().shape()).containsExactly(Formula.of(3));
-        assertThat(TcSource.parse("t.tc", SOURCE, "fixed").build(Pinning.NONE).outputs()).hasSize(1);
+        assertThat(TcSource.parse("t.tc", SOURCE, "fixed").build(Pinning.NONE).outputs())
+                .hasSize(1);
     }
 
     @Test
