@@ -74,7 +74,65 @@ record Real(Expr expr) {
     }
 
     Real abs() {
-        return new Real(Expr.apply(Operator.ABS, expr));
+        return apply(Operator.ABS);
+    }
+
+    Real negate() {
+        return apply(Operator.NEGATE);
+    }
+
+    Real sqrt() {
+        return apply(Operator.SQRT);
+    }
+
+    Real reciprocal() {
+        return constant(1).over(this);
+    }
+
+    Real apply(Operator unary) {
+        return new Real(Expr.apply(unary, expr));
+    }
+
+    Real cast(DataType type) {
+        return new Real(expr.cast(type));
+    }
+
+    Expr below(Real other) {
+        return expr.lessThan(other.expr);
+    }
+
+    Expr below(double limit) {
+        return below(constant(limit));
+    }
+
+    Expr above(double limit) {
+        return constant(limit).below(this);
+    }
+
+    Expr is(Real other) {
+        return Expr.apply(Operator.EQUAL, expr, other.expr);
+    }
+
+    Expr is(double value) {
+        return is(constant(value));
+    }
+
+    Expr isNan() {
+        return Expr.apply(Operator.NOT_EQUAL, expr, expr);
+    }
+
+    /** True for minus zero too. */
+    Expr hasSignBit() {
+        return constant(1).timesSignOf(this).below(0);
+    }
+
+    /** This, except where the condition holds. */
+    Real unless(Expr condition, Real instead) {
+        return new Real(Expr.select(condition, instead.expr, expr));
+    }
+
+    Real unless(Expr condition, double instead) {
+        return unless(condition, constant(instead));
     }
 
     /** A NaN passes. */
@@ -94,6 +152,24 @@ record Real(Expr expr) {
             sum = sum.fma(this, coefficients[degree]);
         }
         return sum;
+    }
+
+    /** The sum over k below the count of this^k / (first + step k)!. */
+    Real factorialSeries(int first, int step, int count) {
+        return polynomial(inverseFactorials(first, step, count));
+    }
+
+    static double[] inverseFactorials(int first, int step, int count) {
+        double[] inverses = new double[count];
+        double factorial = 1;
+        int reached = 0;
+        for (int k = 0; k < count; k++) {
+            while (reached < first + step * k) {
+                factorial *= ++reached;
+            }
+            inverses[k] = 1 / factorial;
+        }
+        return inverses;
     }
 
     /** Negated where the other's sign bit is set. */
