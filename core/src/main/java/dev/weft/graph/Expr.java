@@ -26,6 +26,38 @@ public sealed interface Expr {
         public Read {
             subscripts = List.copyOf(subscripts);
         }
+
+        /** The subscripts, unless one of them is checked at run time. */
+        public @Nullable List<Formula> formulas() {
+            List<Formula> formulas = new ArrayList<>(subscripts.size());
+            for (Expr subscript : subscripts) {
+                Formula formula = subscript.asFormula();
+                if (formula == null) {
+                    return null;
+                }
+                formulas.add(formula);
+            }
+            return formulas;
+        }
+
+        /**
+         * The subscripts, if over a domain of these extents they visit each element of the operand exactly once, and
+         * each is a bare index or the 0 of an axis of extent 1.
+         */
+        public @Nullable List<Formula> permutation(List<Formula> operandShape, List<Formula> domain) {
+            List<Formula> formulas = formulas();
+            List<Formula> unvisited = new ArrayList<>(domain);
+            for (int axis = 0; formulas != null && axis < formulas.size(); axis++) {
+                if (operandShape.get(axis).is(1)) {
+                    continue;
+                }
+                if (!(formulas.get(axis).asAtom() instanceof Atom.Index(int number)
+                        && unvisited.set(number, Formula.ONE).equals(operandShape.get(axis)))) {
+                    return null;
+                }
+            }
+            return Formula.product(unvisited).is(1) ? formulas : null;
+        }
     }
 
     /**

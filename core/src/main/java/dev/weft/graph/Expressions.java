@@ -5,6 +5,8 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.IntUnaryOperator;
 import java.util.function.UnaryOperator;
 
 /** Walks over expressions that visit each shared part once. */
@@ -93,6 +95,46 @@ public final class Expressions {
                 part -> part instanceof Expr.Indexed indexed
                         ? Expr.of(indexed.type(), indexed.formula().withIndices(replacements))
                         : part);
+    }
+
+    /** Gives each read's operand another number. */
+    public static Expr withOperands(Expr root, IntUnaryOperator numbers) {
+        return rewrite(
+                root,
+                part -> part instanceof Expr.Read read
+                        ? new Expr.Read(read.type(), numbers.applyAsInt(read.operand()), read.subscripts())
+                        : part);
+    }
+
+    /** The size symbols that occur, in their fixed order. */
+    public static Set<Atom> symbols(Expr root) {
+        Set<Atom> symbols = new TreeSet<>();
+        for (Expr part : parts(root)) {
+            Formula formula = part instanceof Expr.Checked checked ? checked.extent() : part.asFormula();
+            for (Atom variable : formula == null ? Set.<Atom>of() : formula.variables()) {
+                if (variable instanceof Atom.Symbol) {
+                    symbols.add(variable);
+                }
+            }
+        }
+        return symbols;
+    }
+
+    /** True for an integer division whose divisor is not a non-zero literal. */
+    public static boolean isUnsafeDivision(Expr expr) {
+        return expr instanceof Expr.Apply apply
+                && apply.operation() instanceof Operator operator
+                && operator.isIntegerDivision()
+                && !(apply.argument(1) instanceof Expr.Literal divisor && divisor.bits() != 0);
+    }
+
+    public static boolean mayDivideByZero(Expr root) {
+        for (Expr part : parts(root)) {
+            if (isUnsafeDivision(part)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     public static boolean uses(Expr root, int index) {

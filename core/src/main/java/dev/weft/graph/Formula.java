@@ -326,6 +326,12 @@ public final class Formula implements Comparable<Formula> {
                 : substitute(atom -> atom instanceof Atom.Index(int number) ? replacements.get(number) : null);
     }
 
+    public Formula withIndex(int index, Formula replacement) {
+        return uses(index)
+                ? substitute(atom -> atom instanceof Atom.Index(int number) && number == index ? replacement : null)
+                : this;
+    }
+
     /** The value, given that of every symbol and index. */
     public long evaluate(ToLongFunction<Atom> variables) {
         long sum = constant;

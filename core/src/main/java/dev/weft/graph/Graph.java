@@ -1,7 +1,13 @@
 package dev.weft.graph;
 
+import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A function from tensors to tensors.
@@ -35,6 +41,32 @@ public record Graph(
             }
         }
         return symbols;
+    }
+
+    /**
+     * The value of each symbol for these inputs, which have the right ranks. Null if their extents are not the graph's, or
+     * break an assumption.
+     */
+    public @Nullable ToLongFunction<Atom> bind(List<Tensor> tensors) {
+        Map<Atom, Long> values = new HashMap<>();
+        for (int position = 0; position < inputs.size(); position++) {
+            List<Formula> shape = inputs.get(position).shape();
+            for (int axis = 0; axis < shape.size(); axis++) {
+                long size = tensors.get(position).size(axis);
+                Atom symbol = shape.get(axis).asAtom();
+                Long earlier = symbol == null ? Long.valueOf(shape.get(axis).constant()) : values.putIfAbsent(symbol, size);
+                if (earlier != null && earlier != size) {
+                    return null;
+                }
+            }
+        }
+        ToLongFunction<Atom> binding = symbol -> Objects.requireNonNull(values.get(symbol));
+        for (Assumption assumption : assumptions) {
+            if (!assumption.holds(binding)) {
+                return null;
+            }
+        }
+        return binding;
     }
 
     @Override

@@ -62,7 +62,7 @@ public final class GraphBuilder {
 
     /** The element counts must be equal, as formulas or by an assumption. */
     public Node reshape(Node source, List<Formula> shape) {
-        Node base = source.op() instanceof Op.Reshape ? source.operands().getFirst() : source;
+        Node base = source.base();
         if (base.shape().equals(shape)) {
             return base;
         }
@@ -93,15 +93,12 @@ public final class GraphBuilder {
     public Node trusted(List<Node> operands, List<Formula> shape, Op.Comprehension op) {
         // Operands are listed once each, in order of first use, so that equal computations look equal.
         List<Node> used = new ArrayList<>();
-        Expr body = Expressions.rewrite(op.body(), part -> {
-            if (!(part instanceof Expr.Read read)) {
-                return part;
-            }
-            Node operand = operands.get(read.operand());
+        Expr body = Expressions.withOperands(op.body(), position -> {
+            Node operand = operands.get(position);
             if (!used.contains(operand)) {
                 used.add(operand);
             }
-            return new Expr.Read(read.type(), used.indexOf(operand), read.subscripts());
+            return used.indexOf(operand);
         });
         return add(new Op.Comprehension(op.reduced(), op.reducer(), body), used, new TensorType(body.type(), shape));
     }

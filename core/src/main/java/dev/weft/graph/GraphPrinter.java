@@ -95,7 +95,7 @@ public final class GraphPrinter {
             case Expr.Literal literal -> Scalars.toString(literal.type(), literal.bits());
             case Expr.Indexed indexed -> indexed.formula().toString();
             case Expr.Read read ->
-                (read.operand() < operands.size() ? operands.get(read.operand()) : "$" + read.operand()) + "[" + children
+                (read.operand() >= 0 && read.operand() < operands.size() ? operands.get(read.operand()) : "$" + read.operand()) + "[" + children
                         + "]";
             case Expr.Checked checked -> "checked(" + children + " < " + checked.extent() + ")";
             case Expr.Apply apply -> {

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /**
  * Defines what a graph means, slowly and plainly. It is the oracle of the tests and folds small constants; it never
@@ -16,12 +17,12 @@ import java.util.Map;
 public final class Interpreter {
     private final Node node;
     private final List<Tensor> operands;
-    private final Map<Atom, Long> symbols;
+    private final ToLongFunction<Atom> symbols;
     private final long[] extents;
     private final long[] point;
     private final IdentityHashMap<Expr, Long> valuesAtPoint = new IdentityHashMap<>();
 
-    private Interpreter(Node node, List<Tensor> operands, Map<Atom, Long> symbols) {
+    private Interpreter(Node node, List<Tensor> operands, ToLongFunction<Atom> symbols) {
         this.node = node;
         this.operands = operands;
         this.symbols = symbols;
@@ -31,19 +32,13 @@ public final class Interpreter {
 
     /** The outputs in order. The inputs must have the graph's types. */
     public static List<Tensor> run(Graph graph, List<Tensor> inputs) {
-        Map<Atom, Long> symbols = new HashMap<>();
+        ToLongFunction<Atom> symbols = graph.bind(inputs);
+        if (symbols == null) {
+            throw new WeftException("the sizes of " + inputs + " do not fit the graph " + graph.name());
+        }
         Map<Node, Tensor> values = new HashMap<>();
         for (int position = 0; position < inputs.size(); position++) {
-            Node input = graph.inputs().get(position);
-            values.put(input, inputs.get(position));
-            for (int axis = 0; axis < input.type().rank(); axis++) {
-                if (input.type().extent(axis).asAtom() instanceof Atom.Symbol symbol) {
-                    symbols.put(symbol, inputs.get(position).size(axis));
-                }
-            }
-        }
-        for (Assumption assumption : graph.assumptions()) {
-            assumption.check(symbol -> lookUp(symbols, symbol));
+            values.put(graph.inputs().get(position), inputs.get(position));
         }
         for (Node node : graph.nodes()) {
             if (!values.containsKey(node)) {
@@ -63,10 +58,14 @@ public final class Interpreter {
 
     /** The value of one node that is not an input. */
     public static Tensor evaluate(Node node, List<Tensor> operands, Map<Atom, Long> symbols) {
+        return evaluate(node, operands, symbol -> lookUp(symbols, symbol));
+    }
+
+    private static Tensor evaluate(Node node, List<Tensor> operands, ToLongFunction<Atom> symbols) {
         return switch (node.op()) {
             case Op.Input input -> throw new IllegalStateException("no value was given for " + input.name());
             case Op.Constant _ -> node.loadConstant();
-            case Op.Reshape _ -> operands.getFirst().reshape(node.type().evaluate(symbol -> lookUp(symbols, symbol)));
+            case Op.Reshape _ -> operands.getFirst().reshape(node.type().evaluate(symbols));
             case Op.Comprehension op -> new Interpreter(node, operands, symbols).compute(op);
         };
     }
@@ -80,7 +79,7 @@ public final class Interpreter {
     }
 
     private long valueOf(Atom variable) {
-        return variable instanceof Atom.Index(int number) ? point[number] : lookUp(symbols, variable);
+        return variable instanceof Atom.Index(int number) ? point[number] : symbols.applyAsLong(variable);
     }
 
     private Tensor compute(Op.Comprehension op) {

@@ -48,6 +48,11 @@ public final class Node {
         return extents;
     }
 
+    /** The node whose memory this one shares: the source of a reshape, otherwise itself. */
+    public Node base() {
+        return op instanceof Op.Reshape ? operands.getFirst() : this;
+    }
+
     /** A fresh copy of a constant node's value. */
     public Tensor loadConstant() {
         Tensor tensor = Tensor.zeros(type.element(), type.staticShape());

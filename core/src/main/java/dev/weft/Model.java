@@ -1,0 +1,121 @@
+package dev.weft;
+
+import dev.weft.graph.Formula;
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphSource;
+import dev.weft.runtime.Engine;
+import dev.weft.runtime.Listing;
+import dev.weft.runtime.Program;
+import dev.weft.runtime.Signature;
+import dev.weft.runtime.Variants;
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** A loaded model. Any number of threads may run it at once. Close it to free its weights and code. */
+public final class Model implements AutoCloseable {
+    private final GraphSource source;
+    private final Engine engine;
+    private final Signature signature;
+    private final Variants variants;
+
+    Model(GraphSource source, Engine engine) {
+        this.source = source;
+        this.engine = engine;
+        this.signature = new Signature(source.inputs());
+        this.variants = new Variants(source, engine);
+    }
+
+    /**
+     * Runs the model once.
+     *
+     * @return the outputs by name, in the model's order; they belong to the caller and outlive the model
+     * @throws WeftException if an input does not fit, an index in the data is out of bounds or the thread is interrupted;
+     *     the model stays usable
+     */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+        List<Tensor> arguments = signature.arrange(inputs);
+        Program program = programFor(arguments);
+        List<Tensor> results = program.run(arguments);
+        List<Graph.Output> names = program.listing().source().outputs();
+        Map<String, Tensor> outputs = new LinkedHashMap<>();
+        for (int position = 0; position < results.size(); position++) {
+            outputs.put(names.get(position).name(), results.get(position));
+        }
+        return Collections.unmodifiableMap(outputs);
+    }
+
+    private Program programFor(List<Tensor> arguments) {
+        try {
+            return variants.programFor(arguments);
+        } catch (WeftException failure) {
+            String cause = variants.general() == null ? null : signature.disagreement(arguments);
+            throw cause == null ? failure : new WeftException(cause + "; " + failure.getMessage(), failure);
+        }
+    }
+
+    /** What {@link #run} must be given. */
+    public List<Port> inputs() {
+        return ports(source.inputs());
+    }
+
+    public List<Port> outputs() {
+        return ports(source.outputs());
+    }
+
+    /** The name of the target that it runs on. */
+    public String target() {
+        return engine.target().name();
+    }
+
+    /** How often each operator or kind of statement occurs in the file, sorted by name. */
+    public Map<String, Integer> operators() {
+        return Collections.unmodifiableMap(source.operatorCounts());
+    }
+
+    /**
+     * How many times it has been compiled. An ONNX model is normally compiled once, at load, for all sizes. Tensor
+     * Comprehensions are compiled for each new set of sizes.
+     */
+    public int compilations() {
+        return engine.compilations();
+    }
+
+    /**
+     * The model at one stage of compilation, as text for people; its form may change between releases.
+     *
+     * @param stage {@code graph}, {@code optimized}, {@code fused}, {@code kernels}, {@code bytecode} or {@code stats}
+     * @param inputs those of a call; may be empty for a model that was compiled at load
+     */
+    public String describe(String stage, Map<String, Tensor> inputs) {
+        Program general = inputs.isEmpty() ? variants.general() : null;
+        return (general != null ? general : programFor(signature.arrange(inputs))).listing().describe(stage);
+    }
+
+    /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */
+    public long floatOperations(Map<String, Tensor> inputs) {
+        List<Tensor> arguments = signature.arrange(inputs);
+        Listing listing = programFor(arguments).listing();
+        return listing.contractionOperations().evaluate(Objects.requireNonNull(listing.source().bind(arguments)));
+    }
+
+    /** Waits for the runs in flight, then frees everything but the tensors that were returned. */
+    @Override
+    public void close() {
+        engine.close();
+        source.close();
+    }
+
+    private static List<Port> ports(List<GraphSource.Port> declared) {
+        List<Port> ports = new ArrayList<>();
+        for (GraphSource.Port port : declared) {
+            List<Formula> shape = port.shape();
+            ports.add(new Port(port.name(), port.type(), shape == null ? null : shape.stream().map(Formula::toString).toList()));
+        }
+        return List.copyOf(ports);
+    }
+}

@@ -1,0 +1,174 @@
+package dev.weft.fuse;
+
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Graph;
+import dev.weft.graph.Node;
+import dev.weft.graph.Op;
+import dev.weft.graph.Origin;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * Forms the groups of a graph, in two sweeps: each reduction takes in the map that finishes it, then stages that share
+ * their rows form chains. Until a group is complete, its stages number tensors by their place in the graph.
+ */
+public final class Fusion {
+    private final List<Node> nodes;
+    private final boolean enabled;
+    private final Map<Node, Integer> numbers = new HashMap<>();
+    private final int[] readerCounts;
+    private final BitSet constant = new BitSet();
+    private final Map<Integer, List<Origin>> origins = new HashMap<>();
+
+    /** Tensors that something outside their own chain needs. */
+    private final BitSet escaping = new BitSet();
+
+    private Fusion(Graph graph, boolean enabled) {
+        this.nodes = graph.nodes();
+        this.enabled = enabled;
+        this.readerCounts = new int[nodes.size()];
+        for (Node node : nodes) {
+            constant.set(numbers.size(), isConstant(node));
+            numbers.put(node, numbers.size());
+            for (Node operand : node.operands()) {
+                readerCounts[number(operand)]++;
+            }
+        }
+        for (Graph.Output output : graph.outputs()) {
+            readerCounts[number(output.node())]++;
+            escaping.set(number(output.node().base()));
+        }
+    }
+
+    /**
+     * The groups in an order in which they can run.
+     *
+     * @param enabled false gives each comprehension a group of its own
+     */
+    public static List<Group> fuse(Graph graph, boolean enabled) {
+        Fusion fusion = new Fusion(graph, enabled);
+        List<Group> groups = new ArrayList<>();
+        for (RowChain chain : fusion.chains(fusion.stages())) {
+            groups.add(fusion.complete(chain));
+        }
+        return groups;
+    }
+
+    private int number(Node node) {
+        return Objects.requireNonNull(numbers.get(node));
+    }
+
+    private boolean isConstant(Node node) {
+        if (node.op() instanceof Op.Input) {
+            return false;
+        }
+        for (Node operand : node.operands()) {
+            if (!constant.get(number(operand))) {
+                return false;
+            }
+        }
+        boolean sized = node.type().isStatic();
+        return sized
+                && (!(node.op() instanceof Op.Comprehension op)
+                        || (Formula.product(op.reduced()).isConstant()
+                                && Expressions.symbols(op.body()).isEmpty()));
+    }
+
+    private List<Stage> stages() {
+        Map<Integer, Stage> stages = new LinkedHashMap<>();
+        for (Node node : nodes) {
+            if (!(node.op() instanceof Op.Comprehension op)) {
+                continue;
+            }
+            Stage stage = Epilogues.stageOf(node, op, number(node), at -> number(node.operands().get(at)));
+            List<Origin> merged = new ArrayList<>(node.origins());
+            for (Node operand : node.operands()) {
+                int source = number(operand);
+                Stage producer = stages.get(source);
+                boolean free = enabled && readerCounts[source] == 1 && constant.get(source) == constant.get(number(node));
+                Stage joined = producer != null && free ? Epilogues.join(producer, stage) : null;
+                if (joined != null) {
+                    stages.remove(source);
+                    merged.addAll(0, operand.origins());
+                    stage = joined;
+                }
+            }
+            stages.put(stage.target(), stage);
+            origins.put(stage.target(), merged);
+        }
+        return new ArrayList<>(stages.values());
+    }
+
+    /**
+     * A chain stays open until something outside reads it. Nothing depends on an open chain, so it may take in a stage
+     * and move to that stage's place in the order.
+     */
+    private Set<RowChain> chains(List<Stage> stages) {
+        Set<RowChain> order = new LinkedHashSet<>();
+        Set<RowChain> closed = new HashSet<>();
+        Map<Integer, RowChain> chainOf = new HashMap<>();
+        for (Stage stage : stages) {
+            Set<Integer> sources = new LinkedHashSet<>();
+            for (Expr.Read read : stage.reads()) {
+                int source = number(nodes.get(read.operand()).base());
+                RowChain chain = chainOf.get(source);
+                sources.add(source);
+                if (chain != null && (source != read.operand() || constant.get(source))) {
+                    closed.add(chain);
+                }
+            }
+            RowChain home = null;
+            for (int source : sources) {
+                RowChain chain = chainOf.get(source);
+                if (enabled && home == null && chain != null && !closed.contains(chain) && chain.add(stage)) {
+                    home = chain;
+                }
+            }
+            for (int source : sources) {
+                RowChain chain = chainOf.get(source);
+                if (chain != null && !chain.equals(home)) {
+                    closed.add(chain);
+                    escaping.set(source);
+                }
+            }
+            home = home == null ? new RowChain(stage, constant::get) : home;
+            chainOf.put(stage.target(), home);
+            order.remove(home);
+            order.add(home);
+        }
+        return order;
+    }
+
+    private Group complete(RowChain chain) {
+        Map<Integer, Integer> slotOf = new LinkedHashMap<>();
+        List<Stage> stages = new ArrayList<>();
+        Set<Integer> written = new HashSet<>();
+        Set<Origin> merged = new LinkedHashSet<>();
+        for (Stage stage : chain.stages()) {
+            stages.add(stage.renumbered(number -> slotOf.computeIfAbsent(number, _ -> slotOf.size())));
+            written.add(stage.target());
+            merged.addAll(Objects.requireNonNull(origins.get(stage.target())));
+        }
+        List<Routine.Slot> slots = new ArrayList<>();
+        List<Node> slotNodes = new ArrayList<>();
+        for (int number : slotOf.keySet()) {
+            Routine.Role role = written.contains(number)
+                    ? (escaping.get(number) || stages.size() == 1 ? Routine.Role.OUTPUT : Routine.Role.LOCAL)
+                    : (constant.get(number) ? Routine.Role.CONSTANT : Routine.Role.INPUT);
+            slots.add(new Routine.Slot(nodes.get(number).type(), role));
+            slotNodes.add(nodes.get(number));
+        }
+        Routine routine = new Routine(List.copyOf(slots), List.copyOf(stages), chain.rowAxes());
+        return new Group(routine, slotNodes, List.copyOf(merged), constant.get(chain.stages().getFirst().target()));
+    }
+}

@@ -1,0 +1,242 @@
+package dev.weft.optimize;
+
+import dev.weft.graph.Bounds;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Graph;
+import dev.weft.graph.Node;
+import dev.weft.graph.Op;
+import dev.weft.graph.Origin;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Substitutes maps into the comprehensions that read them, so that their tensors never exist.
+ *
+ * <p>A map that only moves data goes into every reader. One that computes goes into its reader if it has just one, and
+ * that evaluates no more elements than the map has. Nodes are visited last to first, so the branches of a diamond have
+ * merged into one reader by the time its top is considered.
+ */
+final class Inlining {
+    /** Bounds the size of a kernel, and the time that this pass spends on a long chain. */
+    private static final int MAXIMUM_PARTS = 400;
+
+    /** A comprehension that is absorbing others. Its reads number operands by their place in the whole graph. */
+    private static final class Draft {
+        final Node node;
+        final Set<Origin> origins;
+        Expr body;
+        int parts;
+
+        Draft(Node node, Expr body) {
+            this.node = node;
+            this.origins = new LinkedHashSet<>(node.origins());
+            this.body = body;
+            this.parts = Expressions.parts(body).size();
+        }
+    }
+
+    private final Graph graph;
+    private final Map<Node, Integer> numbers = new HashMap<>();
+    private final List<Set<Draft>> readers = new ArrayList<>();
+    private final Set<Node> stored = new HashSet<>();
+    private final Map<Node, Integer> readerCounts = new HashMap<>();
+    private final Set<Node> fedByReduction = new HashSet<>();
+    private final Map<Node, Draft> drafts = new HashMap<>();
+
+    private Inlining(Graph graph) {
+        this.graph = graph;
+        for (Node node : graph.nodes()) {
+            numbers.put(node, numbers.size());
+            readers.add(new LinkedHashSet<>());
+            for (Node operand : node.operands()) {
+                readerCounts.merge(operand, 1, Integer::sum);
+            }
+        }
+        for (Node node : graph.nodes()) {
+            if (node.op() instanceof Op.Comprehension op && (op.reducer() != null || continuesReduction(node))) {
+                fedByReduction.add(node);
+            }
+        }
+        for (Graph.Output output : graph.outputs()) {
+            stored.add(output.node());
+        }
+    }
+
+    static Graph inline(Graph graph) {
+        Inlining inlining = new Inlining(graph);
+        for (Node node : graph.nodes().reversed()) {
+            inlining.visit(node);
+        }
+        return inlining.rebuild();
+    }
+
+    private boolean continuesReduction(Node map) {
+        for (Node operand : map.operands()) {
+            if (fedByReduction.contains(operand)
+                    && readerCounts.getOrDefault(operand, 0) == 1
+                    && operand.type().elementCount().equals(map.type().elementCount())) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private int number(Node node) {
+        return Objects.requireNonNull(numbers.get(node));
+    }
+
+    private void visit(Node node) {
+        Draft draft = draftOf(node);
+        Set<Draft> remaining = readers.get(number(node));
+        if (draft != null && node.domain().size() == node.type().rank() && !Expressions.mayDivideByZero(draft.body)) {
+            boolean moves = onlyMoves(draft.body, node.type().rank());
+            for (Draft reader : List.copyOf(remaining)) {
+                boolean sole = remaining.size() == 1 && !stored.contains(node);
+                if ((moves || sole) && absorb(reader, draft, moves)) {
+                    remaining.remove(reader);
+                }
+            }
+        }
+        if (remaining.isEmpty() && !stored.contains(node)) {
+            return;
+        }
+        stored.add(node);
+        if (draft != null && node.op() instanceof Op.Comprehension) {
+            drafts.put(node, draft);
+            registerReads(draft, node);
+        } else {
+            stored.addAll(node.operands());
+        }
+    }
+
+    /** The node as a comprehension, if it is one or is a reshape that is worth treating as one. */
+    private @Nullable Draft draftOf(Node node) {
+        if (node.op() instanceof Op.Comprehension op) {
+            return new Draft(node, Expressions.withOperands(op.body(), at -> number(node.operands().get(at))));
+        }
+        List<Formula> subscripts = node.op() instanceof Op.Reshape ? splitSubscripts(node) : null;
+        return subscripts == null
+                ? null
+                : new Draft(node, Expr.read(node.type().element(), number(node.base()), subscripts));
+    }
+
+    private void registerReads(Draft reader, Node of) {
+        for (Node operand : of.operands()) {
+            readers.get(number(operand)).add(reader);
+        }
+    }
+
+    private boolean absorb(Draft reader, Draft producer, boolean moves) {
+        int operand = number(producer.node);
+        int places = 0;
+        for (Expr.Read read : Expressions.reads(reader.body)) {
+            if (read.operand() == operand) {
+                places++;
+                if (read.formulas() == null) {
+                    return false;
+                }
+            }
+        }
+        boolean repeatsWork = places > 1
+                || !Bounds.isAtMost(Formula.product(reader.node.domain()), producer.node.type().elementCount());
+        boolean wanted = moves || !(repeatsWork || finishesReduction(producer.node, reader, operand));
+        if (!wanted || reader.parts + producer.parts > MAXIMUM_PARTS) {
+            return false;
+        }
+        reader.body = Expressions.rewrite(
+                reader.body,
+                part -> part instanceof Expr.Read read && read.operand() == operand
+                        ? Expressions.withIndices(producer.body, Objects.requireNonNull(read.formulas()))
+                        : part);
+        reader.parts += producer.parts;
+        // The reader's own origin stays first: it is the place of a division by zero.
+        reader.origins.addAll(producer.origins);
+        registerReads(reader, producer.node);
+        return true;
+    }
+
+    /**
+     * True if the map is fed by a reduction, in whose kernel it could run for free, and would lose that place by moving
+     * into this reader.
+     */
+    private boolean finishesReduction(Node map, Draft reader, int operand) {
+        if (!fedByReduction.contains(map)) {
+            return false;
+        }
+        for (Expr.Read read : Expressions.reads(reader.body)) {
+            if (read.operand() == operand) {
+                return reader.node.domain().size() > reader.node.type().rank()
+                        || read.permutation(map.shape(), reader.node.shape()) == null;
+            }
+        }
+        return false;
+    }
+
+    /** A literal, or one read that steps evenly along every axis. */
+    private static boolean onlyMoves(Expr body, int rank) {
+        List<Formula> subscripts = body instanceof Expr.Read read ? read.formulas() : null;
+        if (subscripts == null) {
+            return body instanceof Expr.Literal;
+        }
+        for (Formula subscript : subscripts) {
+            for (int index = 0; index < rank; index++) {
+                if (subscript.stride(index) == null) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
+    /**
+     * A reshape that only splits axes, or adds and drops those of extent 1, is an affine read of its source: these are
+     * its subscripts. Any other stays a view.
+     */
+    private static @Nullable List<Formula> splitSubscripts(Node reshape) {
+        List<Formula> shape = reshape.shape();
+        List<Formula> subscripts = new ArrayList<>();
+        int axis = 0;
+        for (Formula extent : reshape.base().shape()) {
+            Formula subscript = Formula.ZERO;
+            for (Formula covered = Formula.ONE; !covered.equals(extent); axis++) {
+                if (axis == shape.size()) {
+                    return null;
+                }
+                Formula next = shape.get(axis);
+                covered = covered.times(next);
+                subscript = next.is(1) ? subscript : subscript.times(next).plus(Formula.index(axis));
+            }
+            subscripts.add(subscript);
+        }
+        return Formula.product(shape.subList(axis, shape.size())).is(1) ? subscripts : null;
+    }
+
+    private Graph rebuild() {
+        GraphCopy copy = new GraphCopy(graph);
+        for (Node node : graph.nodes()) {
+            Draft draft = drafts.get(node);
+            if (draft != null && node.op() instanceof Op.Comprehension op) {
+                List<Node> operands = new ArrayList<>();
+                Expr body = Expressions.withOperands(draft.body, number -> {
+                    operands.add(graph.nodes().get(number));
+                    return operands.size() - 1;
+                });
+                copy.builder().at(List.copyOf(draft.origins));
+                Op.Comprehension merged = new Op.Comprehension(op.reduced(), op.reducer(), body);
+                copy.replace(node, copy.builder().trusted(copy.replacementsOf(operands), node.shape(), merged));
+            } else if (stored.contains(node) || node.op() instanceof Op.Input) {
+                copy.replace(node, copy.unchanged(node));
+            }
+        }
+        return copy.finish();
+    }
+}

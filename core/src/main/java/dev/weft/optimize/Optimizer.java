@@ -1,0 +1,22 @@
+package dev.weft.optimize;
+
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphVerifier;
+
+/** The order of the graph passes. With assertions on, the graph is verified after each. */
+public final class Optimizer {
+    private Optimizer() {}
+
+    /** @param inline false keeps every intermediate tensor */
+    public static Graph optimize(Graph graph, boolean inline) {
+        Graph rewritten = verified(Rewriter.rewrite(verified(graph, "import"), Rules.ALL), "rewriting");
+        return inline ? verified(Inlining.inline(rewritten), "inlining") : rewritten;
+    }
+
+    private static Graph verified(Graph graph, String pass) {
+        if (Optimizer.class.desiredAssertionStatus()) {
+            GraphVerifier.verify(graph, pass);
+        }
+        return graph;
+    }
+}

@@ -1,0 +1,38 @@
+package dev.weft.runtime;
+
+import dev.weft.memory.Pool;
+import dev.weft.memory.Storage;
+import dev.weft.schedule.Plan;
+import dev.weft.target.CompiledKernel;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** A plan with its generated code, and the code of its packing if it has one. Equal routines share one. */
+record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
+    /** Room for the plan's buffers. Those that the kernel does not touch may stay as they are. */
+    MemorySegment[] emptyBuffers() {
+        MemorySegment[] buffers = new MemorySegment[plan.kernel().bufferCount()];
+        Arrays.fill(buffers, MemorySegment.NULL);
+        return buffers;
+    }
+
+    /** Runs all tiles. The caller has checked that the buffers have the routine's sizes. */
+    void run(MemorySegment[] buffers, Sizing sizing, Pool pool) {
+        if (sizing.tileCount() == 0) {
+            return;
+        }
+        Storage scratch = pool.allocate(Math.multiplyExact(sizing.scratchBytes(), sizing.threads()));
+        try {
+            Job job = new Job(plan, code, sizing, buffers, scratch.segment());
+            Workers.run(job);
+            job.throwIfFailed();
+        } finally {
+            scratch.release();
+            // Generated code has only addresses, and both the code and a user's tensors go with their objects.
+            Reference.reachabilityFence(buffers);
+            Reference.reachabilityFence(this);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package dev.weft.runtime;
+
+import dev.weft.WeftException;
+import dev.weft.schedule.Plan;
+import dev.weft.target.CompiledKernel;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLongArray;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One launch of a kernel, shared among threads. Each starts on its own contiguous share of the tiles, so that it meets
+ * the same rows in successive kernels and its prefetches serve itself. Then it helps with the others' shares.
+ */
+final class Job {
+    /** Longs between two cursors: two cache lines, since lines are fetched in pairs. */
+    private static final int SPACING = 16;
+
+    private final Plan plan;
+    private final CompiledKernel code;
+    private final Sizing sizing;
+    private final MemorySegment[] buffers;
+    private final MemorySegment scratch;
+    private final AtomicLongArray claimed;
+    private final AtomicInteger helpersStarted = new AtomicInteger();
+    private final AtomicInteger helpersDone = new AtomicInteger();
+    private volatile @Nullable Throwable failure;
+
+    /** @param scratch enough for all the sizing's threads */
+    Job(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch) {
+        this.plan = plan;
+        this.code = code;
+        this.sizing = sizing;
+        this.buffers = buffers;
+        this.scratch = scratch;
+        this.claimed = new AtomicLongArray((sizing.threads() - 1) * SPACING + 1);
+    }
+
+    int threads() {
+        return sizing.threads();
+    }
+
+    void help() {
+        work(helpersStarted.incrementAndGet());
+    }
+
+    void helperDone() {
+        helpersDone.incrementAndGet();
+    }
+
+    int helpersDone() {
+        return helpersDone.get();
+    }
+
+    /** Never throws, since the memory must stay in place until every thread has left. Thread 0 is the caller. */
+    void work(int thread) {
+        try {
+            MemorySegment own = scratch.asSlice(thread * sizing.scratchBytes(), sizing.scratchBytes());
+            for (int step = 0; step < threads(); step++) {
+                drain((thread + step) % threads(), own, thread == 0);
+            }
+        } catch (RuntimeException | Error thrown) {
+            failure = thrown;
+        }
+    }
+
+    private void drain(int share, MemorySegment own, boolean isCaller) {
+        long begin = sizing.shareStart(share);
+        long end = sizing.shareStart(share + 1);
+        while (failure == null) {
+            long first = begin + claimed.getAndAdd(share * SPACING, sizing.tilesPerCall());
+            if (first >= end) {
+                return;
+            }
+            if (isCaller && Thread.currentThread().isInterrupted()) {
+                throw new WeftException("the run was interrupted");
+            }
+            int status = code.run(buffers, sizing.sizes(), first, Math.min(end, first + sizing.tilesPerCall()), own);
+            if (status != 0) {
+                long detail = own.get(ValueLayout.JAVA_LONG, 0);
+                throw new WeftException(plan.failures().get(status - 1).describe(detail, Sizing.binding(plan, sizing.sizes())));
+            }
+        }
+    }
+
+    void throwIfFailed() {
+        if (failure instanceof RuntimeException exception) {
+            throw exception;
+        }
+        if (failure instanceof Error error) {
+            throw error;
+        }
+    }
+}

@@ -1,0 +1,88 @@
+package dev.weft.runtime;
+
+import dev.weft.WeftException;
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource.Port;
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Checks a call's inputs against what a model declares. */
+public record Signature(List<Port> ports) {
+    /** The inputs in the order of the ports, each with its declared type, rank and fixed extents. */
+    public List<Tensor> arrange(Map<String, Tensor> inputs) {
+        List<Tensor> tensors = new ArrayList<>(ports.size());
+        for (Port port : ports) {
+            Tensor tensor = inputs.get(port.name());
+            if (tensor == null || inputs.size() != ports.size()) {
+                throw wrongNames(inputs);
+            }
+            check(port, tensor);
+            tensors.add(tensor);
+        }
+        if (inputs.size() != tensors.size()) {
+            throw wrongNames(inputs);
+        }
+        return tensors;
+    }
+
+    private WeftException wrongNames(Map<String, Tensor> inputs) {
+        List<String> names = new ArrayList<>();
+        List<String> missing = new ArrayList<>();
+        for (Port port : ports) {
+            names.add(port.name());
+            if (inputs.get(port.name()) == null) {
+                missing.add(port.name());
+            }
+        }
+        List<String> unknown = new ArrayList<>(inputs.keySet());
+        unknown.removeAll(names);
+        String problem = unknown.isEmpty()
+                ? "missing input " + String.join(", ", missing)
+                : "unknown input " + String.join(", ", unknown);
+        return new WeftException(problem + "; the model takes " + (names.isEmpty() ? "none" : String.join(", ", names)));
+    }
+
+    private static void check(Port port, Tensor tensor) {
+        List<Formula> shape = port.shape();
+        if (port.type() != null && port.type() != tensor.type()) {
+            throw new WeftException("input " + port.name() + " must be " + port.type() + ", but is " + tensor);
+        }
+        if (shape != null && shape.size() != tensor.rank()) {
+            throw new WeftException(
+                    "input " + port.name() + " must have rank " + shape.size() + ", " + shape + ", but is " + tensor);
+        }
+        for (int axis = 0; shape != null && axis < shape.size(); axis++) {
+            if (shape.get(axis).isConstant() && !shape.get(axis).is(tensor.size(axis))) {
+                throw new WeftException("input " + port.name() + ": axis " + axis + " must have size " + shape.get(axis)
+                        + ", but the tensor is " + tensor);
+            }
+        }
+    }
+
+    /**
+     * Describes a size name that has two values, if there is one. Files often give one name to sizes that may differ, so
+     * that is no error by itself, but it is the likely cause of one.
+     */
+    public @Nullable String disagreement(List<Tensor> tensors) {
+        Map<Formula, Long> sizes = new HashMap<>();
+        Map<Formula, String> binders = new HashMap<>();
+        for (int position = 0; position < ports.size(); position++) {
+            Port port = ports.get(position);
+            List<Formula> shape = port.shape();
+            for (int axis = 0; shape != null && axis < shape.size(); axis++) {
+                long size = tensors.get(position).size(axis);
+                Long earlier = sizes.putIfAbsent(shape.get(axis), size);
+                String binder = binders.putIfAbsent(shape.get(axis), port.name());
+                if (earlier != null && earlier != size) {
+                    return "input " + port.name() + ": axis " + axis + " has size " + size + ", but " + shape.get(axis)
+                            + " is " + earlier + " in " + binder;
+                }
+            }
+        }
+        return null;
+    }
+}

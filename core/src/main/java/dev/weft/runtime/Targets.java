@@ -1,0 +1,54 @@
+package dev.weft.runtime;
+
+import dev.weft.WeftException;
+import dev.weft.target.Target;
+import dev.weft.target.jvm.JvmTarget;
+import dev.weft.target.x86.X86Target;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The targets, and the choice among them. */
+public final class Targets {
+    public static final String AUTO = "auto";
+
+    /** Best first. The tests of each have passed on real hardware, which is what admits it to {@link #AUTO}. */
+    public static final List<String> NAMES = List.of("avx512", "avx2", "jvm");
+
+    private Targets() {}
+
+    /** The target of that name, whether or not it can run here. */
+    public static Target named(String name) {
+        return switch (name) {
+            case "avx512" -> X86Target.avx512();
+            case "avx2" -> X86Target.avx2();
+            case "jvm" -> new JvmTarget();
+            default ->
+                throw new WeftException(
+                        "unknown target \"" + name + "\"; choose " + AUTO + " or one of " + String.join(", ", NAMES));
+        };
+    }
+
+    /** A target that can run here: the one named, or for {@link #AUTO} the best. */
+    public static Target choose(String name) {
+        List<String> obstacles = new ArrayList<>();
+        for (String candidate : name.equals(AUTO) ? NAMES : List.of(name)) {
+            Target target = named(candidate);
+            if (target.obstacle() == null) {
+                return target;
+            }
+            obstacles.add("target " + candidate + " cannot run here: " + target.obstacle());
+        }
+        throw new WeftException(String.join("; ", obstacles));
+    }
+
+    public static List<Target> usable() {
+        List<Target> targets = new ArrayList<>();
+        for (String name : NAMES) {
+            Target target = named(name);
+            if (target.obstacle() == null) {
+                targets.add(target);
+            }
+        }
+        return targets;
+    }
+}

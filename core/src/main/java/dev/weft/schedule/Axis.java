@@ -1,0 +1,23 @@
+package dev.weft.schedule;
+
+import dev.weft.graph.Formula;
+
+/** A loop of a nest. The index's number is unique within the kernel. */
+record Axis(int index, Formula extent) {
+    Formula position() {
+        return Formula.index(index);
+    }
+
+    Range whole() {
+        return new Range(index, Formula.ZERO, extent);
+    }
+
+    Range part(Formula begin, Formula count) {
+        return new Range(index, begin, count);
+    }
+
+    /** The part that starts at {@code begin}, a multiple of {@code size}, and has that size unless it is the last. */
+    Range block(Formula begin, Formula size) {
+        return whole().block(begin, size);
+    }
+}

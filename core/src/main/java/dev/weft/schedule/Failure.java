@@ -1,0 +1,29 @@
+package dev.weft.schedule;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Origin;
+import dev.weft.graph.Scalars;
+import dev.weft.tensor.DataType;
+import java.util.function.ToLongFunction;
+
+/** Why a kernel gave up. */
+public sealed interface Failure {
+    /** @param detail the value that the kernel reported */
+    String describe(long detail, ToLongFunction<Atom> sizes);
+
+    record OutOfBounds(Expr.Site site, DataType subscriptType, Formula extent) implements Failure {
+        @Override
+        public String describe(long detail, ToLongFunction<Atom> sizes) {
+            return site.describe(Scalars.toString(subscriptType, detail), extent.evaluate(sizes));
+        }
+    }
+
+    record DivisionByZero(Origin origin) implements Failure {
+        @Override
+        public String describe(long detail, ToLongFunction<Atom> sizes) {
+            return origin.describe("integer division by zero");
+        }
+    }
+}

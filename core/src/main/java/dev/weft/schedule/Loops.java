@@ -1,0 +1,291 @@
+package dev.weft.schedule;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.Bounds;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Operator;
+import dev.weft.kernel.Address;
+import dev.weft.kernel.Kernel;
+import dev.weft.kernel.KernelBuilder;
+import dev.weft.kernel.Machine;
+import dev.weft.kernel.Pointer;
+import dev.weft.kernel.Value;
+import dev.weft.tensor.DataType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A kernel under construction, spoken to in formulas: loops over ranges, addresses from offsets, scratch by size. */
+final class Loops {
+    private static final int CACHE_LINE = 64;
+    private static final int MAXIMUM_DISPLACEMENT = 1 << 24;
+
+    /** Above the index numbers of any nest. */
+    private static final int FIRST_TEMPORARY = 1 << 20;
+
+    final KernelBuilder builder = new KernelBuilder();
+    final Machine machine;
+    final ScheduleHints hints;
+
+    private final int bufferCount;
+    private final List<Atom> sizes;
+    private final Map<Integer, Value> indices = new HashMap<>();
+    private final Set<Integer> buffers = new TreeSet<>();
+    private final List<Failure> failures = new ArrayList<>();
+    private Formula scratchLines;
+    private Formula tileCount = Formula.ONE;
+    private int nextTemporary = FIRST_TEMPORARY;
+
+    Loops(Machine machine, ScheduleHints hints, int bufferCount, List<Atom> sizes) {
+        this.machine = machine;
+        this.hints = hints;
+        this.bufferCount = bufferCount;
+        this.sizes = sizes;
+        this.scratchLines = Formula.of(Kernel.reservedScratchBytes(bufferCount, sizes.size()) / CACHE_LINE);
+    }
+
+    /** For another kernel on the same buffers that depends on no size. */
+    Loops sibling() {
+        return new Loops(machine, hints, bufferCount, List.of());
+    }
+
+    /** The buffer after the routine's slots. */
+    int packedBuffer() {
+        return bufferCount - 1;
+    }
+
+    Plan finish(String name, Formula cycles, Plan.@Nullable Packing packing) {
+        Kernel kernel = builder.build(name, bufferCount, sizes.size());
+        return new Plan(kernel, sizes, tileCount, scratchLines.times(CACHE_LINE), cycles, buffers, failures, packing);
+    }
+
+    /** Reserves elements of the scratch memory, and gives the offset of the first. */
+    Formula scratch(DataType type, Formula elements) {
+        int perLine = CACHE_LINE / type.bytes();
+        Formula offset = scratchLines.times(perLine);
+        scratchLines = scratchLines.plus(elements.dividedUp(perLine));
+        return offset;
+    }
+
+    int status(Failure failure) {
+        if (!failures.contains(failure)) {
+            failures.add(failure);
+        }
+        return failures.indexOf(failure) + 1;
+    }
+
+    /**
+     * The kernel's outermost loop. There is a tile for each point of the axes and each of the further counts, the last
+     * varying fastest. The body sees the axes bound, and is given its position in each count.
+     */
+    void forEachTile(List<Axis> axes, List<Formula> counts, Consumer<List<Formula>> body) {
+        List<Formula> extents = new ArrayList<>();
+        for (Axis axis : axes) {
+            extents.add(axis.extent());
+        }
+        extents.addAll(counts);
+        tileCount = Formula.product(extents);
+        Formula rest = name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));
+        Formula[] positions = new Formula[extents.size()];
+        for (int position = extents.size() - 1; position >= 0; position--) {
+            Formula extent = extents.get(position);
+            Formula quotient = position == 0 ? Formula.ZERO : named(rest.dividedBy(extent));
+            positions[position] = extent.is(1) ? Formula.ZERO : named(rest.minus(quotient.times(extent)));
+            rest = quotient;
+        }
+        for (int position = 0; position < axes.size(); position++) {
+            indices.put(axes.get(position).index(), value(positions[position]));
+        }
+        builder.fence();
+        body.accept(List.of(positions).subList(axes.size(), positions.length));
+        builder.end();
+    }
+
+    /** Runs the body with the range's index bound to every {@code step}th value. */
+    void forEach(Range range, long step, Runnable body) {
+        forEachStart(range, step, start -> {
+            indices.put(range.index(), value(start));
+            body.run();
+        });
+    }
+
+    /** Nested loops of step 1, outermost first. */
+    void forEach(List<Range> ranges, Runnable body) {
+        if (ranges.isEmpty()) {
+            body.run();
+        } else {
+            forEach(ranges.getFirst(), 1, () -> forEach(ranges.subList(1, ranges.size()), body));
+        }
+    }
+
+    /** Cuts a range into blocks of which only the last may be short. Its index stays unbound. */
+    void forEachBlock(Range range, long size, Consumer<Range> body) {
+        forEachStart(range, size, start -> body.accept(named(range.block(start, Formula.of(size)))));
+    }
+
+    private void forEachStart(Range range, long step, Consumer<Formula> body) {
+        if (range.count().isConstant() && range.count().constant() <= step) {
+            if (range.count().constant() > 0) {
+                body.accept(range.begin());
+            }
+            return;
+        }
+        body.accept(name(builder.beginLoop(value(range.begin()), value(range.end()), step)));
+        builder.end();
+    }
+
+    /** Runs the body only if no range is empty. Loads inside stay inside. */
+    void unlessEmpty(List<Range> ranges, Runnable body) {
+        Value condition = null;
+        for (Range range : ranges) {
+            if (range.count().is(0)) {
+                return;
+            }
+            if (!Bounds.isAtMost(Formula.ONE, range.count())) {
+                Value filled = less(Formula.ZERO, range.count());
+                condition = condition == null ? filled : builder.compute(Operator.AND, condition, filled);
+            }
+        }
+        if (condition != null) {
+            builder.beginIf(condition);
+        }
+        builder.fence();
+        body.run();
+        if (condition != null) {
+            builder.end();
+        }
+    }
+
+    /** Runs the body only if {@code left < right}. */
+    void ifLess(Formula left, Formula right, Runnable body) {
+        if (!Bounds.isAtMost(right, left)) {
+            unlessEmpty(List.of(new Range(-1, left, right.minus(left))), body);
+        }
+    }
+
+    Value less(Formula left, Formula right) {
+        return left.isConstant() && right.isConstant()
+                ? builder.constant(DataType.BOOL, 1, left.constant() < right.constant() ? 1 : 0)
+                : builder.compute(Operator.LESS, value(left), value(right));
+    }
+
+    /** A short formula for the same value, which must not be negative. It keeps later formulas small. */
+    Formula named(Formula formula) {
+        return formula.isConstant() || formula.asAtom() instanceof Atom.Index ? formula : name(value(formula));
+    }
+
+    Range named(Range range) {
+        return new Range(range.index(), named(range.begin()), named(range.count()));
+    }
+
+    private Formula name(Value value) {
+        indices.put(nextTemporary, value);
+        return Formula.index(nextTemporary++);
+    }
+
+    Value value(Formula formula) {
+        List<Value> terms = terms(formula);
+        if (formula.constant() != 0 || terms.isEmpty()) {
+            terms.addFirst(builder.constant(formula.constant()));
+        }
+        return combine(Operator.ADD, terms);
+    }
+
+    Pointer pointer(DataType type, int buffer, Formula offset) {
+        return locate(type, buffer, value(offset));
+    }
+
+    /** Splits an offset so that the pointer can be made outside the innermost loop, which only moves the index. */
+    Address address(DataType type, int buffer, Formula offset, @Nullable Value gathered) {
+        List<Value> outer = terms(offset);
+        if (gathered != null) {
+            insertByDepth(outer, gathered);
+        }
+        List<Value> inner = new ArrayList<>();
+        while (!outer.isEmpty() && (inner.isEmpty() || builder.depth(outer.getLast()) == builder.depth(inner.getLast()))) {
+            inner.add(outer.removeLast());
+        }
+        boolean near = Math.abs(offset.constant()) < MAXIMUM_DISPLACEMENT;
+        if (!near || outer.isEmpty()) {
+            outer.addFirst(builder.constant(near ? 0 : offset.constant()));
+        }
+        return new Address(
+                locate(type, buffer, combine(Operator.ADD, outer)),
+                inner.isEmpty() ? null : combine(Operator.ADD, inner),
+                near ? (int) offset.constant() : 0);
+    }
+
+    private Pointer locate(DataType type, int buffer, Value offset) {
+        if (buffer != Pointer.SCRATCH) {
+            buffers.add(buffer);
+        }
+        return builder.locate(buffer, type, offset);
+    }
+
+    /** Outermost first, so that sums of the invariant ones are invariant too. */
+    private List<Value> terms(Formula formula) {
+        List<Value> terms = new ArrayList<>();
+        for (Formula.Term term : formula.terms()) {
+            List<Value> factors = new ArrayList<>();
+            if (term.coefficient() != 1) {
+                factors.add(builder.constant(term.coefficient()));
+            }
+            for (Atom factor : term.factors()) {
+                insertByDepth(factors, value(factor));
+            }
+            insertByDepth(terms, combine(Operator.MULTIPLY, factors));
+        }
+        return terms;
+    }
+
+    private void insertByDepth(List<Value> values, Value value) {
+        int position = values.size();
+        while (position > 0 && builder.depth(values.get(position - 1)) > builder.depth(value)) {
+            position--;
+        }
+        values.add(position, value);
+    }
+
+    private Value combine(Operator operator, List<Value> values) {
+        Value result = values.getFirst();
+        for (Value value : values.subList(1, values.size())) {
+            result = builder.compute(operator, value, result);
+        }
+        return result;
+    }
+
+    private Value value(Atom atom) {
+        if (atom instanceof Atom.Index(int number)) {
+            return Objects.requireNonNull(indices.get(number), "an index is used outside its loop");
+        }
+        if (!(atom instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right))) {
+            return builder.argument(Kernel.FIRST_SIZE + sizes.indexOf(atom));
+        }
+        boolean byPowerOfTwo = right.isConstant() && right.constant() > 0 && Long.bitCount(right.constant()) == 1;
+        return switch (kind) {
+            case MINIMUM -> builder.compute(Operator.MIN, value(left), value(right));
+            case MAXIMUM -> builder.compute(Operator.MAX, value(left), value(right));
+            case QUOTIENT ->
+                byPowerOfTwo
+                        ? builder.compute(
+                                Operator.SHIFT_RIGHT,
+                                value(left),
+                                builder.constant(Long.numberOfTrailingZeros(right.constant())))
+                        : builder.compute(Operator.FLOOR_DIVIDE, value(left), divisor(right));
+            case REMAINDER ->
+                byPowerOfTwo
+                        ? builder.compute(Operator.AND, value(left), builder.constant(right.constant() - 1))
+                        : builder.compute(Operator.FLOOR_MODULO, value(left), divisor(right));
+        };
+    }
+
+    private Value divisor(Formula formula) {
+        return value(formula.max(Formula.ONE));
+    }
+}

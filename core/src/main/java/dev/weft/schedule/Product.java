@@ -1,0 +1,166 @@
+package dev.weft.schedule;
+
+import dev.weft.fuse.Stage;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
+import dev.weft.kernel.Pointer;
+import dev.weft.kernel.Statement;
+import dev.weft.kernel.TileShape;
+import dev.weft.tensor.DataType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The three steps of a contraction, for the templates to arrange: pack a panel of the right side, multiply a few rows of
+ * the left side into a tile of sums, and finish that tile while it is in L1.
+ *
+ * <p>A panel is one tile wide, depth-major and padded with zeros. Packing is an ordinary map, so the right side may be any
+ * expression: transposed, strided, padded or gathered. The depth is all the reduced axes flattened, and is cut into
+ * blocks along the outermost.
+ */
+final class Product {
+    /** What to prefetch during a tile, in the buffer of the panel. */
+    record Ahead(Formula offset, Formula stride) {}
+
+    final DataType type;
+    final Expr right;
+    final Axis row;
+    final Axis column;
+    final Axis outerDepth;
+    final List<Axis> depthAxes;
+    final TileShape shape;
+
+    private final Loops loops;
+    private final Nest nest;
+    private final Expr left;
+    private final Formula innerDepth;
+
+    /** @param columns the widest tile wanted */
+    Product(Loops loops, Nest nest, Axis row, long columns) {
+        Nest.Reduction reduction = Objects.requireNonNull(nest.reduction());
+        this.loops = loops;
+        this.nest = nest;
+        this.type = reduction.term().type();
+        this.left = leftOf(nest);
+        this.right = rightOf(nest);
+        this.row = row;
+        this.column = nest.outputs().getLast();
+        this.depthAxes = reduction.axes();
+        this.outerDepth = depthAxes.getFirst();
+        this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
+        this.shape = loops.machine.tile(type, columns);
+    }
+
+    static Expr leftOf(Nest nest) {
+        return ((Expr.Apply) Objects.requireNonNull(nest.reduction()).term()).argument(0);
+    }
+
+    static Expr rightOf(Nest nest) {
+        return ((Expr.Apply) Objects.requireNonNull(nest.reduction()).term()).argument(1);
+    }
+
+    /** The same product, emitting into another kernel. */
+    Product in(Loops other) {
+        return new Product(other, nest, row, shape.columns());
+    }
+
+    Formula depth(Formula outerCount) {
+        return outerCount.times(innerDepth);
+    }
+
+    /** The size of a panel that covers this much of the outermost reduced axis. */
+    Formula panelElements(Formula outerCount) {
+        return depth(outerCount).times(shape.columns());
+    }
+
+    Formula panelCount() {
+        return column.extent().dividedUp(shape.columns());
+    }
+
+    void pack(Range block, Range columns, int buffer, Formula panel) {
+        Formula width = Formula.of(shape.columns());
+        Formula offset = panel.plus(depthInBlock(block).times(width)).plus(column.position().minus(columns.begin()));
+        Access target = new Access(type, buffer, offset);
+        // The padding is never stored, but stale denormals in it would be slow.
+        loops.ifLess(
+                columns.count(), width, () -> copy(Expr.number(type, 0), target, block, column.part(columns.begin(), width), false));
+        copy(right, target, block, columns, false);
+    }
+
+    private Formula depthInBlock(Range block) {
+        return Nest.flatPosition(depthAxes).minus(depth(block.begin()));
+    }
+
+    private void copy(Expr source, Access target, Range block, Range other, boolean depthInnermost) {
+        List<Range> box = new ArrayList<>(List.of(block));
+        for (Axis axis : depthAxes.subList(1, depthAxes.size())) {
+            box.add(axis.whole());
+        }
+        box.add(depthInnermost ? 0 : box.size(), other);
+        NestLoops.emit(loops, new Nest(List.of(), null, source, target, nest.division()), box);
+    }
+
+    /**
+     * Adds a depth block's terms to a tile of sums in scratch memory. The first block starts it.
+     *
+     * @param longestBlock of the outermost reduced axis, for sizing scratch memory
+     */
+    void multiply(
+            Range rows, Range block, Formula longestBlock, int buffer, Formula panel, Formula sums, @Nullable Ahead ahead) {
+        Access source = Access.of(left);
+        if (source == null || !isMatrix(source)) {
+            Formula stride = depth(longestBlock);
+            Formula offset = loops.scratch(type, stride.times(shape.rows()))
+                    .plus(row.position().minus(rows.begin()).times(stride))
+                    .plus(depthInBlock(block));
+            source = new Access(type, Pointer.SCRATCH, offset);
+            copy(left, source, block, rows, true);
+        }
+        Formula first = source.offset().withIndex(row.index(), rows.begin());
+        for (Axis axis : depthAxes) {
+            first = first.withIndex(axis.index(), axis.equals(outerDepth) ? block.begin() : Formula.ZERO);
+        }
+        loops.builder.add(new Statement.TileProduct(
+                shape,
+                loops.value(rows.count()),
+                loops.value(depth(block.count())),
+                loops.pointer(type, source.buffer(), first),
+                loops.value(Objects.requireNonNull(source.offset().stride(row.index()))),
+                loops.value(Objects.requireNonNull(source.offset().stride(depthAxes.getLast().index()))),
+                loops.pointer(type, buffer, panel),
+                loops.pointer(type, Pointer.SCRATCH, sums),
+                loops.value(Formula.of(shape.columns())),
+                loops.less(Formula.ZERO, block.begin()),
+                loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
+                loops.value(ahead == null ? Formula.ZERO : ahead.stride)));
+    }
+
+    /** Whether two strides describe the left side, so that it can be read where it lies. */
+    private boolean isMatrix(Access source) {
+        Formula rowStride = source.offset().stride(row.index());
+        Formula depthStride = source.offset().stride(depthAxes.getLast().index());
+        if (source.isGathered() || rowStride == null || depthStride == null) {
+            return false;
+        }
+        Formula rest = source.offset()
+                .minus(row.position().times(rowStride))
+                .minus(Nest.flatPosition(depthAxes).times(depthStride));
+        boolean linear = !depthStride.uses(row.index());
+        for (Axis axis : depthAxes) {
+            linear &= !rest.uses(axis.index()) && !rowStride.uses(axis.index()) && !depthStride.uses(axis.index());
+        }
+        return linear;
+    }
+
+    /** Applies the epilogue to a tile of sums and stores the result. */
+    void finish(Range rows, Range columns, Formula sums) {
+        Formula offset = sums.plus(row.position().minus(rows.begin()).times(shape.columns()))
+                .plus(column.position().minus(columns.begin()));
+        Expr total = new Access(type, Pointer.SCRATCH, offset).read();
+        Nest epilogue = new Nest(List.of(), null, nest.result(), nest.store(), nest.division())
+                .rewrite(part -> part instanceof Expr.Read read && read.operand() == Stage.TOTAL ? total : part);
+        NestLoops.emit(loops, epilogue, List.of(rows, columns));
+    }
+}

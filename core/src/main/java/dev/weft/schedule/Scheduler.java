@@ -1,0 +1,64 @@
+package dev.weft.schedule;
+
+import dev.weft.fuse.Routine;
+import dev.weft.fuse.Stage;
+import dev.weft.graph.Atom;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.graph.MathFunction;
+import dev.weft.kernel.Machine;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Chooses a routine's template, by structure alone. */
+public final class Scheduler {
+    private final Routine routine;
+    private final List<Nest> nests;
+
+    public Scheduler(Routine routine) {
+        this.routine = routine;
+        this.nests = Coalescing.coalesce(Flattening.flatten(routine), routine.rowAxes().getFirst().size());
+    }
+
+    /** Whether it uses a library function that has no expansion, and so needs a machine that calls Java. */
+    public boolean needsJava() {
+        for (Nest nest : nests) {
+            for (Expr root : nest.expressions()) {
+                for (Expr part : Expressions.parts(root)) {
+                    if (part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction) {
+                        return true;
+                    }
+                }
+            }
+        }
+        return false;
+    }
+
+    public Plan schedule(Machine machine, ScheduleHints hints) {
+        Loops loops = new Loops(machine, hints, routine.slots().size() + 1, symbols());
+        return nests.size() == 1 && nests.getFirst().isProduct()
+                ? PanelTemplate.schedule(loops, nests.getFirst(), routine)
+                : RowTemplate.schedule(loops, nests, routine);
+    }
+
+    private List<Atom> symbols() {
+        Set<Atom> symbols = new TreeSet<>();
+        List<Formula> extents = new ArrayList<>();
+        for (Routine.Slot slot : routine.slots()) {
+            extents.addAll(slot.type().shape());
+        }
+        for (Stage stage : routine.stages()) {
+            Stage.Reduction reduction = stage.reduction();
+            extents.addAll(stage.domain());
+            symbols.addAll(Expressions.symbols(stage.result()));
+            symbols.addAll(reduction == null ? Set.of() : Expressions.symbols(reduction.term()));
+        }
+        for (Formula extent : extents) {
+            symbols.addAll(extent.variables());
+        }
+        return List.copyOf(symbols);
+    }
+}
