@@ -19,6 +19,8 @@
 
   <modules>
     <module>core</module>
+    <module>cli</module>
+    <module>bench</module>
   </modules>
 
   <properties>
@@ -108,6 +110,23 @@
         <plugin>
           <artifactId>maven-dependency-plugin</artifactId>
           <version>3.11.0</version>
+          <executions>
+            <execution>
+              <!-- A module with a launcher gives this a phase. Without versions in the names, no old jar lingers. -->
+              <id>launcher-libraries</id>
+              <phase>none</phase>
+              <goals>
+                <goal>copy-dependencies</goal>
+              </goals>
+              <configuration>
+                <includeScope>runtime</includeScope>
+                <outputDirectory>${project.build.directory}/lib</outputDirectory>
+                <stripVersion>true</stripVersion>
+                <overWriteReleases>true</overWriteReleases>
+                <overWriteSnapshots>true</overWriteSnapshots>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>

@@ -1,0 +1,87 @@
+package dev.weft.bench;
+
+import ai.onnxruntime.OnnxJavaType;
+import ai.onnxruntime.OnnxTensor;
+import ai.onnxruntime.OnnxValue;
+import ai.onnxruntime.OrtEnvironment;
+import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtSession;
+import ai.onnxruntime.TensorInfo;
+import dev.weft.tensor.DataType;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** ONNX Runtime on the CPU, with every option but the number of threads at its default. */
+final class OnnxRuntimeContender implements Contender {
+    private final OrtEnvironment environment = OrtEnvironment.getEnvironment();
+    private final OrtSession session;
+    private final Map<String, OnnxTensor> inputs = new HashMap<>();
+
+    OnnxRuntimeContender(Path file, int threads) throws OrtException {
+        OrtSession.SessionOptions options = new OrtSession.SessionOptions();
+        options.setIntraOpNumThreads(threads);
+        session = environment.createSession(file.toString(), options);
+    }
+
+    /** Unpacks and links the native library, which the constructor would otherwise do. */
+    static void loadLibrary() {
+        OrtEnvironment.getEnvironment();
+    }
+
+    @Override
+    public String detail() {
+        return environment.getVersion();
+    }
+
+    @Override
+    public void setInputs(List<RawTensor> tensors) throws OrtException {
+        List<String> names = new ArrayList<>(session.getInputNames());
+        Contender.requireInputCount(names.size(), tensors);
+        for (int i = 0; i < names.size(); i++) {
+            RawTensor raw = tensors.get(i);
+            ByteBuffer bytes = ByteBuffer.allocateDirect(raw.bytes().length).order(ByteOrder.LITTLE_ENDIAN);
+            bytes.put(raw.bytes()).flip();
+            OnnxTensor tensor = OnnxTensor.createTensor(environment, bytes, raw.shape(), toOnnx(raw.type()));
+            OnnxTensor replaced = inputs.put(names.get(i), tensor);
+            if (replaced != null) {
+                replaced.close();
+            }
+        }
+    }
+
+    @Override
+    public List<RawTensor> run() throws OrtException {
+        List<RawTensor> outputs = new ArrayList<>();
+        try (OrtSession.Result result = session.run(inputs)) {
+            for (Map.Entry<String, OnnxValue> output : result) {
+                OnnxTensor tensor = (OnnxTensor) output.getValue();
+                TensorInfo info = tensor.getInfo();
+                // getByteBuffer makes the one copy, into a new heap buffer.
+                byte[] bytes = tensor.getByteBuffer().array();
+                outputs.add(new RawTensor(output.getKey(), fromOnnx(info.type), info.getShape(), bytes));
+            }
+        }
+        return outputs;
+    }
+
+    private static OnnxJavaType toOnnx(DataType type) {
+        return switch (type) {
+            case FLOAT32 -> OnnxJavaType.FLOAT;
+            case FLOAT64 -> OnnxJavaType.DOUBLE;
+            default -> OnnxJavaType.valueOf(type.name());
+        };
+    }
+
+    private static DataType fromOnnx(OnnxJavaType type) {
+        return switch (type) {
+            case FLOAT -> DataType.FLOAT32;
+            case DOUBLE -> DataType.FLOAT64;
+            default -> DataType.valueOf(type.name());
+        };
+    }
+}

@@ -1,0 +1,18 @@
+package dev.weft.bench;
+
+import java.util.List;
+
+/**
+ * How a race is run.
+ *
+ * @param target Weft's target
+ * @param threads the thread counts to race with
+ * @param rounds how many turns each contender gets on a row
+ * @param seconds the length of those turns together
+ * @param starts how many fresh JVMs each contender gets for its first answer
+ */
+record Schedule(String target, List<Integer> threads, int rounds, double seconds, int starts) {
+    double sliceSeconds() {
+        return seconds / rounds;
+    }
+}

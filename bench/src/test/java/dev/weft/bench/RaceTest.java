@@ -1,0 +1,112 @@
+package dev.weft.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.weft.cli.Terminal;
+import dev.weft.tensor.Tensor;
+import dev.weft.tensor.TensorFiles;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Checks that races run and report, never how fast. */
+class RaceTest {
+    private final StringWriter out = new StringWriter();
+    private final StringWriter err = new StringWriter();
+
+    @TempDir
+    Path folder;
+
+    private Path set;
+
+    /** A short length-delimited protobuf field. Its parts are texts, fields, or single bytes given as integers. */
+    private static byte[] field(int number, Object... parts) {
+        ByteArrayOutputStream body = new ByteArrayOutputStream();
+        for (Object part : parts) {
+            switch (part) {
+                case String text -> body.writeBytes(text.getBytes(UTF_8));
+                case byte[] bytes -> body.writeBytes(bytes);
+                default -> body.write((Integer) part);
+            }
+        }
+        ByteArrayOutputStream field = new ByteArrayOutputStream();
+        field.write(number << 3 | 2);
+        field.write(body.size());
+        field.writeBytes(body.toByteArray());
+        return field.toByteArray();
+    }
+
+    private static byte[] floatMatrix(int number, String name) {
+        byte[] two = field(1, 1 << 3, 2);
+        return field(number, field(1, name), field(2, field(1, 1 << 3, 1, field(2, two, two))));
+    }
+
+    /** The model is c = MatMul(a, b), with IR version 7 and opset 13. */
+    @BeforeEach
+    void writeFolder() throws IOException {
+        byte[] node = field(1, field(1, "a"), field(1, "b"), field(2, "c"), field(4, "MatMul"));
+        ByteArrayOutputStream model = new ByteArrayOutputStream();
+        model.writeBytes(new byte[] {1 << 3, 7});
+        model.writeBytes(
+                field(7, node, field(2, "g"), floatMatrix(11, "a"), floatMatrix(11, "b"), floatMatrix(12, "c")));
+        model.writeBytes(field(8, 2 << 3, 13));
+        Files.write(folder.resolve("model.onnx"), model.toByteArray());
+        set = Files.createDirectory(folder.resolve("test_data_set_0"));
+        TensorFiles.write(set.resolve("input_0.pb"), Tensor.of(new float[] {1, 2, 3, 4}, 2, 2));
+        TensorFiles.write(set.resolve("input_1.pb"), Tensor.of(new float[] {5, 6, 7, 8}, 2, 2));
+        TensorFiles.write(set.resolve("output_0.pb"), Tensor.of(new float[] {19, 22, 43, 50}, 2, 2));
+    }
+
+    private int race(String... arguments) {
+        List<String> all = new ArrayList<>(List.of(arguments));
+        all.addAll(List.of("--threads=1", "--rounds=1", "--seconds=0.01", "--starts=1"));
+        return Terminal.run(new Race(), new PrintWriter(out), new PrintWriter(err), all.toArray(String[]::new));
+    }
+
+    @Test
+    void racesAModel() {
+        assertThat(race(folder.toString())).as("%s", err).isZero();
+        assertThat(out.toString())
+                .containsPattern("1 +0 +float32\\[2,2]( +[0-9.]+){5} +[0-9]+%")
+                .contains(
+                        "geometric mean",
+                        "first answer",
+                        "peak MiB after",
+                        Runtime.version().toString());
+    }
+
+    @Test
+    void aWrongAnswerIsNotTimed() {
+        TensorFiles.write(set.resolve("output_0.pb"), Tensor.of(new float[] {19, 22, 43, 51}, 2, 2));
+        assertThat(race(folder.toString())).isEqualTo(1);
+        assertThat(err.toString()).contains("Weft is wrong", "expected 51.0");
+        assertThat(out.toString()).doesNotContain("ORT/Weft");
+    }
+
+    @Test
+    void aContenderThatCannotLoadSaysWhy() {
+        assertThat(race(folder.toString(), "--target=abacus")).isEqualTo(1);
+        assertThat(err.toString()).contains("Weft stopped", "abacus");
+    }
+
+    @Test
+    void anAbsentSetIsRefused() {
+        assertThat(race(folder.toString(), "--sets=0,3")).isEqualTo(1);
+        assertThat(err.toString()).contains("no set 3");
+    }
+
+    @Test
+    void racesAProduct() {
+        assertThat(race("--product=37")).as("%s", err).isZero();
+        assertThat(out.toString()).contains("37 x 37 x 37").containsPattern("[0-9.]+%");
+    }
+}

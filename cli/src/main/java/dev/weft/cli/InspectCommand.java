@@ -1,0 +1,77 @@
+package dev.weft.cli;
+
+import dev.weft.Model;
+import dev.weft.Port;
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "inspect",
+        description = "Show the inputs, outputs and operators, or what the compiler made of them.",
+        footer = InspectCommand.EXAMPLE)
+final class InspectCommand extends ModelCommand {
+    static final String EXAMPLE = "  weft inspect dense.tc --ir kernels --size B=8";
+    private static final List<String> STAGES = List.of("graph", "optimized", "fused", "kernels", "bytecode");
+
+    @Option(names = "--stats", description = "Show the executable's statistics.")
+    boolean stats;
+
+    @Option(names = "--text", description = "Show the VM's bytecode.")
+    boolean text;
+
+    @Option(
+            names = "--ir",
+            paramLabel = "STAGE",
+            description = "Show the program at a stage: graph, optimized, fused, kernels or bytecode.")
+    @Nullable
+    String stage;
+
+    @Override
+    public Integer call() {
+        List<String> views = new ArrayList<>();
+        if (stats) {
+            views.add("stats");
+        }
+        if (text) {
+            views.add("bytecode");
+        }
+        if (stage != null) {
+            requireUsage(
+                    STAGES.contains(stage), "--ir has no stage '" + stage + "'; it has " + String.join(", ", STAGES));
+            views.add(stage);
+        }
+        requireUsage(views.size() <= 1, "--stats, --text and --ir exclude each other");
+        try (Model model = load()) {
+            if (views.isEmpty()) {
+                printOverview(model);
+            } else {
+                // A model that did not compile at load needs sizes before there is anything to show.
+                boolean needsInputs = model.compilations() == 0 || hasInputOptions();
+                Map<String, Tensor> inputs = needsInputs ? givenInputs(model).makeUpMissing(err()) : Map.of();
+                out().println(model.describe(views.getFirst(), inputs).stripTrailing());
+            }
+        }
+        return 0;
+    }
+
+    private void printOverview(Model model) {
+        printPorts("inputs", model.inputs());
+        printPorts("outputs", model.outputs());
+        out().println("operators");
+        Table operators = new Table("lr");
+        model.operators().forEach((name, count) -> operators.add(name, count.toString()));
+        operators.print(out(), "  ");
+    }
+
+    private void printPorts(String heading, List<Port> ports) {
+        out().println(heading);
+        Table table = new Table("ll");
+        ports.forEach(port -> table.add(port.name(), Inputs.typeOf(port)));
+        table.print(out(), "  ");
+    }
+}

@@ -1,0 +1,43 @@
+package dev.weft.cli;
+
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+
+/** The root of the commands. */
+@Command(
+        name = "weft",
+        description = "Compiles and runs ONNX models (.onnx) and index notation (.tc).",
+        synopsisSubcommandLabel = "COMMAND",
+        subcommands = {
+            RunCommand.class,
+            CheckCommand.class,
+            InspectCommand.class,
+            BenchCommand.class,
+            DevicesCommand.class,
+            ClassPathCommand.class
+        },
+        footerHeading = "%nExamples:%n",
+        footer = {
+            RunCommand.EXAMPLE,
+            CheckCommand.EXAMPLE,
+            InspectCommand.EXAMPLE,
+            BenchCommand.EXAMPLE,
+            DevicesCommand.EXAMPLE,
+            ClassPathCommand.EXAMPLE,
+            "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."
+        })
+public final class Main {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    Main() {}
+
+    public static void main(String[] arguments) {
+        Terminal.runAndExit(new Main(), arguments);
+    }
+}

@@ -1,0 +1,88 @@
+package dev.weft.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.weft.WeftException;
+import java.io.PrintWriter;
+import java.util.Objects;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Runs a command and turns whatever it throws into a message and an exit status. */
+public final class Terminal {
+    static final int BAD_INPUT = 1;
+    static final int WRONG_USAGE = 2;
+    static final int FAULT = 70;
+
+    private Terminal() {}
+
+    public static void runAndExit(Object command, String... arguments) {
+        PrintWriter out = new PrintWriter(System.out, true, UTF_8);
+        PrintWriter err = new PrintWriter(System.err, true, UTF_8);
+        System.exit(run(command, out, err, arguments));
+    }
+
+    /** Returns the exit status. */
+    public static int run(Object command, PrintWriter out, PrintWriter err, String... arguments) {
+        CommandLine line = new CommandLine(command)
+                .setOut(out)
+                .setErr(err)
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setUsageHelpWidth(110)
+                .setUsageHelpLongOptionsMaxWidth(32)
+                .setParameterExceptionHandler((e, _) -> reportUsage(e, err))
+                .setExecutionExceptionHandler((e, failed, _) -> report(failed, e));
+        try {
+            int status = line.execute(arguments);
+            if (out.checkError() && status == 0) {
+                throw new WeftException("cannot write to standard output");
+            }
+            return status;
+        } catch (RuntimeException | Error e) {
+            return report(line, e);
+        } finally {
+            out.flush();
+            err.flush();
+        }
+    }
+
+    /** Whether this is Weft's own fault, and not that of the input or of a limit on memory. */
+    static boolean isFault(Throwable thrown) {
+        return !(thrown instanceof WeftException || thrown instanceof OutOfMemoryError);
+    }
+
+    static String describe(Throwable thrown) {
+        if (isFault(thrown)) {
+            return "internal error: " + thrown;
+        }
+        String message = Objects.toString(thrown.getMessage(), "no reason given");
+        return thrown instanceof OutOfMemoryError ? "out of memory: " + message : message;
+    }
+
+    static String oneLine(String text) {
+        return text.strip().replaceAll("\\s*\\R\\s*", " ");
+    }
+
+    private static int report(CommandLine command, Throwable thrown) {
+        command.getErr().println(command.getCommandSpec().root().name() + ": " + describe(thrown));
+        if (!isFault(thrown)) {
+            return BAD_INPUT;
+        }
+        thrown.printStackTrace(command.getErr());
+        return FAULT;
+    }
+
+    private static int reportUsage(ParameterException e, PrintWriter err) {
+        CommandLine command = e.getCommandLine();
+        err.println(command.getCommandSpec().root().name() + ": " + e.getMessage());
+        UnmatchedArgumentException.printSuggestions(e, err);
+        if (command.getSubcommands().isEmpty() || e instanceof UnmatchedArgumentException) {
+            err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
+        } else {
+            command.usage(err);
+        }
+        return WRONG_USAGE;
+    }
+}

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What ./weft, ./race and .ci/run share. The caller sets $root to the checkout.
+
+fail() {
+  echo "weft: $1" >&2
+  exit 1
+}
+
+is_recent_jdk() {
+  local line
+  [[ -x $1/bin/javac && -r $1/release ]] || return 1
+  while read -r line; do
+    [[ $line =~ ^JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] >= 25)) && return 0
+  done <"$1/release"
+  return 1
+}
+
+# Sets $jdk to the home of a JDK 25 or later.
+find_jdk() {
+  local java on_path=()
+  while IFS= read -r java; do
+    java=$(readlink -f "$java")
+    on_path+=("${java%/bin/java}")
+  done < <(type -aP java)
+  for jdk in ${JAVA_HOME:+"$JAVA_HOME"} ${on_path[@]+"${on_path[@]}"} \
+    /usr/lib/jvm/* /usr/lib64/jvm/* /usr/java/* /opt/java/* /opt/*jdk* ~/.sdkman/candidates/java/* ~/.jdks/* \
+    {,~}/Library/Java/JavaVirtualMachines/*/Contents/Home /opt/homebrew/opt/openjdk*/libexec/openjdk.jdk/Contents/Home
+  do
+    is_recent_jdk "$jdk" && return 0
+  done
+  fail "found no JDK 25 or later; install one, or set JAVA_HOME to it"
+}
+
+# is_stale JAR MODULE...: folders count as sources, so that a deleted file is noticed.
+is_stale() {
+  local jar=$1 module sources=("$root/pom.xml")
+  shift
+  for module; do sources+=("$root/$module/pom.xml" "$root/$module/src/main"); done
+  [[ ! -f $jar || -n $(find "${sources[@]}" -newer "$jar" -print -quit) ]]
+}
+
+# build MODULE DEPENDENCY...: brings the module's jar up to date. Maven's output is shown only if it fails.
+build() {
+  local jar=$root/$1/target/weft-$1.jar log=$root/target/build.log started=$root/target/build.started
+  {
+    # The checkout's folder is the lock. The system releases it however this process ends. macOS has no flock command.
+    if type -P flock >/dev/null; then flock 9; else perl -e 'flock STDIN, 2' <&9; fi ||
+      echo "weft: warning: cannot lock $root against other builds" >&2
+    is_stale "$jar" "$@" || return 0
+    type -P mvn >/dev/null || fail "building needs Maven, and mvn is not on the PATH"
+    echo "weft: building..." >&2
+    { mkdir -p "$root/target" && touch "$started"; } || fail "cannot build in $root"
+    if ! (cd "$root" && JAVA_HOME=$jdk MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS-}" \
+      mvn --batch-mode --quiet --projects "$1" --also-make -Dmaven.test.skip package) </dev/null >"$log" 2>&1 9<&-
+    then
+      cat "$log" >&2
+      fail "the build failed"
+    fi
+    # A file that was saved while Maven ran must count as newer.
+    touch -r "$started" "$jar"
+  } 9<"$root"
+}
+
+# Whether these arguments may lead to the jvm target. Its Vector API module prints a warning and slows start-up.
+may_use_jvm_target() {
+  [[ " $* " =~ \ --target[\ =]jvm\  || ${1-} == devices ]] && return 0
+  [[ $OSTYPE == linux* && $HOSTTYPE == x86_64 ]] || return 0
+  ! grep -m 1 '^flags' /proc/cpuinfo 2>/dev/null | grep -w avx2 | grep -qw fma
+}
+
+# launch MODULE MAIN_CLASS ARGUMENT...
+launch() {
+  local target=$root/$1/target jar=weft-$1.jar main=$2 flags=(--enable-native-access=ALL-UNNAMED)
+  shift 2
+  if may_use_jvm_target "$@"; then flags+=(--add-modules=jdk.incubator.vector); fi
+  exec "$jdk/bin/java" "${flags[@]}" -cp "$target/$jar:$target/lib/*" "$main" "$@"
+}
