@@ -33,7 +33,7 @@ final class Emitter {
     static final Register K7 = Register.mask(7);
 
     final Assembler assembler = new Assembler();
-    final VectorAssembler vectors = assembler.vectors();
+    final VectorAssembler vectors;
     final InstructionSet set;
     final boolean avx512;
 
@@ -44,6 +44,7 @@ final class Emitter {
     Emitter(InstructionSet set, Liveness liveness, int valueCount) {
         this.set = set;
         this.avx512 = set == InstructionSet.AVX512;
+        this.vectors = assembler.vectors(avx512);
         this.liveness = liveness;
         this.copies = new Register[valueCount];
     }

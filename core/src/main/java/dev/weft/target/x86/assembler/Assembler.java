@@ -77,11 +77,10 @@ public final class Assembler {
     private static final int REX_WIDE = 0x48;
 
     private final CodeBuffer buffer = new CodeBuffer();
-    private final VectorAssembler vectors = new VectorAssembler(buffer);
 
-    /** Writes vector and mask instructions to the same code. */
-    public VectorAssembler vectors() {
-        return vectors;
+    /** Writes vector instructions to the same code. Unless told that AVX-512 is there, it refuses what needs that. */
+    public VectorAssembler vectors(boolean avx512) {
+        return new VectorAssembler(buffer, avx512);
     }
 
     /** The bytes of instructions so far. */

@@ -221,6 +221,10 @@ public enum Opcode {
         return encoding != Encoding.EVEX;
     }
 
+    boolean isOnMasks() {
+        return name().charAt(0) == 'K';
+    }
+
     boolean hasEvex() {
         return encoding != Encoding.VEX;
     }

@@ -13,9 +13,11 @@ public final class VectorAssembler {
     private static final int NO_IMMEDIATE = -1;
 
     private final CodeBuffer buffer;
+    private final boolean avx512;
 
-    VectorAssembler(CodeBuffer buffer) {
+    VectorAssembler(CodeBuffer buffer, boolean avx512) {
         this.buffer = buffer;
+        this.avx512 = avx512;
     }
 
     public void unary(Opcode opcode, int bytes, Register to, Operand from) {
@@ -94,6 +96,9 @@ public final class VectorAssembler {
                 || broadcast
                 || (field | source | (last instanceof Register register ? register.number() : 0)) >= 16
                 || (first.kind() == Register.Kind.MASK && opcode.hasEvex());
+        if (!avx512 && (evex || opcode.isOnMasks())) {
+            throw new IllegalStateException(opcode + " of " + first + ", " + second + ", " + last + " needs AVX-512");
+        }
         if ((evex && !opcode.hasEvex()) || (broadcast && !opcode.broadcasts()) || mask == Register.mask(0)) {
             throw new IllegalStateException(opcode + " cannot take " + first + ", " + second + ", " + last);
         }
