@@ -58,7 +58,8 @@ public final class HandKernel {
     }
 
     public Value compute(Operator operator, Value... arguments) {
-        return compute(operator, operator.isComparison() ? DataType.BOOL : arguments[arguments.length - 1].type(), arguments);
+        return compute(
+                operator, operator.isComparison() ? DataType.BOOL : arguments[arguments.length - 1].type(), arguments);
     }
 
     public Value broadcast(Value scalar, int lanes) {

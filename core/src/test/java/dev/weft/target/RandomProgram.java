@@ -24,8 +24,18 @@ final class RandomProgram {
             List.of(DataType.INT64, DataType.INT32, DataType.FLOAT32, DataType.FLOAT64, DataType.BOOL, DataType.UINT8);
     /** None has a result that is left open. */
     private static final List<Operator> OPERATORS = List.of(
-            Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY, Operator.FMA, Operator.XOR, Operator.NOT,
-            Operator.LESSER, Operator.LESS, Operator.SELECT, Operator.SHIFT_RIGHT, Operator.NEGATE, Operator.CAST);
+            Operator.ADD,
+            Operator.SUBTRACT,
+            Operator.MULTIPLY,
+            Operator.FMA,
+            Operator.XOR,
+            Operator.NOT,
+            Operator.LESSER,
+            Operator.LESS,
+            Operator.SELECT,
+            Operator.SHIFT_RIGHT,
+            Operator.NEGATE,
+            Operator.CAST);
 
     final List<Value> slots = new ArrayList<>();
     final Kernel kernel;
@@ -41,7 +51,9 @@ final class RandomProgram {
         this.random = new Random(seed);
         for (DataType type : TYPES) {
             for (int lanes : new int[] {1, machine.vectorBytes() / 8}) {
-                for (int i = 0; i < valuesPerType && (lanes == 1 || (lanes > 1 && machine.hasVector(type, lanes))); i++) {
+                for (int i = 0;
+                        i < valuesPerType && (lanes == 1 || (lanes > 1 && machine.hasVector(type, lanes)));
+                        i++) {
                     Value loaded = k.load(slot(type), null, 0, lanes);
                     slots.add(loaded);
                     visible.add(i % 2 == 0 ? variable(loaded) : loaded);
@@ -104,7 +116,8 @@ final class RandomProgram {
         to = operator == Operator.CAST ? TYPES.get(random.nextInt(TYPES.size())) : to;
         int lanes = last.lanes();
         if (!operator.accepts(last.type())
-                || (lanes > 1 && !(machine.hasVector(to, lanes) && machine.hasVectorOperator(operator, last.type(), to)))) {
+                || (lanes > 1
+                        && !(machine.hasVector(to, lanes) && machine.hasVectorOperator(operator, last.type(), to)))) {
             return last;
         }
         Value[] arguments = new Value[operator.arity()];
@@ -139,20 +152,31 @@ final class RandomProgram {
                 }
                 case Statement.Compute s -> {
                     long[] lanes = new long[s.result().lanes()];
-                    Arrays.setAll(lanes, lane -> Scalars.apply(
-                            s.operator(),
-                            s.arguments().getLast().type(),
-                            s.result().type(),
-                            s.arguments().stream().mapToLong(value -> values[value.id()][lane]).toArray()));
+                    Arrays.setAll(
+                            lanes,
+                            lane -> Scalars.apply(
+                                    s.operator(),
+                                    s.arguments().getLast().type(),
+                                    s.result().type(),
+                                    s.arguments().stream()
+                                            .mapToLong(value -> values[value.id()][lane])
+                                            .toArray()));
                     values[s.result().id()] = lanes;
                 }
-                case Statement.Assign s -> values[s.variable().id()] = values[s.source().id()];
+                case Statement.Assign s ->
+                    values[s.variable().id()] = values[s.source().id()];
                 case Statement.Locate s ->
-                    values[s.result().value().id()] =
-                            new long[] {values[s.offset().id()][0] * s.result().element().bytes() / SLOT_BYTES};
-                case Statement.Load s -> values[s.result().id()] = memory[(int) values[s.address().base().value().id()][0]];
-                case Statement.Store s -> memory[(int) values[s.address().base().value().id()][0]] = values[s.source().id()];
-                case Statement.If s -> interpret(values[s.condition().id()][0] != 0 ? s.body() : List.of(), values, memory);
+                    values[s.result().value().id()] = new long[] {
+                        values[s.offset().id()][0] * s.result().element().bytes() / SLOT_BYTES
+                    };
+                case Statement.Load s ->
+                    values[s.result().id()] =
+                            memory[(int) values[s.address().base().value().id()][0]];
+                case Statement.Store s ->
+                    memory[(int) values[s.address().base().value().id()][0]] =
+                            values[s.source().id()];
+                case Statement.If s ->
+                    interpret(values[s.condition().id()][0] != 0 ? s.body() : List.of(), values, memory);
                 case Statement.Loop s -> {
                     for (long i = values[s.begin().id()][0]; i < values[s.end().id()][0]; i += s.step()) {
                         values[s.counter().id()] = new long[] {i};

@@ -129,14 +129,17 @@ public abstract class TargetContract {
         int count = arguments[0].length;
         HandKernel k = new HandKernel();
         Pointer out = k.locate(arity, to);
-        Pointer[] in = IntStream.range(0, arity).mapToObj(p -> k.locate(p, types[p])).toArray(Pointer[]::new);
+        Pointer[] in =
+                IntStream.range(0, arity).mapToObj(p -> k.locate(p, types[p])).toArray(Pointer[]::new);
         k.loop(k.index(0), k.index(count), lanes, i -> {
             for (int f = 0; f < forms.size(); f++) {
                 Form form = forms.get(f);
                 Value[] values = new Value[arity];
-                Arrays.setAll(values, p -> p == form.constantPosition
-                        ? k.constant(types[p], lanes, form.constant)
-                        : k.load(in[p], i, 0, lanes));
+                Arrays.setAll(
+                        values,
+                        p -> p == form.constantPosition
+                                ? k.constant(types[p], lanes, form.constant)
+                                : k.load(in[p], i, 0, lanes));
                 k.store(out, i, f * count, k.compute(operator, to, values));
                 for (int p = 0; p < arity; p++) {
                     if (p != form.constantPosition && (form.survivors & (1 << p)) != 0) {
@@ -146,7 +149,9 @@ public abstract class TargetContract {
             }
         });
         MemorySegment[] buffers = new MemorySegment[arity + 1];
-        Arrays.setAll(buffers, p -> p < arity ? filled(types[p], count, i -> arguments[p][i]) : zeros(to, forms.size() * count));
+        Arrays.setAll(
+                buffers,
+                p -> p < arity ? filled(types[p], count, i -> arguments[p][i]) : zeros(to, forms.size() * count));
         run(k.build(), buffers);
         DataType from = types[arity - 1];
         for (int f = 0; f < forms.size(); f++) {
@@ -160,8 +165,14 @@ public abstract class TargetContract {
                 long actual = stored(buffers[arity], to, f * count + i);
                 boolean anyZero = to.isFloat() && (operator == Operator.MIN || operator == Operator.MAX);
                 if (!anyZero || Scalars.toDouble(to, actual) != Scalars.toDouble(to, expected)) {
-                    assertSame(to, actual, expected, () -> operator + " of " + lanes + " " + from + " to " + to + ", " + form
-                            + ", on " + IntStream.range(0, arity).mapToObj(p -> Scalars.toString(types[p], given[p])).toList());
+                    assertSame(
+                            to,
+                            actual,
+                            expected,
+                            () -> operator + " of " + lanes + " " + from + " to " + to + ", " + form + ", on "
+                                    + IntStream.range(0, arity)
+                                            .mapToObj(p -> Scalars.toString(types[p], given[p]))
+                                            .toList());
                 }
             }
         }
@@ -177,11 +188,14 @@ public abstract class TargetContract {
         IntToLongFunction right = i -> edges[1 + i / edges.length % (edges.length - 1)];
         for (Operator operator : Operator.values()) {
             for (int lanes : laneCounts(INT64)) {
-                boolean exists = lanes == 1 || (target.hasVector(type, lanes)
-                        && target.hasVectorOperator(operator, type, type)
-                        && target.hasVectorOperator(Operator.CAST, type, INT64)
-                        && target.hasVectorOperator(Operator.CAST, INT64, type));
-                if (!exists || operator.arity() > 2 || !resultTypes(operator, type).equals(List.of(type))) {
+                boolean exists = lanes == 1
+                        || (target.hasVector(type, lanes)
+                                && target.hasVectorOperator(operator, type, type)
+                                && target.hasVectorOperator(Operator.CAST, type, INT64)
+                                && target.hasVectorOperator(Operator.CAST, INT64, type));
+                if (!exists
+                        || operator.arity() > 2
+                        || !resultTypes(operator, type).equals(List.of(type))) {
                     continue;
                 }
                 HandKernel k = new HandKernel();
@@ -193,7 +207,10 @@ public abstract class TargetContract {
                 });
                 MemorySegment wide = filled(INT64, count, i -> left.applyAsLong(i) ^ (5L << (8 * type.bytes())));
                 run(k.build(), wide, filled(type, count, right));
-                assertElements(INT64, wide, i -> Scalars.apply(operator, type, type, left.applyAsLong(i), right.applyAsLong(i)),
+                assertElements(
+                        INT64,
+                        wide,
+                        i -> Scalars.apply(operator, type, type, left.applyAsLong(i), right.applyAsLong(i)),
                         operator + " of " + lanes);
             }
         }
@@ -205,11 +222,15 @@ public abstract class TargetContract {
         long[] edges = EdgeValues.of(type);
         for (int lanes : vectorLaneCounts(type)) {
             HandKernel k = new HandKernel();
-            k.loop(k.index(0), k.index(edges.length), 1, i -> k.store(
-                    k.locate(1, type, k.compute(Operator.MULTIPLY, i, k.index(lanes))),
-                    null,
-                    0,
-                    k.broadcast(k.load(k.locate(0, type), i, 0, 1), lanes)));
+            k.loop(
+                    k.index(0),
+                    k.index(edges.length),
+                    1,
+                    i -> k.store(
+                            k.locate(1, type, k.compute(Operator.MULTIPLY, i, k.index(lanes))),
+                            null,
+                            0,
+                            k.broadcast(k.load(k.locate(0, type), i, 0, 1), lanes)));
             MemorySegment out = zeros(type, edges.length * lanes);
             run(k.build(), filled(type, edges.length, i -> edges[i]), out);
             assertElements(type, out, i -> edges[i / lanes], "broadcast to " + lanes);
@@ -224,11 +245,13 @@ public abstract class TargetContract {
     /** Each row has an odd one out in another lane. Sums and products of these floats are exact in any order. */
     private void checkFold(Operator operator, DataType type, int lanes) {
         long[] odd = type.isFloat()
-                ? new long[] {Scalars.fromDouble(type, 64), Scalars.fromDouble(type, -32), Scalars.fromDouble(type, Double.NaN)}
+                ? new long[] {
+                    Scalars.fromDouble(type, 64), Scalars.fromDouble(type, -32), Scalars.fromDouble(type, Double.NaN)
+                }
                 : new long[] {Scalars.highest(type), Scalars.lowest(type), Scalars.wrap(type, -3)};
         int rows = odd.length * lanes;
-        IntToLongFunction element = i ->
-                i % lanes == i / lanes % lanes ? odd[i / lanes / lanes] : Scalars.fromDouble(type, 1 + i % 3);
+        IntToLongFunction element =
+                i -> i % lanes == i / lanes % lanes ? odd[i / lanes / lanes] : Scalars.fromDouble(type, 1 + i % 3);
         HandKernel k = new HandKernel();
         k.loop(k.index(0), k.index(rows), 1, row -> {
             Value result = k.fresh(type, 1);
@@ -238,10 +261,14 @@ public abstract class TargetContract {
         });
         MemorySegment out = zeros(type, rows);
         run(k.build(), filled(type, rows * lanes, element), out);
-        assertElements(type, out, row -> IntStream.range(row * lanes, (row + 1) * lanes)
-                .mapToLong(element)
-                .reduce((a, b) -> Scalars.apply(operator, type, type, a, b))
-                .orElseThrow(), "fold of " + lanes + " by " + operator);
+        assertElements(
+                type,
+                out,
+                row -> IntStream.range(row * lanes, (row + 1) * lanes)
+                        .mapToLong(element)
+                        .reduce((a, b) -> Scalars.apply(operator, type, type, a, b))
+                        .orElseThrow(),
+                "fold of " + lanes + " by " + operator);
     }
 
     @Test
@@ -282,14 +309,19 @@ public abstract class TargetContract {
                         long bytes = (long) count * type.bytes();
                         MemorySegment in = leading ? memory.beforeGuard(bytes) : memory.afterGuard(bytes);
                         MemorySegment out = leading ? memory.beforeGuard(bytes) : memory.afterGuard(bytes);
-                        MemorySegment whole = memory.beforeGuard((long) lanes * type.bytes()).fill((byte) 1);
+                        MemorySegment whole =
+                                memory.beforeGuard((long) lanes * type.bytes()).fill((byte) 1);
                         in.copyFrom(filled(type, count, element));
                         kernel.run(new MemorySegment[] {in, out, whole}, new long[] {count}, 0, 1, scratch);
                         int start = leading ? 0 : lanes - count;
                         int end = start + count;
                         String what = "lanes " + start + " to " + end + " of " + lanes;
                         assertElements(type, out, element, "store of " + what);
-                        assertElements(type, whole, i -> i >= start && i < end ? element.applyAsLong(i - start) : 0, "load of " + what);
+                        assertElements(
+                                type,
+                                whole,
+                                i -> i >= start && i < end ? element.applyAsLong(i - start) : 0,
+                                "load of " + what);
                     }
                 }
             }
@@ -302,10 +334,14 @@ public abstract class TargetContract {
         long[] edges = EdgeValues.of(type);
         for (int lanes : vectorLaneCounts(type)) {
             HandKernel k = new HandKernel();
-            k.loop(k.index(0), k.index(ROW), lanes, i -> k.add(new Statement.Store(
-                    new Address(k.locate(2, type), i, 0),
-                    k.load(k.locate(0, type), i, 0, lanes),
-                    k.load(k.locate(1, BOOL), i, 0, lanes))));
+            k.loop(
+                    k.index(0),
+                    k.index(ROW),
+                    lanes,
+                    i -> k.add(new Statement.Store(
+                            new Address(k.locate(2, type), i, 0),
+                            k.load(k.locate(0, type), i, 0, lanes),
+                            k.load(k.locate(1, BOOL), i, 0, lanes))));
             MemorySegment out = filled(type, ROW, i -> edges[1]);
             // Any byte but zero is true.
             MemorySegment mask = filled(DataType.UINT8, ROW, i -> i % 3 * 127L);
@@ -318,8 +354,15 @@ public abstract class TargetContract {
     @EnumSource
     void maskedScalarLoadsTouchNothing(DataType type) {
         HandKernel k = new HandKernel();
-        k.loop(k.index(0), k.index(4), 1, i -> k.store(k.locate(1, type), i, 0,
-                k.load(new Address(k.locate(0, type), i, 0), 1, k.compute(Operator.LESS, i, k.index(2)))));
+        k.loop(
+                k.index(0),
+                k.index(4),
+                1,
+                i -> k.store(
+                        k.locate(1, type),
+                        i,
+                        0,
+                        k.load(new Address(k.locate(0, type), i, 0), 1, k.compute(Operator.LESS, i, k.index(2)))));
         try (GuardedMemory memory = new GuardedMemory()) {
             MemorySegment in = memory.beforeGuard(2L * type.bytes()).fill((byte) 0x82);
             MemorySegment out = zeros(type, 4).fill((byte) 1);
@@ -352,8 +395,12 @@ public abstract class TargetContract {
                         in.copyFrom(filled(type, span, element));
                         MemorySegment out = zeros(type, lanes).fill((byte) 1);
                         int start = stride < 0 ? span - 1 : 0;
-                        kernel.run(new MemorySegment[] {in, out}, new long[] {start + 3, stride, active}, 0, 1, scratch);
-                        assertElements(type, out, i -> i < active ? element.applyAsLong((int) (start + i * stride)) : 0,
+                        kernel.run(
+                                new MemorySegment[] {in, out}, new long[] {start + 3, stride, active}, 0, 1, scratch);
+                        assertElements(
+                                type,
+                                out,
+                                i -> i < active ? element.applyAsLong((int) (start + i * stride)) : 0,
                                 active + " of " + lanes + " lanes by " + stride);
                     }
                 }
@@ -377,7 +424,8 @@ public abstract class TargetContract {
             assertThat(stored(scratch, INT64, 100)).isEqualTo(-4 - 1 + 2 + 5);
             assertThat(kernel.run(none, new long[] {0}, 5, 5, scratch)).isZero();
             assertThat(stored(scratch, INT64, 100)).isZero();
-            assertThat(kernel.run(none, new long[] {far + 4}, far, far + 99, scratch)).isEqualTo(7);
+            assertThat(kernel.run(none, new long[] {far + 4}, far, far + 99, scratch))
+                    .isEqualTo(7);
             assertThat(stored(scratch, INT64, 0)).isEqualTo(far + 6);
             assertThat(stored(scratch, INT64, 100)).isEqualTo(2 * far + 3);
         }
@@ -386,7 +434,8 @@ public abstract class TargetContract {
     @Test
     void randomProgramsAgreeWithScalarsUnderAnyPressure() {
         for (int seed = 0; seed < 60; seed++) {
-            RandomProgram program = new RandomProgram(target, seed, seed == 0 ? 60 : 1 + seed % 7, seed == 0 ? 600 : 60);
+            RandomProgram program =
+                    new RandomProgram(target, seed, seed == 0 ? 60 : 1 + seed % 7, seed == 0 ? 600 : 60);
             Random random = new Random(seed);
             List<Value> slots = program.slots;
             MemorySegment buffer = arena.allocate((long) slots.size() * RandomProgram.SLOT_BYTES, 64);
@@ -394,7 +443,9 @@ public abstract class TargetContract {
             for (int slot = 0; slot < slots.size(); slot++) {
                 DataType type = slots.get(slot).type();
                 expected[slot] = random.doubles(slots.get(slot).lanes())
-                        .mapToLong(x -> type.isFloat() ? Scalars.fromDouble(type, 4 * x - 2) : Scalars.wrap(type, (long) (x * 1e12)))
+                        .mapToLong(x -> type.isFloat()
+                                ? Scalars.fromDouble(type, 4 * x - 2)
+                                : Scalars.wrap(type, (long) (x * 1e12)))
                         .toArray();
                 long[] lanes = expected[slot];
                 slot(buffer, slot, slots.get(slot)).copyFrom(filled(type, lanes.length, i -> lanes[i]));
@@ -410,16 +461,22 @@ public abstract class TargetContract {
     }
 
     private static MemorySegment slot(MemorySegment buffer, int slot, Value value) {
-        return buffer.asSlice((long) slot * RandomProgram.SLOT_BYTES, (long) value.lanes() * value.type().bytes());
+        return buffer.asSlice(
+                (long) slot * RandomProgram.SLOT_BYTES,
+                (long) value.lanes() * value.type().bytes());
     }
 
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT64"})
     void tileProductsAgreeWithPlainLoops(DataType type) {
         Random random = new Random(1);
-        for (TileShape shape : IntStream.rangeClosed(1, 128).mapToObj(columns -> target.tile(type, columns)).distinct().toList()) {
+        for (TileShape shape : IntStream.rangeClosed(1, 128)
+                .mapToObj(columns -> target.tile(type, columns))
+                .distinct()
+                .toList()) {
             // A bit for each size that the kernel knows as a constant.
-            for (int constants : new int[] {0, 0b1111111, 0b0001000, 0b1000100, random.nextInt(128), random.nextInt(128)}) {
+            for (int constants :
+                    new int[] {0, 0b1111111, 0b0001000, 0b1000100, random.nextInt(128), random.nextInt(128)}) {
                 long[] sizes = tileSizes(shape, 1 + random.nextInt(shape.rows()), random);
                 try (CompiledKernel kernel = target.compile(tileKernel(type, shape, sizes, constants))) {
                     for (int rows = 1; rows <= shape.rows(); rows++) {
@@ -435,8 +492,13 @@ public abstract class TargetContract {
     /** Rows, depth, the left operand's two strides, the sums' stride, whether to accumulate, and the prefetch's stride. */
     private static long[] tileSizes(TileShape shape, int rows, Random random) {
         return new long[] {
-            rows, random.nextInt(14), random.nextInt(40), random.nextInt(4), shape.columns() + random.nextInt(3),
-            random.nextInt(2), 4L * random.nextInt(5)
+            rows,
+            random.nextInt(14),
+            random.nextInt(40),
+            random.nextInt(4),
+            shape.columns() + random.nextInt(3),
+            random.nextInt(2),
+            4L * random.nextInt(5)
         };
     }
 
@@ -445,16 +507,29 @@ public abstract class TargetContract {
         HandKernel k = new HandKernel();
         Value[] size = new Value[sizes.length];
         Arrays.setAll(size, i -> (constants & (1 << i)) != 0 ? k.index(sizes[i]) : k.size(i));
-        Value accumulate = (constants & (1 << 5)) != 0 ? k.constant(BOOL, 1, sizes[5]) : k.compute(Operator.CAST, BOOL, size[5]);
+        Value accumulate =
+                (constants & (1 << 5)) != 0 ? k.constant(BOOL, 1, sizes[5]) : k.compute(Operator.CAST, BOOL, size[5]);
         Pointer witness = k.locate(3, type);
         Value total = k.load(witness, null, 0, shape.lanes());
         List<Value> bystanders = IntStream.range(0, 12)
                 .mapToObj(i -> k.compute(Operator.ADD, k.argument(Kernel.END_TILE), k.index(i)))
                 .toList();
-        k.add(new Statement.TileProduct(shape, size[0], size[1], k.locate(0, type), size[2], size[3], k.locate(1, type),
-                k.locate(2, type), size[4], accumulate, k.locate(1, type, k.index(1 << 12)), size[6]));
+        k.add(new Statement.TileProduct(
+                shape,
+                size[0],
+                size[1],
+                k.locate(0, type),
+                size[2],
+                size[3],
+                k.locate(1, type),
+                k.locate(2, type),
+                size[4],
+                accumulate,
+                k.locate(1, type, k.index(1 << 12)),
+                size[6]));
         for (Value bystander : bystanders) {
-            total = k.compute(Operator.ADD, total, k.broadcast(k.compute(Operator.CAST, type, bystander), shape.lanes()));
+            total = k.compute(
+                    Operator.ADD, total, k.broadcast(k.compute(Operator.CAST, type, bystander), shape.lanes()));
         }
         k.store(witness, null, 0, total);
         return k.build();
@@ -465,7 +540,8 @@ public abstract class TargetContract {
         long depth = sizes[1];
         int columns = shape.columns();
         try (GuardedMemory memory = new GuardedMemory()) {
-            MemorySegment left = randomFloats(memory, type, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
+            MemorySegment left = randomFloats(
+                    memory, type, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
             MemorySegment right = randomFloats(memory, type, depth * columns, random);
             MemorySegment sums = randomFloats(memory, type, (rows - 1) * sizes[4] + columns, random);
             MemorySegment expected = arena.allocate(sums.byteSize()).copyFrom(sums);
@@ -474,7 +550,8 @@ public abstract class TargetContract {
                     long sum = sizes[5] == 0 ? 0 : Scalars.load(sums, type, row * sizes[4] + column);
                     for (long step = 0; step < depth; step++) {
                         long a = Scalars.load(left, type, row * sizes[2] + step * sizes[3]);
-                        sum = Scalars.apply(Operator.FMA, type, type, a, Scalars.load(right, type, step * columns + column), sum);
+                        sum = Scalars.apply(
+                                Operator.FMA, type, type, a, Scalars.load(right, type, step * columns + column), sum);
                     }
                     Scalars.store(expected, type, row * sizes[4] + column, sum);
                 }
@@ -494,14 +571,20 @@ public abstract class TargetContract {
             int fromStride = side + 3;
             int toStride = side + 1;
             HandKernel k = new HandKernel();
-            k.add(new Statement.TileTranspose(side, k.locate(0, type), k.argument(Kernel.END_TILE), k.locate(1, type), k.index(toStride)));
+            k.add(new Statement.TileTranspose(
+                    side, k.locate(0, type), k.argument(Kernel.END_TILE), k.locate(1, type), k.index(toStride)));
             try (CompiledKernel kernel = target.compile(k.build());
                     GuardedMemory memory = new GuardedMemory()) {
                 MemorySegment from = randomFloats(memory, type, (side - 1L) * fromStride + side, new Random(2));
                 MemorySegment to = memory.beforeGuard(((side - 1L) * toStride + side) * type.bytes());
                 kernel.run(new MemorySegment[] {from, to}, new long[0], 0, fromStride, scratch);
-                assertElements(type, to,
-                        i -> i % toStride < side ? Scalars.load(from, type, i % toStride * fromStride + i / toStride) : 0, "transpose");
+                assertElements(
+                        type,
+                        to,
+                        i -> i % toStride < side
+                                ? Scalars.load(from, type, i % toStride * fromStride + i / toStride)
+                                : 0,
+                        "transpose");
             }
             assertThat(target.tile(type, 1).columns() % side).isZero();
         }
@@ -552,7 +635,11 @@ public abstract class TargetContract {
     private static void assertElements(DataType type, MemorySegment actual, IntToLongFunction expected, String what) {
         for (int i = 0; i < actual.byteSize() / type.bytes(); i++) {
             int element = i;
-            assertSame(type, stored(actual, type, i), expected.applyAsLong(i), () -> what + ", " + type + " element " + element);
+            assertSame(
+                    type,
+                    stored(actual, type, i),
+                    expected.applyAsLong(i),
+                    () -> what + ", " + type + " element " + element);
         }
     }
 

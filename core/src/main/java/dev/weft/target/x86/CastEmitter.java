@@ -44,7 +44,10 @@ final class CastEmitter {
 
     /** Integers always convert to floats, lane by lane if need be, as a model's masks and counts often do. */
     static boolean hasVectorCast(InstructionSet set, DataType from, DataType to) {
-        return set == InstructionSet.AVX512 || !from.isFloat() || !to.isInteger() || truncation(from, to).hasVex();
+        return set == InstructionSet.AVX512
+                || !from.isFloat()
+                || !to.isInteger()
+                || truncation(from, to).hasVex();
     }
 
     void reinterpret(Value result, Value source) {

@@ -8,7 +8,6 @@ import static dev.weft.target.x86.InstructionSet.width;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Value;
-import dev.weft.target.x86.assembler.Assembler.Arithmetic;
 import dev.weft.target.x86.assembler.Opcode;
 import dev.weft.target.x86.assembler.Operand;
 import dev.weft.target.x86.assembler.Operand.Splat;

@@ -60,8 +60,8 @@ final class Frame {
     /** Afterwards every register but rsp is free. */
     void open(Assembler assembler) {
         if (bytes > MAXIMUM_BYTES) {
-            throw new WeftException("kernel " + name + " keeps " + bytes + " bytes of values alive at once; the limit is "
-                    + MAXIMUM_BYTES);
+            throw new WeftException("kernel " + name + " keeps " + bytes
+                    + " bytes of values alive at once; the limit is " + MAXIMUM_BYTES);
         }
         for (int number : CALLEE_SAVED) {
             assembler.push(Register.general(number));

@@ -9,7 +9,6 @@ import static dev.weft.target.x86.InstructionSet.width;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Value;
-import dev.weft.target.x86.assembler.Assembler.Arithmetic;
 import dev.weft.target.x86.assembler.Opcode;
 import dev.weft.target.x86.assembler.Operand;
 import dev.weft.target.x86.assembler.Operand.Splat;
@@ -123,7 +122,9 @@ final class IntegerVectorEmitter {
         } else {
             Opcode opcode = left
                     ? (wide ? Opcode.VPSLLVQ : Opcode.VPSLLVD)
-                    : type.isSigned() ? (wide ? Opcode.VPSRAVQ : Opcode.VPSRAVD) : (wide ? Opcode.VPSRLVQ : Opcode.VPSRLVD);
+                    : type.isSigned()
+                            ? (wide ? Opcode.VPSRAVQ : Opcode.VPSRAVD)
+                            : (wide ? Opcode.VPSRLVQ : Opcode.VPSRLVD);
             Splat limit = new Splat(countMask, laneBytes(type));
             vectors.binary(opcode(Operator.AND, type), bytes, V2, emitter.inRegister(count, V2), limit);
             vectors.binary(opcode, bytes, to, source, V2);

@@ -91,7 +91,8 @@ final class KernelEmitter {
                 case Statement.Call s -> throw new IllegalStateException("machine code cannot call " + s.function());
                 case Statement.Broadcast s -> broadcast(s.result(), s.scalar());
                 case Statement.Ramp s ->
-                    emitter.define(s.result(), new Operand.Ramp(laneBytes(s.result().type())));
+                    emitter.define(
+                            s.result(), new Operand.Ramp(laneBytes(s.result().type())));
                 case Statement.FirstLanes s -> masks.firstLanes(s.result(), s.count());
                 case Statement.Fold s -> fold(s.result(), s.operator(), s.vector());
                 case Statement.Assign s -> emitter.define(s.variable(), emitter.at(s.source()));

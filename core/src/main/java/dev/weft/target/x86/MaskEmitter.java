@@ -1,10 +1,10 @@
 package dev.weft.target.x86;
 
+import static dev.weft.target.x86.Emitter.K0;
+import static dev.weft.target.x86.Emitter.K7;
 import static dev.weft.target.x86.Emitter.V0;
 import static dev.weft.target.x86.Emitter.V1;
 import static dev.weft.target.x86.Emitter.V2;
-import static dev.weft.target.x86.Emitter.K0;
-import static dev.weft.target.x86.Emitter.K7;
 import static dev.weft.target.x86.InstructionSet.laneBytes;
 import static dev.weft.target.x86.InstructionSet.width;
 import static dev.weft.target.x86.assembler.Register.RAX;
@@ -97,7 +97,9 @@ final class MaskEmitter {
         if (type.isFloat() || emitter.avx512) {
             Opcode opcode = type.isFloat()
                     ? (wide ? Opcode.VCMPPD : Opcode.VCMPPS)
-                    : type.isSigned() ? (wide ? Opcode.VPCMPQ : Opcode.VPCMPD) : (wide ? Opcode.VPCMPUQ : Opcode.VPCMPUD);
+                    : type.isSigned()
+                            ? (wide ? Opcode.VPCMPQ : Opcode.VPCMPD)
+                            : (wide ? Opcode.VPCMPUQ : Opcode.VPCMPUD);
             vectors.binary(opcode, bytes, to, emitter.inRegister(a, V1, bytes), b, predicate(operator));
             return;
         }
@@ -155,7 +157,11 @@ final class MaskEmitter {
     /** Puts lane i of a bool vector in bit i of a general register. May use the spare register. */
     void toBits(Register to, Value bool) {
         Register mask = emitter.inRegister(bool, spare());
-        vectors.unary(emitter.avx512 ? Opcode.KMOVW_TO_GENERAL : Opcode.VMOVMSKPS, emitter.avx512 ? 16 : width(bool), to, mask);
+        vectors.unary(
+                emitter.avx512 ? Opcode.KMOVW_TO_GENERAL : Opcode.VMOVMSKPS,
+                emitter.avx512 ? 16 : width(bool),
+                to,
+                mask);
     }
 
     /** A scalar bool in every lane. */

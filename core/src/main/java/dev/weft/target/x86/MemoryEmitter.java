@@ -57,7 +57,11 @@ final class MemoryEmitter {
     /** May use rax and rcx. */
     private Memory element(Address address) {
         Pointer base = address.base();
-        return element(emitter.at(base.value()), address.index(), address.displacement(), base.element().bytes());
+        return element(
+                emitter.at(base.value()),
+                address.index(),
+                address.displacement(),
+                base.element().bytes());
     }
 
     private Memory element(Operand pointer, @Nullable Value index, int displacement, int elementBytes) {
@@ -85,13 +89,12 @@ final class MemoryEmitter {
             Opcode opcode = type.bytes() == 8 ? Opcode.VMASKMOVPD : Opcode.VMASKMOVPS;
             vectors.binary(opcode, width(result), to, laneMask, element(address));
         } else {
-            Opcode opcode =
-                    switch (type.bytes()) {
-                        case 1 -> type.isSigned() ? Opcode.VPMOVSXBD : Opcode.VPMOVZXBD;
-                        case 2 -> type.isSigned() ? Opcode.VPMOVSXWD : Opcode.VPMOVZXWD;
-                        case 4 -> Opcode.VMOVUPS;
-                        default -> Opcode.VMOVUPD;
-                    };
+            Opcode opcode = switch (type.bytes()) {
+                case 1 -> type.isSigned() ? Opcode.VPMOVSXBD : Opcode.VPMOVZXBD;
+                case 2 -> type.isSigned() ? Opcode.VPMOVSXWD : Opcode.VPMOVZXWD;
+                case 4 -> Opcode.VMOVUPS;
+                default -> Opcode.VMOVUPD;
+            };
             vectors.unaryMasked(opcode, width(result), to, element(address), laneMask);
         }
         defineLoaded(result, to);
@@ -127,13 +130,12 @@ final class MemoryEmitter {
     /** Fills 16 bytes at a time. Unlike a gather this takes any stride and any element size. */
     private void loadByLane(Value result, Address address, Operand stride, @Nullable Value mask) {
         DataType type = result.type();
-        Opcode insert =
-                switch (type.bytes()) {
-                    case 1 -> Opcode.VPINSRB;
-                    case 2 -> Opcode.VPINSRW;
-                    case 4 -> Opcode.VPINSRD;
-                    default -> Opcode.VPINSRQ;
-                };
+        Opcode insert = switch (type.bytes()) {
+            case 1 -> Opcode.VPINSRB;
+            case 2 -> Opcode.VPINSRW;
+            case 4 -> Opcode.VPINSRD;
+            default -> Opcode.VPINSRQ;
+        };
         assembler.loadAddress(RAX, element(address));
         emitter.loadScaled(RCX, stride, type.bytes());
         if (mask != null) {
@@ -198,13 +200,12 @@ final class MemoryEmitter {
         }
         if (emitter.avx512 || type.bytes() >= 4) {
             boolean maskInVector = mask != null && !emitter.avx512;
-            Opcode opcode =
-                    switch (type.bytes()) {
-                        case 1 -> Opcode.VPMOVDB;
-                        case 2 -> Opcode.VPMOVDW;
-                        case 4 -> maskInVector ? Opcode.VMASKMOVPS_STORE : Opcode.VMOVUPS_STORE;
-                        default -> maskInVector ? Opcode.VMASKMOVPD_STORE : Opcode.VMOVUPD_STORE;
-                    };
+            Opcode opcode = switch (type.bytes()) {
+                case 1 -> Opcode.VPMOVDB;
+                case 2 -> Opcode.VPMOVDW;
+                case 4 -> maskInVector ? Opcode.VMASKMOVPS_STORE : Opcode.VMOVUPS_STORE;
+                default -> maskInVector ? Opcode.VMASKMOVPD_STORE : Opcode.VMOVUPD_STORE;
+            };
             vectors.storeMasked(opcode, width(source), to, lanes, mask == null ? null : masks.laneMask(mask, type));
         } else if (mask == null) {
             storePacked(to, source, lanes);
@@ -226,7 +227,8 @@ final class MemoryEmitter {
             vectors.binary(type.isSigned() ? Opcode.VPACKSSWB : Opcode.VPACKUSWB, 16, V0, V0, V0);
         }
         int bytes = source.lanes() * type.bytes();
-        vectors.store(bytes == 4 ? Opcode.VMOVSS_STORE : bytes == 8 ? Opcode.VMOVSD_STORE : Opcode.VMOVUPS_STORE, 16, to, V0);
+        vectors.store(
+                bytes == 4 ? Opcode.VMOVSS_STORE : bytes == 8 ? Opcode.VMOVSD_STORE : Opcode.VMOVUPS_STORE, 16, to, V0);
     }
 
     private void storeByLane(Memory to, Value source, Register lanes, Value mask) {

@@ -38,7 +38,12 @@ final class Steps {
      * @param block equal for the statements of one list
      * @param span the nearest loop around it
      */
-    record Step(Statement statement, @Nullable Value result, List<Value> reads, int block, @Nullable Span span) {
+    record Step(
+            Statement statement,
+            @Nullable Value result,
+            List<Value> reads,
+            int block,
+            @Nullable Span span) {
         boolean clobbersVectors() {
             return statement instanceof Statement.TileProduct || statement instanceof Statement.TileTranspose;
         }
@@ -96,7 +101,8 @@ final class Steps {
             case Statement.FirstLanes s -> all(reads, List.of(s.count()), s.result());
             case Statement.Fold s -> all(reads, List.of(s.vector()), s.result());
             case Statement.Assign s -> all(reads, List.of(s.source()), s.variable());
-            case Statement.Locate s -> all(reads, List.of(s.offset()), s.result().value());
+            case Statement.Locate s ->
+                all(reads, List.of(s.offset()), s.result().value());
             case Statement.Load s -> all(access(reads, s.address(), s.mask()), List.of(), s.result());
             case Statement.LoadStrided s -> all(access(reads, s.address(), s.mask()), List.of(s.stride()), s.result());
             case Statement.Store s -> all(access(reads, s.address(), s.mask()), List.of(s.source()), null);

@@ -259,7 +259,8 @@ final class TileProductEmitter {
     /** The lines that start within this step's stride; two if the stride is not known. */
     private void prefetch(Register pointer, int step) {
         int start = step * aheadStride.bytes;
-        int length = aheadStride.register != null ? 2 * CACHE_LINE_BYTES : Math.min(aheadStride.bytes, 2 * CACHE_LINE_BYTES);
+        int length =
+                aheadStride.register != null ? 2 * CACHE_LINE_BYTES : Math.min(aheadStride.bytes, 2 * CACHE_LINE_BYTES);
         for (int line = Math.ceilDiv(start, CACHE_LINE_BYTES); line * CACHE_LINE_BYTES < start + length; line++) {
             assembler.prefetch(new Memory(pointer, line * CACHE_LINE_BYTES));
         }

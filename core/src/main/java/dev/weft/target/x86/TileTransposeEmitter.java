@@ -23,7 +23,8 @@ final class TileTransposeEmitter {
     static void emit(Emitter emitter, Statement.TileTranspose tile) {
         int elementBytes = tile.from().element().bytes();
         if (tile.size() * elementBytes != ROW_BYTES) {
-            throw new IllegalStateException("cannot transpose a square of " + tile.size() + " " + tile.from().element());
+            throw new IllegalStateException("cannot transpose a square of " + tile.size() + " "
+                    + tile.from().element());
         }
         VectorAssembler vectors = emitter.vectors;
         int half = tile.size() / 2;

@@ -46,8 +46,10 @@ class X86TargetTest {
         assertThat(Host.platformObstacle("Linux", "aarch64")).contains("aarch64");
         assertThat(Host.platformObstacle("Windows 11", "amd64")).contains("Windows 11");
         assertThat(Host.platformObstacle("Linux", "amd64")).isNull();
-        assertThat(new Processor(~(1 << 12), -1, -1).obstacle(InstructionSet.AVX2)).contains("FMA");
-        assertThat(new Processor(-1, ~(1 << 31), -1).obstacle(InstructionSet.AVX512)).contains("lacks AVX-512");
+        assertThat(new Processor(~(1 << 12), -1, -1).obstacle(InstructionSet.AVX2))
+                .contains("FMA");
+        assertThat(new Processor(-1, ~(1 << 31), -1).obstacle(InstructionSet.AVX512))
+                .contains("lacks AVX-512");
         assertThat(new Processor(-1, -1, 7).obstacle(InstructionSet.AVX512)).contains("not enabled AVX-512");
         assertThat(new Processor(-1, 1 << 5, 7).obstacle(InstructionSet.AVX2)).isNull();
     }
@@ -64,8 +66,10 @@ class X86TargetTest {
     void deniedNativeAccessIsAnObstacle() throws IOException {
         assumeTrue(Host.obstacle() == null, Host.obstacle());
         String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
-        String path = System.getProperty("jdk.module.path", "") + File.pathSeparator + System.getProperty("java.class.path");
-        Process process = new ProcessBuilder(java, "--illegal-native-access=deny", "-cp", path, PrintObstacles.class.getName())
+        String path =
+                System.getProperty("jdk.module.path", "") + File.pathSeparator + System.getProperty("java.class.path");
+        Process process = new ProcessBuilder(
+                        java, "--illegal-native-access=deny", "-cp", path, PrintObstacles.class.getName())
                 .redirectErrorStream(true)
                 .start();
         assertThat(new String(process.getInputStream().readAllBytes(), UTF_8).lines())
@@ -93,7 +97,8 @@ class X86TargetTest {
 
     @Test
     void asksForHugePagesOnlyBehindWholeNativePages() {
-        assertThat(Host.adviseHugePages(MemorySegment.ofArray(new byte[1 << 16]))).isFalse();
+        assertThat(Host.adviseHugePages(MemorySegment.ofArray(new byte[1 << 16])))
+                .isFalse();
         assumeTrue(
                 Host.obstacle() == null && new File("/sys/kernel/mm/transparent_hugepage").exists(),
                 "the system has no transparent huge pages");
@@ -107,7 +112,9 @@ class X86TargetTest {
     void refusesAFrameThatCouldOverflowTheStack() {
         HandKernel k = new HandKernel();
         Pointer data = k.locate(0, FLOAT32);
-        List<Value> alive = IntStream.range(0, 5000).mapToObj(i -> k.load(data, null, i, 16)).toList();
+        List<Value> alive = IntStream.range(0, 5000)
+                .mapToObj(i -> k.load(data, null, i, 16))
+                .toList();
         alive.forEach(value -> k.store(data, null, 0, value));
         assertThatThrownBy(() -> X86Target.avx512().machineCode(k.build()))
                 .isInstanceOf(WeftException.class)
@@ -121,7 +128,8 @@ class X86TargetTest {
             assertThat(target.hasVector(type, target.vectorBytes() / 8)).isTrue();
             for (Operator operator : Operator.values()) {
                 if (operator.accepts(type) && !operator.isIntegerDivision()) {
-                    assertThat(target.hasVectorOperator(operator, type, operator == Operator.CAST ? INT32 : type)).isTrue();
+                    assertThat(target.hasVectorOperator(operator, type, operator == Operator.CAST ? INT32 : type))
+                            .isTrue();
                 }
             }
             assertThat(target.hasVectorOperator(Operator.CAST, type, FLOAT32)).isTrue();
@@ -134,17 +142,25 @@ class X86TargetTest {
     void innerLoopsKeepTheirValuesInRegistersWhateverLivesOutside(X86Target target) throws IOException {
         int lanes = target.vectorBytes() / 4;
         HandKernel k = new HandKernel();
-        List<Pointer> pointers = IntStream.range(0, 40).mapToObj(i -> k.locate(i, FLOAT32)).toList();
-        List<Value> factors = pointers.stream().map(pointer -> k.load(pointer, null, 0, lanes)).toList();
+        List<Pointer> pointers =
+                IntStream.range(0, 40).mapToObj(i -> k.locate(i, FLOAT32)).toList();
+        List<Value> factors = pointers.stream()
+                .map(pointer -> k.load(pointer, null, 0, lanes))
+                .toList();
         Value count = k.size(0);
         k.loop(k.index(0), count, 1, row -> {
             for (int group = 0; group < 40; group += 8) {
                 int first = group;
-                List<Value> sums = IntStream.range(0, 4).mapToObj(i -> k.variable(k.constant(FLOAT32, lanes, 0))).toList();
+                List<Value> sums = IntStream.range(0, 4)
+                        .mapToObj(i -> k.variable(k.constant(FLOAT32, lanes, 0)))
+                        .toList();
                 k.loop(k.index(0), count, lanes, i -> {
                     for (int term = first; term < first + 8; term++) {
                         Value sum = sums.get(term % 4);
-                        k.assign(sum, k.compute(Operator.FMA, k.load(pointers.get(term), i, 0, lanes), factors.get(term), sum));
+                        k.assign(
+                                sum,
+                                k.compute(
+                                        Operator.FMA, k.load(pointers.get(term), i, 0, lanes), factors.get(term), sum));
                     }
                 });
                 sums.forEach(sum -> k.store(pointers.get(first), row, 0, sum));
@@ -152,7 +168,9 @@ class X86TargetTest {
         });
         List<List<String>> loops = innermostLoops(target.machineCode(k.build()));
         // Eight loads, eight multiply-adds, and add, compare and jump.
-        assertThat(loops).hasSize(5).allSatisfy(loop -> assertThat(loop).hasSize(19).noneMatch(line -> line.contains("rsp")));
+        assertThat(loops)
+                .hasSize(5)
+                .allSatisfy(loop -> assertThat(loop).hasSize(19).noneMatch(line -> line.contains("rsp")));
     }
 
     @ParameterizedTest
@@ -162,7 +180,8 @@ class X86TargetTest {
         TileShape shape = target.tile(FLOAT32, 1000);
         Pointer data = k.locate(0, FLOAT32);
         Value no = k.constant(DataType.BOOL, 1, 0);
-        k.add(new Statement.TileProduct(shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data, k.size(5)));
+        k.add(new Statement.TileProduct(
+                shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data, k.size(5)));
         assertThat(innermostLoops(target.machineCode(k.build())))
                 .hasSize(2 * shape.rows())
                 .allSatisfy(loop -> assertThat(loop).noneMatch(line -> line.contains("rsp")));
@@ -174,7 +193,9 @@ class X86TargetTest {
         List<List<String>> loops = new ArrayList<>();
         int previousEnd = -1;
         for (Objdump.Line jump : lines) {
-            int head = jump.text().matches("j(l|ge) .*") ? Integer.decode(jump.text().replaceAll(".* ", "")) : code.length;
+            int head = jump.text().matches("j(l|ge) .*")
+                    ? Integer.decode(jump.text().replaceAll(".* ", ""))
+                    : code.length;
             if (head < jump.offset() && head > previousEnd) {
                 loops.add(lines.stream()
                         .filter(line -> line.offset() >= head && line.offset() <= jump.offset())

@@ -69,9 +69,7 @@ public final class Assembler {
     }
 
     /** The no-ops of one to eight bytes that Intel and AMD recommend, least significant byte first. */
-    private static final long[] NO_OPS = {
-        0x90, 0x9066, 0x1F0F, 0x401F0F, 0x441F0F, 0x441F0F66, 0x801F0FL, 0x841F0FL
-    };
+    private static final long[] NO_OPS = {0x90, 0x9066, 0x1F0F, 0x401F0F, 0x441F0F, 0x441F0F66, 0x801F0FL, 0x841F0FL};
 
     private static final int REX = 0x40;
     private static final int REX_WIDE = 0x48;

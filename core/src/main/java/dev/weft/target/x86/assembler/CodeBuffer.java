@@ -123,7 +123,9 @@ final class CodeBuffer {
         }
         if (operand instanceof Operand.Memory memory) {
             Register index = memory.index();
-            return bits | (index == null ? 0 : (index.number() & 8) >> 2) | (memory.base().number() >> 3);
+            return bits
+                    | (index == null ? 0 : (index.number() & 8) >> 2)
+                    | (memory.base().number() >> 3);
         }
         return bits;
     }

@@ -42,7 +42,9 @@ class AssemblerTest {
             Map.entry("hV", "VCVTT?(PD2PS|PD2U?DQ|U?QQ2PS)"),
             Map.entry("vQ", "VPMOV.XBD"),
             Map.entry("vX", "VBROADCASTSS|VPBROADCASTQ"),
-            Map.entry("vvV", "V(ADD|SUB|MUL|DIV|MIN|MAX|ANDN?|X?OR|UNPCK.|FMADD...)P.|VP(ADD|SUB|MULL|MIN.|MAX.|S..V).|VPMULUDQ|VPACK.*|VPCMP(EQ|GT)."),
+            Map.entry(
+                    "vvV",
+                    "V(ADD|SUB|MUL|DIV|MIN|MAX|ANDN?|X?OR|UNPCK.|FMADD...)P.|VP(ADD|SUB|MULL|MIN.|MAX.|S..V).|VPMULUDQ|VPACK.*|VPCMP(EQ|GT)."),
             Map.entry("vvVi", "VSHUFPS"),
             Map.entry("cvVi", "VCMPP.|VPCMPU?."),
             Map.entry("vVi", "VROUNDP."),
@@ -89,13 +91,17 @@ class AssemblerTest {
             int value = DISPLACEMENTS[round % DISPLACEMENTS.length];
             for (Arithmetic operation : Arithmetic.values()) {
                 expect(name(operation) + " " + pair, () -> assembler.arithmetic(operation, to, from));
-                expect(name(operation) + " " + text(from, 8) + "," + hex(value), () -> assembler.arithmetic(operation, from, value));
+                expect(
+                        name(operation) + " " + text(from, 8) + "," + hex(value),
+                        () -> assembler.arithmetic(operation, from, value));
             }
             for (Unary operation : Unary.values()) {
                 expect(name(operation) + " " + text(from, 8), () -> assembler.unary(operation, from));
             }
             for (Shift shift : Shift.values()) {
-                expect(name(shift) + " " + text(to, 8) + "," + hex(value & 63), () -> assembler.shift(shift, to, value & 63));
+                expect(
+                        name(shift) + " " + text(to, 8) + "," + hex(value & 63),
+                        () -> assembler.shift(shift, to, value & 63));
                 expect(name(shift) + " " + text(to, 8) + ",cl", () -> assembler.shiftByRcx(shift, to));
             }
             for (int bytes : new int[] {1, 2, 4, 8}) {
@@ -137,7 +143,11 @@ class AssemblerTest {
                     for (String width : row[1].split(",", -1)) {
                         int bytes = Integer.parseInt(width);
                         for (int round = 0; round < 30 && (bytes < 64 || opcode.hasEvex()); round++) {
-                            vectorInstruction(opcode, row[0], bytes, opcode.hasEvex() && (bytes == 64 || !opcode.hasVex() || round % 2 == 0));
+                            vectorInstruction(
+                                    opcode,
+                                    row[0],
+                                    bytes,
+                                    opcode.hasEvex() && (bytes == 64 || !opcode.hasVex() || round % 2 == 0));
                         }
                     }
                 }
@@ -159,20 +169,20 @@ class AssemblerTest {
                             : kind == 'r' || kind == 'd'
                                     ? Register.general(random.nextInt(16))
                                     : Register.vector(random.nextInt(evex ? 32 : 16));
-            int width =
-                    switch (lower) {
-                        case 'r' -> 8;
-                        case 'd' -> 4;
-                        case 'x', 'q' -> 16;
-                        case 'h' -> Math.max(16, bytes / 2);
-                        default -> bytes;
-                    };
+            int width = switch (lower) {
+                case 'r' -> 8;
+                case 'd' -> 4;
+                case 'x', 'q' -> 16;
+                case 'h' -> Math.max(16, bytes / 2);
+                default -> bytes;
+            };
             operands.add(operand);
             texts.add(text(operand, width));
         }
         // A comparison with a predicate below 32 would read back under another name.
         int immediate = 32 + random.nextInt(200);
-        Register mask = evex && (kinds.endsWith("b") || random.nextBoolean()) ? Register.mask(1 + random.nextInt(7)) : null;
+        Register mask =
+                evex && (kinds.endsWith("b") || random.nextBoolean()) ? Register.mask(1 + random.nextInt(7)) : null;
         String masking = mask == null ? "" : "{" + mask + "}";
         Operand first = operands.get(0);
         Operand second = operands.get(1);
@@ -243,8 +253,13 @@ class AssemblerTest {
         vectors.binary(Opcode.VADDPS, 32, v, v, new Operand.Splat(7, 4));
         vectors.unary(Opcode.VMOVUPS, 64, v, new Operand.Ramp(8));
         byte[] code = assembler.finish();
-        List<String> lines = Objdump.disassemble(code, folder).stream().limit(4).map(Objdump.Line::text).toList();
-        int[] places = lines.stream().mapToInt(line -> Integer.decode(line.replaceAll(".*# ", ""))).toArray();
+        List<String> lines = Objdump.disassemble(code, folder).stream()
+                .limit(4)
+                .map(Objdump.Line::text)
+                .toList();
+        int[] places = lines.stream()
+                .mapToInt(line -> Integer.decode(line.replaceAll(".*# ", "")))
+                .toArray();
         ByteBuffer pool = ByteBuffer.wrap(code).order(ByteOrder.LITTLE_ENDIAN);
         assertThat(places).containsExactly(160, 160, 128, 64);
         assertThat(pool.getInt(places[0])).isEqualTo(7);
@@ -310,11 +325,12 @@ class AssemblerTest {
         return switch (register.kind()) {
             case MASK -> "k" + number;
             case VECTOR -> (bytes == 64 ? "zmm" : bytes == 32 ? "ymm" : "xmm") + number;
-            case GENERAL -> number >= 8
-                    ? "r" + number + (bytes == 1 ? "b" : bytes == 2 ? "w" : bytes == 4 ? "d" : "")
-                    : bytes == 1
-                            ? LEGACY_NAMES.get(number).replace("x", "") + "l"
-                            : (bytes == 8 ? "r" : bytes == 4 ? "e" : "") + LEGACY_NAMES.get(number);
+            case GENERAL ->
+                number >= 8
+                        ? "r" + number + (bytes == 1 ? "b" : bytes == 2 ? "w" : bytes == 4 ? "d" : "")
+                        : bytes == 1
+                                ? LEGACY_NAMES.get(number).replace("x", "") + "l"
+                                : (bytes == 8 ? "r" : bytes == 4 ? "e" : "") + LEGACY_NAMES.get(number);
         };
     }
 

@@ -20,11 +20,13 @@ public final class Objdump {
     public static List<Line> disassemble(byte[] code, Path folder) throws IOException {
         assumeTrue(run("objdump", "--help").contains("i386:x86-64"), "this objdump is not GNU's for x86-64");
         Path file = Files.write(folder.resolve("code.bin"), code);
-        List<Line> lines = run("objdump", "-Dz", "-bbinary", "-mi386:x86-64", "-Mintel", "--no-show-raw-insn", file.toString())
+        List<Line> lines = run(
+                        "objdump", "-Dz", "-bbinary", "-mi386:x86-64", "-Mintel", "--no-show-raw-insn", file.toString())
                 .lines()
                 .filter(line -> line.matches(" *[0-9a-f]+:\t.*"))
                 .map(line -> line.split(":\t", 2))
-                .map(parts -> new Line(Integer.parseInt(parts[0].strip(), 16), parts[1].strip().replaceAll("\\s+", " ")))
+                .map(parts -> new Line(
+                        Integer.parseInt(parts[0].strip(), 16), parts[1].strip().replaceAll("\\s+", " ")))
                 .toList();
         assertThat(lines).isNotEmpty();
         return lines;
