@@ -19,7 +19,9 @@ final class ExactFunctions {
 
     /** The minimum or maximum of those that are numbers. */
     static Real ignoringNan(Operator operator, Real x, Real y) {
-        return new Real(Expr.apply(operator, x.expr(), y.expr())).unless(x.isNan(), y).unless(y.isNan(), x);
+        return new Real(Expr.apply(operator, x.expr(), y.expr()))
+                .unless(x.isNan(), y)
+                .unless(y.isNan(), x);
     }
 
     static Real nextafter(Real x, Real y) {

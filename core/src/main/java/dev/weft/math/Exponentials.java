@@ -13,7 +13,7 @@ final class Exponentials {
     static final double LN_10 = 2.302585092994046;
 
     /** (exp(r) - 1 - r) / r^2: a minimax fit for float32, and Taylor's series for float64. */
-    private static final double[] EXP_SINGLE = { 0.49999997f, 0.16666546f, 0.041667435f, 0.008366259f, 0.0013870646f};
+    private static final double[] EXP_SINGLE = {0.49999997f, 0.16666546f, 0.041667435f, 0.008366259f, 0.0013870646f};
 
     private static final double[] EXP_DOUBLE = Real.inverseFactorials(2, 1, 12);
 
@@ -46,7 +46,8 @@ final class Exponentials {
         Real timesExp(Real r) {
             Expr half = Expr.apply(Operator.SHIFT_RIGHT, rounded.bits(), r.integer(1));
             Real value = r.polynomial(series(r)).fma(r, 1).fma(r, 1);
-            return value.times(r.fromExponent(half)).times(r.fromExponent(rounded.bits().minus(half)));
+            return value.times(r.fromExponent(half))
+                    .times(r.fromExponent(rounded.bits().minus(half)));
         }
     }
 
@@ -93,9 +94,12 @@ final class Exponentials {
     static Real sinh(Real x) {
         Real size = x.abs();
         Real square = x.times(x);
-        Real series = square.times(square.factorialSeries(3, 2, x.isSingle() ? 5 : 9)).fma(size, size);
+        Real series =
+                square.times(square.factorialSeries(3, 2, x.isSingle() ? 5 : 9)).fma(size, size);
         Real half = halfExp(size);
-        return half.minus(x.constant(0.25).over(half)).unless(size.below(1), series).timesSignOf(x);
+        return half.minus(x.constant(0.25).over(half))
+                .unless(size.below(1), series)
+                .timesSignOf(x);
     }
 
     private static Real halfExp(Real size) {

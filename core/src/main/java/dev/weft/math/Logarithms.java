@@ -24,14 +24,16 @@ final class Logarithms {
             int fractionBits = x.fractionBits();
             Expr subnormal = x.below(Math.scalb(1.0, 1 - x.exponentBias()));
             Real normal = x.times(x.constant(1).unless(subnormal, 0x1p60));
-            Expr shifted = normal.bits().plus(x.constant(1).bits().minus(x.constant(lowest).bits()));
+            Expr shifted = normal.bits()
+                    .plus(x.constant(1).bits().minus(x.constant(lowest).bits()));
             Expr biased = Expr.apply(Operator.SHIFT_RIGHT, shifted, x.integer(fractionBits));
             Expr fraction = Expr.apply(Operator.AND, shifted, x.integer((1L << fractionBits) - 1));
             // The rounder in reverse, since AVX2 cannot convert 64-bit integers.
             Real offset = x.constant(x.rounder() + x.exponentBias());
             Real exponent = x.fromBits(biased.plus(x.constant(x.rounder()).bits()))
                     .minus(offset.unless(subnormal, offset.plus(60)));
-            return new Split(exponent, x.fromBits(fraction.plus(x.constant(lowest).bits())));
+            return new Split(
+                    exponent, x.fromBits(fraction.plus(x.constant(lowest).bits())));
         }
 
         static Split aroundOne(Real x) {
@@ -78,7 +80,8 @@ final class Logarithms {
     /** Within 3 ULP. */
     static Real log10(Real x) {
         Split split = Split.aroundOne(x);
-        return withSpecialCases(x, split.combine(LOG10_2, LOG10_2_LOW, split.logOfMantissa().times(1 / LN_10)));
+        return withSpecialCases(
+                x, split.combine(LOG10_2, LOG10_2_LOW, split.logOfMantissa().times(1 / LN_10)));
     }
 
     /** Within 2 ULP. What rounding takes from 1 + x is put back to first order. */
@@ -97,7 +100,9 @@ final class Logarithms {
     /** Within 3 ULP. */
     static Real asinh(Real x) {
         Real size = x.abs();
-        return inverseHyperbolic(size, size.plus(x.times(x).over(x.fma(x, 1).sqrt().plus(1)))).timesSignOf(x);
+        return inverseHyperbolic(
+                        size, size.plus(x.times(x).over(x.fma(x, 1).sqrt().plus(1))))
+                .timesSignOf(x);
     }
 
     /** Within 3 ULP. */

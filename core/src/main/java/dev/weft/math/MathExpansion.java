@@ -56,7 +56,8 @@ public final class MathExpansion {
             case NEXTAFTER -> ExactFunctions.nextafter(x, y);
             // An exact remainder takes a loop.
             case FMOD, REMAINDER -> null;
-            case CYL_BESSEL_I0, CYL_BESSEL_I1, J0, J1, Y0, Y1, ERFCX, ERFINV, ERFCINV, NORMCDFINV, LGAMMA, TGAMMA -> null;
+            case CYL_BESSEL_I0, CYL_BESSEL_I1, J0, J1, Y0, Y1, ERFCX, ERFINV, ERFCINV, NORMCDFINV, LGAMMA, TGAMMA ->
+                null;
         };
         return result == null ? null : result.expr();
     }

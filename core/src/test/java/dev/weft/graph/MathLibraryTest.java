@@ -13,8 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class MathLibraryTest {
     /** From Annex F of the C standard and, for the functions that C lacks, CUDA's definitions. */
-    private static final String SPECIAL_CASES =
-            """
+    private static final String SPECIAL_CASES = """
             acosh 1 0; acosh 0.5 NaN; acosh -1e9 NaN; acosh Infinity Infinity; asinh -0 -0; asinh -Infinity -Infinity
             atanh -0 -0; atanh -1 -Infinity; atanh 2 NaN; atanh Infinity NaN
             cospi 0.5 0; cospi -1.5 0; cospi 3 -1; cospi 1e300 1; cospi Infinity NaN
@@ -66,17 +65,15 @@ class MathLibraryTest {
         references.lines().forEach(line -> {
             Case sample = Case.parse(line);
             double x = Math.abs(sample.arguments[0]);
-            double unit =
-                    switch (sample.function) {
-                        case J0, J1, Y0, Y1 ->
-                            Math.ulp(Math.max(Math.abs(sample.expected), x > 0.5 ? Math.sqrt(2 / Math.PI / x) : 0));
-                        default -> Math.ulp(sample.expected);
-                    };
-            double bound =
-                    switch (sample.function) {
-                        case J0, J1, Y0, Y1, CYL_BESSEL_I0, CYL_BESSEL_I1, TGAMMA, LGAMMA -> 16;
-                        default -> 4;
-                    };
+            double unit = switch (sample.function) {
+                case J0, J1, Y0, Y1 ->
+                    Math.ulp(Math.max(Math.abs(sample.expected), x > 0.5 ? Math.sqrt(2 / Math.PI / x) : 0));
+                default -> Math.ulp(sample.expected);
+            };
+            double bound = switch (sample.function) {
+                case J0, J1, Y0, Y1, CYL_BESSEL_I0, CYL_BESSEL_I1, TGAMMA, LGAMMA -> 16;
+                default -> 4;
+            };
             softly.assertThat(Math.abs(sample.actual() - sample.expected) / unit)
                     .as(line)
                     .isLessThanOrEqualTo(bound);

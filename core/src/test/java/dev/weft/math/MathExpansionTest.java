@@ -33,10 +33,45 @@ class MathExpansionTest {
 
     /** Special values, the edges of overflow and underflow, and the float32 values nearest to multiples of pi / 2. */
     private static final double[] EDGES = DoubleStream.of(
-                    0, 0.5, 1, 1.5, 2, 2.5, 3, 4, 10, 27, 38.5, 88.72, 88.73, 89.4, 103.9, 128, 149, 709.78, 710.4, 745,
-                    1024, 1074, 1e4, 1e30, 0x1p23 + 1, 0x1p52 + 1, Math.nextDown(0.5), Math.nextDown(0.5f), Math.PI,
-                    Math.PI / 2, 16367173 * 0x1p72, 16367173 * 0x1p73, Float.MIN_VALUE, Float.MIN_NORMAL,
-                    Float.MAX_VALUE, Double.MIN_VALUE, Double.MIN_NORMAL, Double.MAX_VALUE, Double.POSITIVE_INFINITY,
+                    0,
+                    0.5,
+                    1,
+                    1.5,
+                    2,
+                    2.5,
+                    3,
+                    4,
+                    10,
+                    27,
+                    38.5,
+                    88.72,
+                    88.73,
+                    89.4,
+                    103.9,
+                    128,
+                    149,
+                    709.78,
+                    710.4,
+                    745,
+                    1024,
+                    1074,
+                    1e4,
+                    1e30,
+                    0x1p23 + 1,
+                    0x1p52 + 1,
+                    Math.nextDown(0.5),
+                    Math.nextDown(0.5f),
+                    Math.PI,
+                    Math.PI / 2,
+                    16367173 * 0x1p72,
+                    16367173 * 0x1p73,
+                    Float.MIN_VALUE,
+                    Float.MIN_NORMAL,
+                    Float.MAX_VALUE,
+                    Double.MIN_VALUE,
+                    Double.MIN_NORMAL,
+                    Double.MAX_VALUE,
+                    Double.POSITIVE_INFINITY,
                     Double.NaN)
             .flatMap(value -> DoubleStream.of(value, -value))
             .toArray();
@@ -152,7 +187,9 @@ class MathExpansionTest {
             parts = Expressions.parts(root);
             values = new long[parts.size()];
             for (Expr part : parts) {
-                children.add(Expressions.children(part).stream().mapToInt(parts::indexOf).toArray());
+                children.add(Expressions.children(part).stream()
+                        .mapToInt(parts::indexOf)
+                        .toArray());
             }
         }
 

@@ -66,11 +66,8 @@ public final class JvmTarget implements Target {
     @Override
     public TileShape tile(DataType type, long columns) {
         int lanes = Math.max(vectorBytes() / type.bytes(), 1);
-        if (lanes == 1) {
-            return new TileShape(4, Math.clamp(columns, 1, 4), 1);
-        }
-        // AVX2 has 16 vector registers, and AVX-512 has 32.
-        int widest = vectorBytes() == 64 ? TileProducts.MAX_VECTORS : 2;
+        // Sixteen vector sums need AVX-512's 32 registers.
+        int widest = lanes == 1 || vectorBytes() >= 64 ? TileProducts.MAX_VECTORS : 2;
         return new TileShape(TileProducts.MAX_ROWS, Math.clamp(columns / lanes, 1, widest), lanes);
     }
 

@@ -299,8 +299,8 @@ final class ScalarWriter {
     /** Pushes the segment, the layout and the offset, and returns the layout's class. */
     private ClassDesc pushAccess(Address address, TypeKind stored) {
         String name = stored.name();
-        ClassDesc layout =
-                LAYOUT.nested("Of" + name.charAt(0) + stored.upperBound().displayName().substring(1));
+        ClassDesc layout = LAYOUT.nested(
+                "Of" + name.charAt(0) + stored.upperBound().displayName().substring(1));
         locals.pushMemory(address);
         code.getstatic(LAYOUT, stored == TypeKind.BYTE ? "JAVA_BYTE" : "JAVA_" + name + "_UNALIGNED", layout);
         locals.pushOffset(address);

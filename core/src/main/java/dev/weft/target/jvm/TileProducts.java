@@ -21,7 +21,9 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * when first needed and shared by all kernels, so that the JIT compiles it once.
  */
 final class TileProducts {
-    static final int MAX_ROWS = 6;
+    /** On an EPYC with JDK 25, tiles of two vectors ran five times as fast with four rows as with six. */
+    static final int MAX_ROWS = 4;
+
     static final int MAX_VECTORS = 4;
 
     /** The type of {@link #multiply}. */

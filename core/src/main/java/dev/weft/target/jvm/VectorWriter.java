@@ -126,13 +126,12 @@ final class VectorWriter {
 
     private void compare(Operator operator, Value argument, Value result) {
         boolean signed = argument.type().isSigned();
-        String name =
-                switch (operator) {
-                    case LESS -> signed ? "LT" : "ULT";
-                    case LESS_EQUAL -> signed ? "LE" : "ULE";
-                    case EQUAL -> "EQ";
-                    default -> "NE";
-                };
+        String name = switch (operator) {
+            case LESS -> signed ? "LT" : "ULT";
+            case LESS_EQUAL -> signed ? "LE" : "ULE";
+            case EQUAL -> "EQ";
+            default -> "NE";
+        };
         calls.compare(Kind.of(argument), name);
         calls.castMask(Kind.of(argument), Kind.speciesOf(result));
     }

@@ -45,7 +45,8 @@ public final class MapKernel implements AutoCloseable {
                 bufferCount = Math.max(bufferCount, read.operand() + 2);
                 loop.add(new Statement.Load(result, locate(body, read.operand() + 1, read, zero, index), null));
             } else if (part instanceof Expr.Apply apply) {
-                List<Value> arguments = apply.arguments().stream().map(values::get).toList();
+                List<Value> arguments =
+                        apply.arguments().stream().map(values::get).toList();
                 loop.add(
                         apply.operation() instanceof MathFunction function
                                 ? new Statement.Call(result, function, arguments)

@@ -79,7 +79,8 @@ class OutliningTest {
                 left -= inner;
                 List<Statement> nested = block(random, new ArrayList<>(visible), inner);
                 if (random.nextBoolean()) {
-                    block.add(new Statement.If(constant(block, DataType.BOOL, 1, random.nextInt(4) > 0 ? 1 : 0), nested));
+                    block.add(
+                            new Statement.If(constant(block, DataType.BOOL, 1, random.nextInt(4) > 0 ? 1 : 0), nested));
                 } else {
                     Value begin = constant(block, DataType.INT64, 1, 0);
                     Value end = constant(block, DataType.INT64, 1, random.nextInt(4));
