@@ -95,6 +95,7 @@ final class Emitter {
     }
 
     /** Moves something to a value's place, unless it is there. */
+    @SuppressWarnings("ReferenceEquality") // A stack slot is one object.
     void define(Value value, Operand source) {
         Operand place = at(value);
         if (place instanceof Register own) {

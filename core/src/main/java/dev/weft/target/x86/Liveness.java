@@ -11,7 +11,6 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +34,7 @@ final class Liveness {
     /** For a value computed straight into the variable that it is then assigned to, that variable. */
     private final @Nullable Value[] destinations;
 
-    private final Map<Statement.Loop, List<Interval>> copies = new IdentityHashMap<>();
+    private final IdentityHashMap<Statement.Loop, List<Interval>> copies = new IdentityHashMap<>();
     /** For each step, the intervals that begin there. */
     private final List<List<Interval>> beginnings = new ArrayList<>();
 

@@ -112,7 +112,7 @@ class AssemblerTest {
                 expect(unsigned + "," + text(from, bytes), () -> assembler.extend(to, from, bytes, false));
             }
             int which = round % CONDITION_NAMES.size();
-            Condition condition = Condition.values()[which];
+            Condition condition = List.of(Condition.values()).get(which);
             expect("cmov" + CONDITION_NAMES.get(which) + " " + pair, () -> assembler.moveIf(condition, to, from));
             expect("set" + CONDITION_NAMES.get(which) + " " + text(to, 1), () -> assembler.set(condition, to));
             expect("mov " + text(to, 4) + ",0x80000000", () -> assembler.move(to, new Immediate(1L << 31)));
