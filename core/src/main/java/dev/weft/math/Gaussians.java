@@ -75,7 +75,7 @@ final class Gaussians {
         for (int k = 0; k < series.length; k++) {
             series[k] *= (k % 2 == 0 ? 2 : -2) / Math.sqrt(Math.PI) / (2 * k + 1);
         }
-        series[0] = 0.12837916709551257; // Less 1, which is added without rounding.
+        series[0] = 0.12837916709551256; // Less 1, which is added without rounding.
         Real size = x.abs();
         Real small = size.fma(x.times(x).polynomial(series), size);
         return x.constant(1).minus(tail(size, 1)).unless(size.below(1), small).timesSignOf(x);

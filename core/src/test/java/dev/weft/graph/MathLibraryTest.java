@@ -38,6 +38,7 @@ class MathLibraryTest {
             rhypot NaN Infinity 0; rhypot 0 0 Infinity; norm3d NaN 1 -Infinity Infinity; norm4d 1 1 1 1 2
             """;
 
+    @SuppressWarnings("ArrayRecordComponent") // Cases are never compared.
     private record Case(MathFunction function, double[] arguments, double expected) {
         static Case parse(String text) {
             List<String> words = List.of(text.strip().split(" ", -1));

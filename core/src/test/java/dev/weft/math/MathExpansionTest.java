@@ -106,7 +106,7 @@ class MathExpansionTest {
     void agreesWithTheLibrary(MathFunction function, DataType type) {
         Program program = new Program(expand(function, type));
         Worst worst = new Worst(function, type);
-        Random random = new Random(function.ordinal());
+        Random random = new Random(function.name().hashCode());
         int edgeCases = function.arity() == 1 ? EDGES.length : EDGES.length * EDGES.length;
         for (int sample = 0; sample < edgeCases + SAMPLES; sample++) {
             double[] arguments = new double[4];

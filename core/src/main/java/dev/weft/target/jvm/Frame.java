@@ -4,6 +4,7 @@ import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,14 +49,14 @@ final class Frame {
 
     private @Nullable Frame tileFrame;
 
-    Frame(int bufferCount, int argumentCount, int[] lengths) {
+    Frame(int bufferCount, int argumentCount, Map<Kind, Integer> lengths) {
         memories = new MemorySegment[1 + bufferCount];
         arguments = new long[argumentCount];
-        floats = new float[RESERVED + lengths[Kind.FLOAT.ordinal()]];
-        doubles = new double[RESERVED + lengths[Kind.DOUBLE.ordinal()]];
-        ints = new int[RESERVED + lengths[Kind.INT.ordinal()]];
-        longs = new long[RESERVED + lengths[Kind.LONG.ordinal()]];
-        flags = new boolean[RESERVED + lengths[Kind.MASK.ordinal()]];
+        floats = new float[RESERVED + lengths.getOrDefault(Kind.FLOAT, 0)];
+        doubles = new double[RESERVED + lengths.getOrDefault(Kind.DOUBLE, 0)];
+        ints = new int[RESERVED + lengths.getOrDefault(Kind.INT, 0)];
+        longs = new long[RESERVED + lengths.getOrDefault(Kind.LONG, 0)];
+        flags = new boolean[RESERVED + lengths.getOrDefault(Kind.MASK, 0)];
     }
 
     /** The frame that this run's tile products use. */

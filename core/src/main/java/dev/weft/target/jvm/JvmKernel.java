@@ -8,6 +8,7 @@ import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A kernel as a hidden class, which nothing else refers to. */
@@ -20,7 +21,7 @@ final class JvmKernel implements CompiledKernel {
 
     private final int bufferCount;
     private final int sizeCount;
-    private final int[] lengths;
+    private final Map<Kind, Integer> lengths;
     private @Nullable Body body;
 
     JvmKernel(Kernel kernel, List<List<Step>> methods) {

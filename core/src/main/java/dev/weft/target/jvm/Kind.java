@@ -21,6 +21,7 @@ enum Kind {
     /** The array of {@link Frame} that holds such lanes. */
     final String field;
 
+    @SuppressWarnings("ImmutableEnumChecker") // A descriptor is immutable, but not marked so.
     final ClassDesc vector;
 
     Kind(TypeKind lane, String field, String vector) {

@@ -5,7 +5,9 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +28,7 @@ final class Layout {
     private final Statement.@Nullable Constant[] constants;
     private final @Nullable Usage[] lastUsers;
     private final int[] places;
-    private final int[] lengths = new int[Kind.values().length];
+    private final Map<Kind, Integer> lengths = new EnumMap<>(Kind.class);
     private final List<Usage> usages = new ArrayList<>();
     private final List<Value> shared = new ArrayList<>();
 
@@ -40,9 +42,9 @@ final class Layout {
         }
         for (Value value : shared) {
             if (!isShared(value) && constant(value) == null) {
-                int kind = Kind.of(value).ordinal();
-                places[value.id()] = Frame.RESERVED + lengths[kind];
-                lengths[kind] += value.lanes();
+                int length = lengths.getOrDefault(Kind.of(value), 0);
+                places[value.id()] = Frame.RESERVED + length;
+                lengths.put(Kind.of(value), length + value.lanes());
             }
         }
     }
@@ -106,7 +108,7 @@ final class Layout {
     }
 
     /** How many shared lanes there are of each kind. */
-    int[] lengths() {
+    Map<Kind, Integer> lengths() {
         return lengths;
     }
 }

@@ -14,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /**
@@ -93,7 +94,7 @@ final class TileProducts {
     }
 
     static Frame newFrame() {
-        return new Frame(BUFFER_COUNT, ARGUMENT_COUNT, new int[Kind.values().length]);
+        return new Frame(BUFFER_COUNT, ARGUMENT_COUNT, Map.of());
     }
 
     /** What generated code calls for a tile product. */
