@@ -77,11 +77,8 @@ public final class Fusion {
                 return false;
             }
         }
-        boolean sized = node.type().isStatic();
-        return sized
-                && (!(node.op() instanceof Op.Comprehension op)
-                        || (Formula.product(op.reduced()).isConstant()
-                                && Expressions.symbols(op.body()).isEmpty()));
+        return Formula.allConstant(node.domain())
+                && (!(node.op() instanceof Op.Comprehension op) || Expressions.symbols(op.body()).isEmpty());
     }
 
     private List<Stage> stages() {

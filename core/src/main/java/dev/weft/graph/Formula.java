@@ -76,6 +76,16 @@ public final class Formula implements Comparable<Formula> {
         return product;
     }
 
+    /** Not the same as their product being constant, which a single 0 makes it. */
+    public static boolean allConstant(Collection<Formula> formulas) {
+        for (Formula formula : formulas) {
+            if (!formula.isConstant()) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     /** The part that has no factor. */
     public long constant() {
         return constant;

@@ -33,12 +33,7 @@ public record TensorType(DataType element, List<Formula> shape) {
     }
 
     public boolean isStatic() {
-        for (Formula extent : shape) {
-            if (!extent.isConstant()) {
-                return false;
-            }
-        }
-        return true;
+        return Formula.allConstant(shape);
     }
 
     public long[] evaluate(ToLongFunction<Atom> symbols) {

@@ -23,7 +23,7 @@ record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
         if (sizing.tileCount() == 0) {
             return;
         }
-        Storage scratch = pool.allocate(Math.multiplyExact(sizing.scratchBytes(), sizing.threads()));
+        Storage scratch = pool.allocate(sizing.scratchOffset(sizing.threads()));
         try {
             Job job = new Job(plan, code, sizing, buffers, scratch.segment());
             Workers.run(job);

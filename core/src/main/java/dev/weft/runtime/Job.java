@@ -56,7 +56,7 @@ final class Job {
     /** Never throws, since the memory must stay in place until every thread has left. Thread 0 is the caller. */
     void work(int thread) {
         try {
-            MemorySegment own = scratch.asSlice(thread * sizing.scratchBytes(), sizing.scratchBytes());
+            MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
             for (int step = 0; step < threads(); step++) {
                 drain((thread + step) % threads(), own, thread == 0);
             }

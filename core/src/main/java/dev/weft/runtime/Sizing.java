@@ -32,11 +32,16 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
                 ? MOST_CYCLES_PER_CALL
                 : Math.clamp(cycles / threads / CALLS_PER_SHARE, CYCLES_PER_THREAD / 2, MOST_CYCLES_PER_CALL);
         long tilesPerCall = Math.max(1, cyclesPerCall / (1 + cycles / Math.max(tiles, 1)));
-        return new Sizing(sizes, tiles, plan.scratchBytes().evaluate(binding) + SCRATCH_GAP_BYTES, threads, tilesPerCall);
+        return new Sizing(sizes, tiles, plan.scratchBytes().evaluate(binding), threads, tilesPerCall);
     }
 
     static ToLongFunction<Atom> binding(Plan plan, long[] sizes) {
         return symbol -> sizes[plan.sizes().indexOf(symbol)];
+    }
+
+    /** Where a thread's scratch memory starts; for the number of threads, the size of it all. */
+    long scratchOffset(int thread) {
+        return Math.multiplyExact(scratchBytes + SCRATCH_GAP_BYTES, thread);
     }
 
     long shareStart(int share) {

@@ -1,9 +1,19 @@
 package dev.weft.schedule;
 
 import dev.weft.graph.Formula;
+import java.util.ArrayList;
+import java.util.List;
 
 /** A loop of a nest. The index's number is unique within the kernel. */
 record Axis(int index, Formula extent) {
+    static List<Formula> extents(List<Axis> axes) {
+        List<Formula> extents = new ArrayList<>();
+        for (Axis axis : axes) {
+            extents.add(axis.extent);
+        }
+        return extents;
+    }
+
     Formula position() {
         return Formula.index(index);
     }

@@ -85,10 +85,7 @@ final class Loops {
      * varying fastest. The body sees the axes bound, and is given its position in each count.
      */
     void forEachTile(List<Axis> axes, List<Formula> counts, Consumer<List<Formula>> body) {
-        List<Formula> extents = new ArrayList<>();
-        for (Axis axis : axes) {
-            extents.add(axis.extent());
-        }
+        List<Formula> extents = Axis.extents(axes);
         extents.addAll(counts);
         tileCount = Formula.product(extents);
         Formula rest = name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));

@@ -6,7 +6,6 @@ import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Origin;
 import dev.weft.graph.Reducer;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
@@ -70,11 +69,7 @@ record Nest(List<Axis> outputs, @Nullable Reduction reduction, Expr result, Acce
     }
 
     static Formula points(List<Axis> axes) {
-        List<Formula> extents = new ArrayList<>();
-        for (Axis axis : axes) {
-            extents.add(axis.extent());
-        }
-        return Formula.product(extents);
+        return Formula.product(Axis.extents(axes));
     }
 
     /** The row-major position of a point among these axes. */

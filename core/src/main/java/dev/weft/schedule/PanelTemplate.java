@@ -53,7 +53,7 @@ final class PanelTemplate {
         batch.remove(row);
         this.product = new Product(loops, nest, row, columns.isConstant() ? columns.constant() : Long.MAX_VALUE);
         this.blockSize = blockSize(product);
-        this.prepacked = isConstant(product.right, routine) && packedElements().isConstant();
+        this.prepacked = isConstant(product.right, routine) && Formula.allConstant(Axis.extents(packedAxes()));
     }
 
     static Plan schedule(Loops loops, Nest nest, Routine routine) {
@@ -85,6 +85,13 @@ final class PanelTemplate {
         return Expressions.symbols(side).isEmpty();
     }
 
+    private List<Axis> packedAxes() {
+        List<Axis> axes = new ArrayList<>(packedBatch);
+        axes.addAll(product.depthAxes);
+        axes.add(product.column);
+        return axes;
+    }
+
     private Formula wholePanel() {
         return product.panelElements(product.outerDepth.extent());
     }
@@ -110,9 +117,6 @@ final class PanelTemplate {
                         columnsOf(packer, tile.getFirst()),
                         packer.packedBuffer(),
                         packedOffset(tile.getFirst())));
-        List<Axis> axes = new ArrayList<>(packedBatch);
-        axes.addAll(product.depthAxes);
-        axes.add(product.column);
         List<Integer> sources = new ArrayList<>();
         Expr content = Expressions.withOperands(product.right, slot -> {
             sources.add(slot);
@@ -120,7 +124,7 @@ final class PanelTemplate {
         });
         Plan plan = packer.finish("pack", packedElements(), null);
         TensorType type = new TensorType(product.type, List.of(packedElements()));
-        return new Plan.Packing(plan, type, sources, List.of(content, axes, product.shape.columns()));
+        return new Plan.Packing(plan, type, sources, List.of(content, packedAxes(), product.shape.columns()));
     }
 
     private void emitTiles() {
