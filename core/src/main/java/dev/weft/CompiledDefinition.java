@@ -93,8 +93,10 @@ final class CompiledDefinition {
         for (int position = 0; position < pinned.size(); position++) {
             long value = inputs.get(pinned.get(position)).getLong(0);
             if (value != signature.values().get(position)) {
-                throw error("input " + definition.inputs().get(pinned.get(position)).name() + " is " + value
-                        + ", but the handle was compiled for the value " + signature.values().get(position));
+                throw error(
+                        "input " + definition.inputs().get(pinned.get(position)).name() + " is " + value
+                                + ", but the handle was compiled for the value "
+                                + signature.values().get(position));
             }
         }
     }

@@ -70,7 +70,8 @@ class CompilationUnitTest {
     @Test
     void handlesFollowFromNameSizesAndOptions() {
         int handle = unit.compile("matmul", List.of(a, b));
-        assertThat(unit.compile("matmul", List.of(a.copy(), b), MappingOptions.naive())).isEqualTo(handle);
+        assertThat(unit.compile("matmul", List.of(a.copy(), b), MappingOptions.naive()))
+                .isEqualTo(handle);
         assertThat(unit.compile("matmul", List.of(b, a))).isNotEqualTo(handle);
         for (MappingOptions options : List.of(
                 MappingOptions.pointwise(),
@@ -88,9 +89,16 @@ class CompilationUnitTest {
     @Test
     void onlyPinnedScalarsBelongToTheHandle() {
         int handle = unit.compile("every", List.of(x, Tensor.scalar(2), Tensor.scalar(1)));
-        assertThat(unit.compile("every", List.of(x, Tensor.scalar(2), Tensor.scalar(9)))).isEqualTo(handle);
-        assertThat(run("every", x, Tensor.scalar(2), Tensor.scalar(10)).getFirst().toFloatArray()).containsExactly(10, 30, 50);
-        assertThat(run("every", x, Tensor.scalar(3), Tensor.scalar(1)).getFirst().toFloatArray()).containsExactly(1, 4);
+        assertThat(unit.compile("every", List.of(x, Tensor.scalar(2), Tensor.scalar(9))))
+                .isEqualTo(handle);
+        assertThat(run("every", x, Tensor.scalar(2), Tensor.scalar(10))
+                        .getFirst()
+                        .toFloatArray())
+                .containsExactly(10, 30, 50);
+        assertThat(run("every", x, Tensor.scalar(3), Tensor.scalar(1))
+                        .getFirst()
+                        .toFloatArray())
+                .containsExactly(1, 4);
         assertRefused(
                 "input step is 3, but the handle was compiled for the value 2",
                 () -> unit.run("every", List.of(x, Tensor.scalar(3), Tensor.scalar(1)), new ArrayList<>(), handle));
@@ -125,7 +133,9 @@ class CompilationUnitTest {
     void resultsOwnTheirMemory() {
         List<Tensor> outputs = run("twins", x);
         outputs.getFirst().data().fill((byte) 0);
-        assertThat(outputs.getLast().toFloatArray()).containsExactly(1, 2, 3, 4, 5).isEqualTo(x.toFloatArray());
+        assertThat(outputs.getLast().toFloatArray())
+                .containsExactly(1, 2, 3, 4, 5)
+                .isEqualTo(x.toFloatArray());
     }
 
     @Test
@@ -142,7 +152,8 @@ class CompilationUnitTest {
         assertRefused("number of outputs must be 2", () -> unit.run("twins", inputs, List.of(y), handle));
         assertRefused("number of outputs must be 2", () -> unit.uncheckedRun(inputs, List.of(), handle));
         assertRefused("cannot be changed", () -> unit.run("twins", inputs, List.of(), handle));
-        assertRefused("output Z is int32[5]", () -> unit.run("twins", inputs, List.of(y, Tensor.of(new int[5])), handle));
+        assertRefused(
+                "output Z is int32[5]", () -> unit.run("twins", inputs, List.of(y, Tensor.of(new int[5])), handle));
         assertRefused("output Z is float32[2,3]", () -> unit.run("twins", inputs, List.of(y, a), handle));
         assertRefused("Z overlaps input X", () -> unit.run("twins", inputs, List.of(y, x.reshape(5)), handle));
         assertRefused("Z overlaps an earlier output", () -> unit.uncheckedRun(inputs, List.of(y, y), handle));
@@ -150,7 +161,8 @@ class CompilationUnitTest {
         assertRefused(
                 "<source>:4:54: index 5 is out of bounds for dimension 0 of X",
                 () -> run("gather", x, Tensor.of(new long[] {0, 5})));
-        assertThat(run("gather", x, Tensor.of(new long[] {4, 0})).getFirst().toFloatArray()).containsExactly(5, 1);
+        assertThat(run("gather", x, Tensor.of(new long[] {4, 0})).getFirst().toFloatArray())
+                .containsExactly(5, 1);
     }
 
     @Test
@@ -169,7 +181,9 @@ class CompilationUnitTest {
         List<Callable<Integer>> tasks = new ArrayList<>();
         for (int task = 0; task < 64; task++) {
             int gain = task;
-            tasks.add(() -> (int) run("every", x, Tensor.scalar(1 + gain % 4), Tensor.scalar(gain)).getFirst().getLong(1));
+            tasks.add(() -> (int) run("every", x, Tensor.scalar(1 + gain % 4), Tensor.scalar(gain))
+                    .getFirst()
+                    .getLong(1));
         }
         try (ExecutorService pool = Executors.newFixedThreadPool(8)) {
             List<Future<Integer>> results = pool.invokeAll(tasks);

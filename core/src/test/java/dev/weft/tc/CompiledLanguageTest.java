@@ -121,7 +121,9 @@ class CompiledLanguageTest {
             long[] shape = new long[declared.size()];
             for (int axis = 0; axis < shape.length; axis++) {
                 Formula size = declared.get(axis);
-                long fresh = inputs.isEmpty() && axis == shape.length - 1 ? 19 : shape.length > 3 ? 3 : 5 + 2L * random.nextInt(3);
+                long fresh = inputs.isEmpty() && axis == shape.length - 1
+                        ? 19
+                        : shape.length > 3 ? 3 : 5 + 2L * random.nextInt(3);
                 shape[axis] = size.isConstant() ? size.constant() : sizes.computeIfAbsent(size, _ -> fresh);
             }
             DataType type = Objects.requireNonNull(port.type());
