@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.WeftException;
 import java.io.PrintWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Objects;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
@@ -36,7 +38,8 @@ public final class Terminal {
                 .setExecutionExceptionHandler((e, failed, _) -> report(failed, e));
         try {
             int status = line.execute(arguments);
-            if (out.checkError() && status == 0) {
+            // A full disk is worth a word; a pipe that its reader closed early is not.
+            if (status == 0 && out.checkError() && Files.isRegularFile(Path.of("/dev/stdout"))) {
                 throw new WeftException("cannot write to standard output");
             }
             return status;
