@@ -124,6 +124,7 @@
                 <stripVersion>true</stripVersion>
                 <overWriteReleases>true</overWriteReleases>
                 <overWriteSnapshots>true</overWriteSnapshots>
+                <silent>true</silent>
               </configuration>
             </execution>
           </executions>
