@@ -84,25 +84,31 @@ public final class OnnxSource implements GraphSource {
         Map<Atom, Formula> aliases = new HashMap<>();
         while (true) {
             int merged = aliases.size();
+            GraphBuilder builder = new GraphBuilder(String.valueOf(path.getFileName()));
+            Emitter emitter = new Emitter(builder, file, aliases);
+            Map<String, Value> values = givenValues(emitter, shapes, pinning, aliases);
             try {
-                Graph graph = lower(shapes, pinning, aliases);
-                if (aliases.size() == merged) {
-                    return graph;
+                for (Support.Resolved node : nodes) {
+                    lower(node, emitter, values);
                 }
             } catch (WeftException e) {
-                // The merged sizes contradict each other, but one of them may be a 1 that is broadcast.
-                if (merged > 0) {
+                if (emitter.sizes.hasGuessed()) {
                     throw new Underdetermined();
                 }
                 throw new WeftException(path + ": " + e.getMessage(), e);
             }
+            if (aliases.size() == merged) {
+                for (Port output : ports.outputs) {
+                    builder.output(output.name(), emitter.node(Objects.requireNonNull(values.get(output.name()))));
+                }
+                return builder.build();
+            }
         }
     }
 
-    private Graph lower(List<List<Formula>> shapes, Pinning pinning, Map<Atom, Formula> aliases)
-            throws Underdetermined {
-        GraphBuilder builder = new GraphBuilder(String.valueOf(path.getFileName()));
-        Emitter emitter = new Emitter(builder, file, aliases);
+    /** The inputs and initialisers, by name. */
+    private Map<String, Value> givenValues(
+            Emitter emitter, List<List<Formula>> shapes, Pinning pinning, Map<Atom, Formula> aliases) {
         Map<String, Value> values = new HashMap<>();
         for (int position = 0; position < shapes.size(); position++) {
             Port port = ports.inputs.get(position);
@@ -118,13 +124,7 @@ public final class OnnxSource implements GraphSource {
         for (TensorProto initializer : model.initializers()) {
             values.put(initializer.name(), emitter.initializer(initializer));
         }
-        for (Support.Resolved node : nodes) {
-            lower(node, emitter, values);
-        }
-        for (Port output : ports.outputs) {
-            builder.output(output.name(), emitter.node(Objects.requireNonNull(values.get(output.name()))));
-        }
-        return builder.build();
+        return values;
     }
 
     private static void lower(Support.Resolved resolved, Emitter emitter, Map<String, Value> values)

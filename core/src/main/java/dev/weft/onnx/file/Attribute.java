@@ -10,4 +10,9 @@ import org.jspecify.annotations.Nullable;
  * @param kind ONNX's name for its type, in lower case: "int", "floats", "tensor" and so on
  */
 public record Attribute(
-        String name, String kind, List<Long> integers, List<Float> floats, String text, @Nullable TensorProto tensor) {}
+        String name,
+        String kind,
+        List<Long> integers,
+        List<Float> floats,
+        String text,
+        @Nullable TensorProto tensor) {}

@@ -275,15 +275,14 @@ final class ModelReader {
                 type = tensorType();
                 continue;
             }
-            String kind =
-                    switch (tag) {
-                        case 4 << 3 | BYTES -> "sequence";
-                        case 5 << 3 | BYTES -> "map";
-                        case 7 << 3 | BYTES -> "opaque";
-                        case 8 << 3 | BYTES -> "sparse tensor";
-                        case 9 << 3 | BYTES -> "optional";
-                        default -> type.kind();
-                    };
+            String kind = switch (tag) {
+                case 4 << 3 | BYTES -> "sequence";
+                case 5 << 3 | BYTES -> "map";
+                case 7 << 3 | BYTES -> "opaque";
+                case 8 << 3 | BYTES -> "sparse tensor";
+                case 9 << 3 | BYTES -> "optional";
+                default -> type.kind();
+            };
             type = new ValueInfo("", kind, type.elementType(), type.shape());
             skip(tag);
         }

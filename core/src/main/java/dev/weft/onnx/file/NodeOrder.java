@@ -72,7 +72,9 @@ final class NodeOrder {
             for (String name : nodes.get(position).outputs()) {
                 Integer earlier = name.isEmpty() ? null : producers.put(name, position);
                 if (earlier != null) {
-                    Object other = earlier == GIVEN ? "an input or initialiser" : nodes.get(earlier).origin();
+                    Object other = earlier == GIVEN
+                            ? "an input or initialiser"
+                            : nodes.get(earlier).origin();
                     throw fault(nodes.get(position), "\"" + name + "\" is already defined by " + other);
                 }
             }

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param elementType ONNX's code, or 0
  * @param shape null if not even the rank is declared
  */
-public record ValueInfo(String name, String kind, int elementType, @Nullable List<Dimension> shape) {
+public record ValueInfo(
+        String name, String kind, int elementType, @Nullable List<Dimension> shape) {
     /** A size, or where that is negative a name, which may be empty. */
     public record Dimension(long size, String name) {}
 }

@@ -75,7 +75,9 @@ public final class Call {
 
     private boolean hasInput(String name) {
         int position = signature.position(name);
-        return position >= 0 && position < node.inputs().size() && !node.inputs().get(position).isEmpty();
+        return position >= 0
+                && position < node.inputs().size()
+                && !node.inputs().get(position).isEmpty();
     }
 
     /** The input of this name, or else the attribute as a tensor. */
@@ -162,6 +164,9 @@ public final class Call {
 
     /** An argument that lists distinct axes, each made non-negative. */
     public List<Integer> axes(String name, int rank) throws Underdetermined {
+        if (rank > TensorProto.MAX_RANK) {
+            throw fail("its result has more than " + TensorProto.MAX_RANK + " axes");
+        }
         List<Integer> axes = new ArrayList<>();
         for (long given : integers(name)) {
             int axis = axis(given, rank);
@@ -183,7 +188,9 @@ public final class Call {
 
     /** Refuses a value that the operation is not defined on. */
     public Value require(Value value, Operation operation) {
-        boolean valid = operation instanceof Operator operator ? operator.accepts(value.element()) : value.element().isFloat();
+        boolean valid = operation instanceof Operator operator
+                ? operator.accepts(value.element())
+                : value.element().isFloat();
         return require(value, valid);
     }
 
@@ -290,7 +297,10 @@ public final class Call {
         for (String name : node.inputs()) {
             Value value = values.get(name);
             if (value != null && shown < INPUTS_SHOWN) {
-                message.append(shown++ == 0 ? "; given \"" : ", \"").append(name).append("\" ").append(value.type());
+                message.append(shown++ == 0 ? "; given \"" : ", \"")
+                        .append(name)
+                        .append("\" ")
+                        .append(value.type());
             }
         }
         return new WeftException(node.origin().describe(message.toString()));

@@ -31,7 +31,7 @@ public final class Emitter {
         }
     }
 
-    final Sizes sizes;
+    public final Sizes sizes;
     final List<Node> inputs = new ArrayList<>();
     private final GraphBuilder builder;
     private final ModelFile file;

@@ -40,7 +40,10 @@ final class Folder {
         int terms = Value.count(op.reduced(), MAXIMUM_POINTS);
         Reducer reducer = op.reducer();
         // The rounding of a float reduction is the interpreter's to define.
-        if (count < 0 || terms < 0 || count * terms > MAXIMUM_POINTS || (reducer != null && op.body().type().isFloat())) {
+        if (count < 0
+                || terms < 0
+                || count * terms > MAXIMUM_POINTS
+                || (reducer != null && op.body().type().isFloat())) {
             return null;
         }
         for (Value operand : operands) {
@@ -114,7 +117,8 @@ final class Folder {
     }
 
     private @Nullable Expr check(Expr.Checked checked) {
-        if (!(evaluate(checked.subscript()) instanceof Expr.Literal subscript) || !checked.extent().isConstant()) {
+        if (!(evaluate(checked.subscript()) instanceof Expr.Literal subscript)
+                || !checked.extent().isConstant()) {
             return null;
         }
         long extent = checked.extent().constant();

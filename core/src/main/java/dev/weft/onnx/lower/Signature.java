@@ -98,7 +98,8 @@ public final class Signature {
                 continue;
             }
             if (!kind.equals(attribute.kind())) {
-                throw fault(node, "its attribute " + attribute.name() + " must be " + kind + ", not " + attribute.kind());
+                throw fault(
+                        node, "its attribute " + attribute.name() + " must be " + kind + ", not " + attribute.kind());
             }
             if (seen.contains(attribute.name())) {
                 throw fault(node, "its attribute " + attribute.name() + " is given twice");

@@ -16,20 +16,36 @@ import org.jspecify.annotations.Nullable;
 public final class Sizes {
     private final GraphBuilder builder;
     private final Map<Atom, Formula> aliases;
+    private boolean guessed;
 
     /** @param aliases gains each symbol that is found to equal another symbol or a number */
     Sizes(GraphBuilder builder, Map<Atom, Formula> aliases) {
         this.builder = builder;
         this.aliases = aliases;
+        this.guessed = !aliases.isEmpty();
     }
 
-    /** The simpler of two sizes that are from now on assumed equal, or null if they never are. */
+    /**
+     * Whether a fault in the model may only be a wrong guess: one of two merged sizes may be a 1 that is broadcast, and
+     * a size that decided a rank may be 1 after all.
+     */
+    public boolean hasGuessed() {
+        return guessed;
+    }
+
+    /** Assumes that a symbolic size is more than 1, where a rank depends on it. */
+    public void guessPlural(Formula size) {
+        guessed = true;
+        assumeAtMost(Formula.of(2), size);
+    }
+
+    /** The simpler of two sizes that are from now on assumed equal, or null for two different numbers. */
     @Nullable
     Formula equate(Formula left, Formula right) {
         if (left.equals(right)) {
             return left;
         }
-        if (left.minus(right).isConstant()) {
+        if (left.isConstant() && right.isConstant()) {
             return null;
         }
         builder.assumeEqual(left, right);

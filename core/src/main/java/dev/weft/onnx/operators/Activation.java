@@ -68,7 +68,8 @@ enum Activation implements OnnxOperator {
             case Selu -> {
                 boolean rounded = call.opset() < 6;
                 Expr gamma = like(x, node.number("gamma", rounded ? 1.0507f : 1.050701f));
-                yield elu(x, x, node.number("alpha", rounded ? 1.6732f : 1.6732632f)).times(gamma);
+                yield elu(x, x, node.number("alpha", rounded ? 1.6732f : 1.6732632f))
+                        .times(gamma);
             }
             case Celu -> elu(x, x.over(like(x, node.number("alpha", 1))), node.number("alpha", 1));
             case Gelu -> gelu(x, node.text("approximate", "none").equals("tanh"));
@@ -112,7 +113,9 @@ enum Activation implements OnnxOperator {
     }
 
     private static Expr sigmoid(Expr x) {
-        return like(x, 1).over(Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, x)).plus(like(x, 1)));
+        return like(x, 1)
+                .over(Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, x))
+                        .plus(like(x, 1)));
     }
 
     private static Expr hardSigmoid(Expr x, double alpha, double beta) {
@@ -129,6 +132,7 @@ enum Activation implements OnnxOperator {
     private static Expr shrink(Expr input, double lambda, double bias) {
         Expr x = input.type().isFloat() ? input : input.cast(DataType.FLOAT64);
         Expr upper = Expr.select(like(x, lambda).lessThan(x), x.minus(like(x, bias)), like(x, 0));
-        return Expr.select(x.lessThan(like(x, -lambda)), x.plus(like(x, bias)), upper).cast(input.type());
+        return Expr.select(x.lessThan(like(x, -lambda)), x.plus(like(x, bias)), upper)
+                .cast(input.type());
     }
 }

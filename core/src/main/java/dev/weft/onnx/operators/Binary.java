@@ -86,7 +86,8 @@ enum Binary implements OnnxOperator {
                     case BitwiseAnd -> call.apply(Operator.AND, call.require(a, !bools), b);
                     case BitwiseOr -> call.apply(Operator.OR, call.require(a, !bools), b);
                     case BitwiseXor -> call.apply(Operator.XOR, call.require(a, !bools), b);
-                    case BitShift -> shift(call, call.require(a, !bools && !a.element().isSigned()), b);
+                    case BitShift ->
+                        shift(call, call.require(a, !bools && !a.element().isSigned()), b);
                 });
     }
 
@@ -130,14 +131,16 @@ enum Binary implements OnnxOperator {
         Expr x = step.read(base);
         Expr y = step.read(exponent);
         DataType type = x.type();
-        boolean holds = y.type() == type || (y instanceof Expr.Literal && y.cast(type).cast(y.type()).equals(y));
+        boolean holds = y.type() == type
+                || (y instanceof Expr.Literal && y.cast(type).cast(y.type()).equals(y));
         if (type.isFloat() && holds) {
             return step.map(Expr.apply(MathFunction.POW, x, y.cast(type)));
         }
         if (type.isInteger() && y.type().isInteger()) {
             return integerPower(call, base, exponent);
         }
-        return step.map(Expr.apply(MathFunction.POW, x.cast(DataType.FLOAT64), y.cast(DataType.FLOAT64)).cast(type));
+        return step.map(Expr.apply(MathFunction.POW, x.cast(DataType.FLOAT64), y.cast(DataType.FLOAT64))
+                .cast(type));
     }
 
     /**
@@ -161,12 +164,14 @@ enum Binary implements OnnxOperator {
     }
 
     private static Expr hasBits(Expr value, long mask) {
-        return Expr.apply(Operator.AND, value, Expr.integer(DataType.INT64, mask)).cast(DataType.BOOL);
+        return Expr.apply(Operator.AND, value, Expr.integer(DataType.INT64, mask))
+                .cast(DataType.BOOL);
     }
 
     private static Value shift(Call call, Value a, Value b) {
         call.requireSameType(a, b);
-        Operator operator = call.node().text("direction", "").equals("LEFT") ? Operator.SHIFT_LEFT : Operator.SHIFT_RIGHT;
+        Operator operator =
+                call.node().text("direction", "").equals("LEFT") ? Operator.SHIFT_LEFT : Operator.SHIFT_RIGHT;
         Step step = call.step(call.broadcast(a.shape(), b.shape()));
         Expr count = step.read(b);
         // The primitive takes its count modulo the width, where NumPy shifts every bit out.

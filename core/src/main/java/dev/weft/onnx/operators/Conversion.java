@@ -81,6 +81,8 @@ enum Conversion implements OnnxOperator {
     }
 
     private static boolean isZero(Call call, String name) throws Underdetermined {
-        return call.elements(call.cast(call.scalar(name), DataType.BOOL)).getFirst().equals(Expr.bool(false));
+        return call.elements(call.cast(call.scalar(name), DataType.BOOL))
+                .getFirst()
+                .equals(Expr.bool(false));
     }
 }

@@ -40,7 +40,8 @@ enum Generator implements OnnxOperator {
                     case ConstantOfShape -> filled(call);
                     case Range -> range(call);
                     case Shape -> shape(call, call.input(0));
-                    case Size -> call.known(List.of(), List.of(call.input(0).type().elementCount()));
+                    case Size ->
+                        call.known(List.of(), List.of(call.input(0).type().elementCount()));
                 });
     }
 
@@ -80,7 +81,8 @@ enum Generator implements OnnxOperator {
                 throw call.fail("the range has no end");
             }
             Step step = call.step(Formula.listOf((long) Math.max(count, 0)));
-            return step.map(step.read(start).plus(Expr.of(Formula.index(0)).cast(type).times(step.read(delta))));
+            return step.map(
+                    step.read(start).plus(Expr.of(Formula.index(0)).cast(type).times(step.read(delta))));
         }
         Formula first = call.formulas("start").getFirst();
         Formula distance = call.formulas("limit").getFirst().minus(first);
@@ -89,10 +91,12 @@ enum Generator implements OnnxOperator {
             throw call.fail("delta is 0");
         }
         Formula count = Slicing.count(call.sizes(), distance, stride);
-        return call.step(List.of(count)).map(Expr.of(type, first.plus(Formula.index(0).times(stride))));
+        return call.step(List.of(count))
+                .map(Expr.of(type, first.plus(Formula.index(0).times(stride))));
     }
 
     private static double number(Call call, Value scalar) throws Underdetermined {
-        return Scalars.toDouble(scalar.element(), ((Expr.Literal) call.elements(scalar).getFirst()).bits());
+        return Scalars.toDouble(
+                scalar.element(), ((Expr.Literal) call.elements(scalar).getFirst()).bits());
     }
 }

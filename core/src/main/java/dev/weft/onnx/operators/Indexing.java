@@ -82,6 +82,7 @@ enum Indexing implements OnnxOperator {
             }
         }
         NodeProto node = call.node();
-        return new Expr.Checked(index, extent, true, new Expr.Site(node.origin(), node.inputs().getFirst(), axis));
+        return new Expr.Checked(
+                index, extent, true, new Expr.Site(node.origin(), node.inputs().getFirst(), axis));
     }
 }

@@ -45,7 +45,9 @@ enum Movement implements OnnxOperator {
     }
 
     private static Value transpose(Call call, Value data) throws Underdetermined {
-        List<Integer> permutation = call.has("perm") ? call.axes("perm", data.rank()) : Axes.from(0, data).reversed();
+        List<Integer> permutation = call.has("perm")
+                ? call.axes("perm", data.rank())
+                : Axes.from(0, data).reversed();
         if (permutation.size() != data.rank()) {
             throw call.fail("perm " + permutation + " must list " + data.rank() + " axes");
         }
@@ -70,10 +72,13 @@ enum Movement implements OnnxOperator {
         if (call.opset() >= 6) {
             repeats = call.extents("repeats");
         } else {
-            call.scalar("axis");
-            call.scalar("tiles");
+            List<Integer> axes = call.axes("axis", data.rank());
+            List<Formula> tiles = call.extents("tiles");
+            if (axes.size() != 1 || tiles.size() != 1) {
+                throw call.fail("tiles and axis must be one value each");
+            }
             repeats = new ArrayList<>(Collections.nCopies(data.rank(), Formula.ONE));
-            repeats.set(call.axes("axis", data.rank()).getFirst(), call.extents("tiles").getFirst());
+            repeats.set(axes.getFirst(), tiles.getFirst());
         }
         if (repeats.size() != data.rank()) {
             throw call.fail("repeats " + repeats + " must have " + data.rank() + " entries");
@@ -82,7 +87,10 @@ enum Movement implements OnnxOperator {
         List<Formula> subscripts = new ArrayList<>();
         for (int axis = 0; axis < data.rank(); axis++) {
             shape.add(data.extent(axis).times(repeats.get(axis)));
-            subscripts.add(repeats.get(axis).is(1) ? Formula.index(axis) : Formula.index(axis).modulo(data.extent(axis)));
+            subscripts.add(
+                    repeats.get(axis).is(1)
+                            ? Formula.index(axis)
+                            : Formula.index(axis).modulo(data.extent(axis)));
         }
         Step step = call.step(shape);
         return step.map(step.read(data, subscripts));

@@ -58,7 +58,8 @@ enum Normalization implements OnnxOperator {
         if (this == Softmax) {
             return call.apply(Operator.MULTIPLY, exponentials, Unary.reciprocal(call, sum));
         }
-        return call.apply(Operator.SUBTRACT, call.apply(Operator.SUBTRACT, x, maximum), call.apply(MathFunction.LOG, sum));
+        return call.apply(
+                Operator.SUBTRACT, call.apply(Operator.SUBTRACT, x, maximum), call.apply(MathFunction.LOG, sum));
     }
 
     private List<Value> normalize(Call call, Value input) {
@@ -70,11 +71,13 @@ enum Normalization implements OnnxOperator {
         Value variance = row.mean(call, call.apply(Operator.MULTIPLY, centred, centred));
         Step step = call.step(variance.shape());
         Expr epsilon = Expr.number(x.element(), node.number("epsilon", 1e-5f));
-        Value inverse = Unary.reciprocal(call, step.map(Expr.apply(Operator.SQRT, step.read(variance).plus(epsilon))));
+        Value inverse = Unary.reciprocal(
+                call, step.map(Expr.apply(Operator.SQRT, step.read(variance).plus(epsilon))));
         Value normalized = call.cast(call.apply(Operator.MULTIPLY, centred, inverse), input.element());
         Value scale = call.require(call.get("scale"), MathFunction.EXP);
         // RMSNormalization alone gives its result the type of the scale.
-        Value y = onto(call, Operator.MULTIPLY, mean == null ? call.cast(normalized, scale.element()) : normalized, scale);
+        Value y = onto(
+                call, Operator.MULTIPLY, mean == null ? call.cast(normalized, scale.element()) : normalized, scale);
         y = call.has("B") ? onto(call, Operator.ADD, y, call.get("B")) : y;
         return mean == null ? List.of(y) : List.of(y, mean, inverse);
     }

@@ -50,21 +50,20 @@ enum Reduction implements OnnxOperator {
         Value x = needsFloats && data.element().isInteger() ? call.cast(data, DataType.FLOAT64) : data;
         List<Integer> chosen = chosenAxes(call, x);
         Axes axes = Axes.of(x, chosen, call.node().integer("keepdims", 1) != 0);
-        Value result =
-                switch (this) {
-                    case ReduceSum -> axes.reduce(call, Reducer.SUM, x);
-                    case ReduceMean -> axes.mean(call, x);
-                    case ReduceProd -> axes.reduce(call, Reducer.PRODUCT, x);
-                    case ReduceMin -> axes.reduce(call, Reducer.MIN, x);
-                    case ReduceMax -> axes.reduce(call, Reducer.MAX, x);
-                    case ReduceL1 -> axes.reduce(call, Reducer.SUM, call.apply(Operator.ABS, x));
-                    case ReduceL2 -> call.apply(Operator.SQRT, sumOfSquares(call, axes, x));
-                    case ReduceSumSquare -> sumOfSquares(call, axes, x);
-                    case ReduceLogSum -> call.apply(MathFunction.LOG, axes.reduce(call, Reducer.SUM, x));
-                    case ReduceLogSumExp -> call.reshape(logSumExp(call, Axes.of(x, chosen, true), x), axes.shape());
-                    case ArgMin -> position(call, axes, Reducer.MIN, x);
-                    case ArgMax -> position(call, axes, Reducer.MAX, x);
-                };
+        Value result = switch (this) {
+            case ReduceSum -> axes.reduce(call, Reducer.SUM, x);
+            case ReduceMean -> axes.mean(call, x);
+            case ReduceProd -> axes.reduce(call, Reducer.PRODUCT, x);
+            case ReduceMin -> axes.reduce(call, Reducer.MIN, x);
+            case ReduceMax -> axes.reduce(call, Reducer.MAX, x);
+            case ReduceL1 -> axes.reduce(call, Reducer.SUM, call.apply(Operator.ABS, x));
+            case ReduceL2 -> call.apply(Operator.SQRT, sumOfSquares(call, axes, x));
+            case ReduceSumSquare -> sumOfSquares(call, axes, x);
+            case ReduceLogSum -> call.apply(MathFunction.LOG, axes.reduce(call, Reducer.SUM, x));
+            case ReduceLogSumExp -> call.reshape(logSumExp(call, Axes.of(x, chosen, true), x), axes.shape());
+            case ArgMin -> position(call, axes, Reducer.MIN, x);
+            case ArgMax -> position(call, axes, Reducer.MAX, x);
+        };
         return List.of(needsFloats ? call.cast(result, data.element()) : result);
     }
 

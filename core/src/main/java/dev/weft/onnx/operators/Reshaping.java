@@ -28,13 +28,12 @@ enum Reshaping implements OnnxOperator {
     @Override
     public List<Value> lower(Call call) throws Underdetermined {
         Value data = call.input(0);
-        List<Formula> shape =
-                switch (this) {
-                    case Reshape -> target(call, data);
-                    case Flatten -> flattened(call, data);
-                    case Squeeze -> squeezed(call, data);
-                    case Unsqueeze -> unsqueezed(call, data);
-                };
+        List<Formula> shape = switch (this) {
+            case Reshape -> target(call, data);
+            case Flatten -> flattened(call, data);
+            case Squeeze -> squeezed(call, data);
+            case Unsqueeze -> unsqueezed(call, data);
+        };
         return List.of(call.reshape(data, shape));
     }
 
@@ -76,7 +75,8 @@ enum Reshaping implements OnnxOperator {
         long given = call.node().integer("axis", 1);
         int axis = given == data.rank() ? data.rank() : call.axis(given, data.rank());
         return List.of(
-                Formula.product(data.shape().subList(0, axis)), Formula.product(data.shape().subList(axis, data.rank())));
+                Formula.product(data.shape().subList(0, axis)),
+                Formula.product(data.shape().subList(axis, data.rank())));
     }
 
     private static List<Formula> squeezed(Call call, Value data) throws Underdetermined {
@@ -89,8 +89,7 @@ enum Reshaping implements OnnxOperator {
                 continue;
             }
             if (axes == null && !extent.isConstant()) {
-                // The rank of the result depends on this size not being 1.
-                call.sizes().assumeAtMost(Formula.of(2), extent);
+                call.sizes().guessPlural(extent);
             }
             shape.add(extent);
         }

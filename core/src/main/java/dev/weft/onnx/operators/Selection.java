@@ -39,7 +39,10 @@ enum Selection implements OnnxOperator {
                     case Max -> merge(call, Operator.MAX);
                     case Sum -> merge(call, Operator.ADD);
                     case Mean ->
-                        Reduction.divide(call, merge(call, Operator.ADD), Formula.of(call.node().inputs().size()));
+                        Reduction.divide(
+                                call,
+                                merge(call, Operator.ADD),
+                                Formula.of(call.node().inputs().size()));
                     case Where -> where(call, call.require(first, first.element() == DataType.BOOL));
                     // The upper bound comes last, so that it wins where the two cross.
                     case Clip -> bound(call, bound(call, first, "min", Operator.MAX), "max", Operator.MIN);

@@ -42,7 +42,8 @@ final class Slicing {
             Formula end = position(sizes, ends.get(entry), extent, Formula.of(stride > 0 ? 0 : -1), highest);
             Formula count = count(sizes, end.minus(start), stride);
             shape.set(axis, count);
-            subscripts.set(axis, count.is(1) ? start : start.plus(Formula.index(axis).times(stride)));
+            subscripts.set(
+                    axis, count.is(1) ? start : start.plus(Formula.index(axis).times(stride)));
         }
         if (shape.equals(data.shape()) && subscripts.equals(Formula.indices(data.rank()))) {
             return data;
@@ -53,7 +54,8 @@ final class Slicing {
 
     /** How many strides start before the distance is covered. */
     static Formula count(Sizes sizes, Formula distance, long stride) {
-        return sizes.max(distance.times(Long.signum(stride)), Formula.ZERO).dividedUp(Formula.of(Math.absExact(stride)));
+        return sizes.max(distance.times(Long.signum(stride)), Formula.ZERO)
+                .dividedUp(Formula.of(Math.absExact(stride)));
     }
 
     private static Formula position(Sizes sizes, Formula bound, Formula extent, Formula lowest, Formula highest) {

@@ -79,10 +79,13 @@ enum Unary implements OnnxOperator {
                     case Asinh -> call.apply(MathFunction.ASINH, x);
                     case Acosh -> call.apply(MathFunction.ACOSH, x);
                     case Atanh -> call.apply(MathFunction.ATANH, x);
-                    case IsNaN -> call.apply(Operator.NOT_EQUAL, call.require(x, x.element().isFloat()), x);
+                    case IsNaN ->
+                        call.apply(
+                                Operator.NOT_EQUAL, call.require(x, x.element().isFloat()), x);
                     case IsInf -> isInfinite(call, call.require(x, x.element().isFloat()));
                     case Not -> call.apply(Operator.NOT, call.require(x, x.element() == DataType.BOOL));
-                    case BitwiseNot -> call.apply(Operator.NOT, call.require(x, x.element().isInteger()));
+                    case BitwiseNot ->
+                        call.apply(Operator.NOT, call.require(x, x.element().isInteger()));
                 });
     }
 
