@@ -5,8 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.WeftException;
-import dev.weft.graph.Assumption;
-import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Graph;
@@ -47,10 +45,8 @@ class MiniLmImportTest {
         assertThat(graph.outputs().getFirst().node().shape())
                 .isEqualTo(source.outputs().getFirst().shape());
         for (long length = 1; length <= 512; length++) {
-            for (Assumption assumption : graph.assumptions()) {
-                long sequence = length;
-                assumption.check(symbol -> symbol.equals(new Atom.Symbol("sequence_length")) ? sequence : sequence % 5);
-            }
+            Tensor ids = Tensor.zeros(DataType.INT64, length % 5, length);
+            assertThat(graph.bind(Collections.nCopies(3, ids))).as("%s", ids).isNotNull();
         }
         assertThat(graph.nodes().stream()
                         .filter(node -> node.op() instanceof Op.Comprehension op

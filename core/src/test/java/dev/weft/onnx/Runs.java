@@ -10,8 +10,6 @@ import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtLoggingLevel;
 import ai.onnxruntime.OrtSession;
-import dev.weft.graph.Assumption;
-import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource;
 import dev.weft.graph.GraphSource.Pinning;
@@ -61,11 +59,9 @@ final class Runs {
                 assertThat(level < 2 || graph.assumptions().isEmpty())
                         .as("pinned, nothing is assumed")
                         .isTrue();
-                if (fits(graph, inputs)) {
+                if (graph.bind(inputs) != null) {
                     return new Result(Interpreter.run(graph, inputs), shapes.isEmpty());
                 }
-                level++;
-            } catch (Assumption.Broken e) {
                 level++;
             } catch (GraphSource.Underdetermined e) {
                 level += e.valuesWanted().length == 0 ? 1 : 0;
@@ -81,20 +77,6 @@ final class Runs {
         return LongStream.range(0, tensor.elementCount())
                 .mapToObj(element -> Scalars.load(tensor.data(), tensor.type(), element))
                 .toList();
-    }
-
-    private static boolean fits(Graph graph, List<Tensor> inputs) {
-        Map<Formula, Long> bound = new HashMap<>();
-        boolean fits = true;
-        for (int position = 0; position < inputs.size(); position++) {
-            List<Formula> shape = graph.inputs().get(position).shape();
-            for (int axis = 0; axis < shape.size(); axis++) {
-                long size = inputs.get(position).size(axis);
-                Formula extent = shape.get(axis);
-                fits &= size == (extent.isConstant() ? extent.constant() : bound.computeIfAbsent(extent, _ -> size));
-            }
-        }
-        return fits;
     }
 
     /** Unoptimised, so that its operators answer and not its rewrites. */
