@@ -38,7 +38,7 @@ public final class OnnxSource implements GraphSource {
         this.ports = new Ports(model);
     }
 
-    /** @throws WeftException if the file is no valid model, or uses anything that Weft does not support */
+    /** Refuses a file that is no valid model, or that uses anything Weft does not support. */
     public static OnnxSource open(Path path) {
         ModelFile file = ModelFile.open(path);
         OnnxSource source = null;

@@ -15,7 +15,6 @@ import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
-import java.util.Map;
 
 /**
  * An open ONNX file, from which weights are read on demand. It is not mapped, since truncating a mapped file crashes
@@ -27,7 +26,7 @@ public final class ModelFile implements AutoCloseable {
 
     private final Path path;
     private final RandomAccessFile file;
-    private final Map<TensorProto, ConstantData> constants = new IdentityHashMap<>();
+    private final IdentityHashMap<TensorProto, ConstantData> constants = new IdentityHashMap<>();
     private long length;
 
     private ModelFile(Path path, RandomAccessFile file) {

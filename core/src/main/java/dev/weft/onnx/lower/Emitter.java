@@ -37,7 +37,7 @@ public final class Emitter {
     private final ModelFile file;
     private Origin origin = new Origin.OnnxNode("", "Constant", 0);
 
-    /** @param aliases gains each symbol that is found to equal another symbol or a number */
+    /** The aliases gain each symbol that is found to equal another symbol or a number. */
     public Emitter(GraphBuilder builder, ModelFile file, Map<Atom, Formula> aliases) {
         this.builder = builder;
         this.file = file;
@@ -74,7 +74,7 @@ public final class Emitter {
         return constant(typeOf(info), bits);
     }
 
-    /** @param bits as {@link Scalars} holds them */
+    /** A tensor with these elements, as {@link Scalars} holds them. */
     public Value constant(TensorType type, List<Long> bits) {
         if (bits.size() > Value.MAXIMUM_KNOWN) {
             return Value.of(builder.constant("", type, new Literals(type.element(), bits)));
