@@ -1,0 +1,69 @@
+package dev.weft;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.Dependency;
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import com.tngtech.archunit.library.GeneralCodingRules;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import org.junit.jupiter.api.Test;
+
+/** Packages depend one way. */
+class ArchitectureTest {
+    private static final JavaClasses CLASSES = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.contains("/test/"))
+            .importPackages("dev.weft");
+
+    /** What each package may use, besides {@link WeftException}. The facade may use anything. */
+    private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
+            Map.entry("memory", List.of()),
+            // One layer in two packages: TensorProto makes tensors, and only it stays unexported.
+            Map.entry("tensor", List.of("memory", "proto")),
+            Map.entry("proto", List.of("memory", "tensor")),
+            Map.entry("vm", List.of("memory", "tensor")),
+            Map.entry("graph", List.of("tensor")),
+            Map.entry("math", List.of("tensor", "graph")),
+            Map.entry("tc", List.of("tensor", "graph")),
+            Map.entry("onnx", List.of("memory", "tensor", "proto", "graph")),
+            Map.entry("optimize", List.of("tensor", "graph")),
+            Map.entry("fuse", List.of("tensor", "graph")),
+            Map.entry("kernel", List.of("tensor", "graph")),
+            Map.entry("schedule", List.of("tensor", "graph", "math", "fuse", "kernel")),
+            Map.entry("target", List.of("tensor", "graph", "kernel")),
+            Map.entry("runtime", List.of("memory", "tensor", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
+
+    private static String layer(JavaClass type) {
+        String[] parts = type.getPackageName().split("\\.", -1);
+        return parts.length > 2 ? parts[2] : "facade";
+    }
+
+    @Test
+    void packagesUseOnlyThoseBelowThem() {
+        Set<String> violations = new TreeSet<>();
+        for (JavaClass type : CLASSES) {
+            for (Dependency dependency : type.getDirectDependenciesFromSelf()) {
+                JavaClass used = dependency.getTargetClass().getBaseComponentType();
+                if (used.getPackageName().startsWith("dev.weft")
+                        && !used.isEquivalentTo(WeftException.class)
+                        && !List.of("facade", layer(used)).contains(layer(type))
+                        && !MAY_USE.getOrDefault(layer(type), List.of()).contains(layer(used))) {
+                    violations.add(type.getName() + " uses " + used.getName());
+                }
+            }
+        }
+        assertThat(CLASSES.size()).isGreaterThan(100);
+        assertThat(violations).isEmpty();
+    }
+
+    @Test
+    void theLibraryNeverPrints() {
+        GeneralCodingRules.NO_CLASSES_SHOULD_ACCESS_STANDARD_STREAMS.check(CLASSES);
+    }
+}

@@ -1,0 +1,109 @@
+package dev.weft.runtime;
+
+import static dev.weft.runtime.Graphs.read;
+import static dev.weft.runtime.Graphs.shape;
+import static dev.weft.tensor.DataType.FLOAT32;
+import static dev.weft.tensor.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weft.WeftException;
+import dev.weft.fuse.Fusion;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphBuilder;
+import dev.weft.graph.Node;
+import dev.weft.graph.Operator;
+import dev.weft.graph.TensorType;
+import dev.weft.schedule.ScheduleHints;
+import dev.weft.target.Target;
+import dev.weft.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class EngineTest {
+    private final GraphBuilder b = Graphs.builder();
+
+    static List<Target> targets() {
+        return Agreement.targets();
+    }
+
+    @ParameterizedTest
+    @MethodSource("targets")
+    void aFailedCheckNamesItsValueAndLeavesTheProgramUsable(Target target) {
+        Node table = b.input("table", new TensorType(FLOAT32, shape(3)));
+        Node keys = b.input("keys", new TensorType(INT64, shape("n")));
+        Expr key = Expr.apply(Operator.FLOOR_DIVIDE, Expr.integer(INT64, 8), Expr.read(INT64, 1, Formula.indices(1)));
+        b.output("y", b.map(List.of(table, keys), shape("n"), new Expr.Read(FLOAT32, 0, List.of(key))));
+        Tensor values = Tensor.of(new float[] {5, 6, 7});
+        // Long enough for two threads, with the bad key in the second one's share.
+        long[] divisors = new long[300_000];
+        Arrays.fill(divisors, 4);
+        try (Engine engine = new Engine(target, 2)) {
+            Program program = engine.compile(b.build(), ScheduleHints.DEFAULT);
+            divisors[299_000] = -8;
+            assertThatThrownBy(() -> program.run(List.of(values, Tensor.of(divisors))))
+                    .isInstanceOf(WeftException.class)
+                    .hasMessage("node 0 (Test): index -1 is out of bounds for dimension 0 of table, whose extent is 3");
+            divisors[299_000] = 0;
+            assertThatThrownBy(() -> program.run(List.of(values, Tensor.of(divisors))))
+                    .hasMessage("node 0 (Test): integer division by zero");
+            divisors[299_000] = 4;
+            assertThat(program.run(List.of(values, Tensor.of(divisors))).getFirst().toFloatArray()).containsOnly(7);
+        }
+    }
+
+    @Test
+    void outputsThatAreInputsConstantsOrEachOtherAreCopies() {
+        Node x = b.input("x", new TensorType(FLOAT32, shape("n")));
+        Node twice = b.map(List.of(x), shape("n"), read(0, 0).plus(read(0, 0)));
+        b.output("same", x);
+        b.output("twice", twice);
+        b.output("again", b.reshape(twice, shape(1, "n")));
+        b.output("fixed", b.constant(Tensor.of(new float[] {9})));
+        try (Engine engine = new Engine(Targets.AUTO, 1)) {
+            Program program = engine.compile(b.build(), ScheduleHints.DEFAULT);
+            Tensor input = Tensor.of(new float[] {1, 2});
+            for (int run = 0; run < 2; run++) {
+                List<Tensor> outputs = program.run(List.of(input));
+                float[][] expected = {{1, 2}, {2, 4}, {2, 4}, {9}};
+                for (int output = 0; output < expected.length; output++) {
+                    assertThat(outputs.get(output).toFloatArray()).isEqualTo(expected[output]);
+                    outputs.get(output).data().fill((byte) 0);
+                }
+            }
+        }
+    }
+
+    @Test
+    void tensorsWhoseLivesDoNotOverlapShareMemory() {
+        Node last = b.input("x", new TensorType(FLOAT32, shape("n", 16)));
+        for (int step = 0; step < 10; step++) {
+            last = b.map(List.of(last), shape("n", 16), read(0, 0, 1).plus(read(0, 0, 1)));
+        }
+        b.output("y", last);
+        MemoryPlan plan = new MemoryPlan(Fusion.fuse(b.build(), false), Set.of(last));
+        assertThat(plan.totalBytes()).isEqualTo(last.type().byteSize().times(2));
+    }
+
+    @Test
+    void anInterruptEndsARunAndClosingEndsTheEngine() {
+        Graph graph = Graphs.attention(1, 4);
+        Tensor tokens = Tensor.zeros(FLOAT32, 1, 2, 4);
+        List<Tensor> inputs = List.of(tokens, tokens, tokens, Tensor.zeros(FLOAT32, 1, 2));
+        Engine engine = new Engine(Targets.AUTO, 2);
+        Program program = engine.compile(graph, ScheduleHints.DEFAULT);
+        Thread.currentThread().interrupt();
+        assertThatThrownBy(() -> program.run(inputs)).hasMessageContaining("interrupted");
+        assertThat(Thread.interrupted()).isTrue();
+        Tensor kept = program.run(inputs).getFirst();
+        engine.close();
+        assertThat(kept.toFloatArray()).containsOnly(0);
+        assertThatThrownBy(() -> program.run(inputs)).isInstanceOf(WeftException.class).hasMessageContaining("after close");
+    }
+}
