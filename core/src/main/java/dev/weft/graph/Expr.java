@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Expr {
     DataType type();
 
-    /** @param bits as {@link Scalars} holds them */
+    /** A constant, in the bits that {@link Scalars} holds it in. */
     record Literal(DataType type, long bits) implements Expr {}
 
     /** The value of a formula of indices and sizes. Whoever makes it guarantees that it fits the integer type. */

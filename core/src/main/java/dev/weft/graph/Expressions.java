@@ -2,7 +2,8 @@ package dev.weft.graph;
 
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -72,10 +73,11 @@ public final class Expressions {
 
     /** Rebuilds from the leaves up. The rule sees each part with its children rewritten, and not its own result. */
     public static Expr rewrite(Expr root, UnaryOperator<Expr> rule) {
-        return rewrite(root, rule, new IdentityHashMap<>());
+        return rewrite(root, rule, new HashMap<>());
     }
 
-    private static Expr rewrite(Expr expr, UnaryOperator<Expr> rule, IdentityHashMap<Expr, Expr> done) {
+    /** Equal parts get one result, not just identical ones: two copies of it would double at every later rewrite. */
+    private static Expr rewrite(Expr expr, UnaryOperator<Expr> rule, Map<Expr, Expr> done) {
         Expr result = done.get(expr);
         if (result == null) {
             List<Expr> children = new ArrayList<>();

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Op {
     record Input(String name) implements Op {}
 
-    /** @param name the initialiser's, or empty for a value that the compiler made */
+    /** A fixed tensor. The name is the initialiser's, or empty for a value that the compiler made. */
     record Constant(String name, ConstantData data) implements Op {}
 
     /** The one operand's elements in the same order under another shape. It moves no data. */

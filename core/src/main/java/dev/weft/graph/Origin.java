@@ -7,7 +7,7 @@ public sealed interface Origin {
         return this + ": " + problem;
     }
 
-    /** @param text the whole source line; lines and columns count from 1 */
+    /** A place in a text, with the whole of its line. Lines and columns count from 1. */
     record Source(String file, int line, int column, String text) implements Origin {
         /** Longer lines are shown from a little before the place. */
         private static final int SHOWN_COLUMNS = 160;
@@ -31,7 +31,7 @@ public sealed interface Origin {
         }
     }
 
-    /** @param index the node's position in its graph, since names may be empty */
+    /** A node of an ONNX graph, with its position there, since names may be empty. */
     record OnnxNode(String name, String operator, int index) implements Origin {
         @Override
         public String toString() {
