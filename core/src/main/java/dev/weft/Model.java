@@ -93,14 +93,17 @@ public final class Model implements AutoCloseable {
      */
     public String describe(String stage, Map<String, Tensor> inputs) {
         Program general = inputs.isEmpty() ? variants.general() : null;
-        return (general != null ? general : programFor(signature.arrange(inputs))).listing().describe(stage);
+        return (general != null ? general : programFor(signature.arrange(inputs)))
+                .listing()
+                .describe(stage);
     }
 
     /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */
     public long floatOperations(Map<String, Tensor> inputs) {
         List<Tensor> arguments = signature.arrange(inputs);
         Listing listing = programFor(arguments).listing();
-        return listing.contractionOperations().evaluate(Objects.requireNonNull(listing.source().bind(arguments)));
+        return listing.contractionOperations()
+                .evaluate(Objects.requireNonNull(listing.source().bind(arguments)));
     }
 
     /** Waits for the runs in flight, then frees everything but the tensors that were returned. */
@@ -114,7 +117,10 @@ public final class Model implements AutoCloseable {
         List<Port> ports = new ArrayList<>();
         for (GraphSource.Port port : declared) {
             List<Formula> shape = port.shape();
-            ports.add(new Port(port.name(), port.type(), shape == null ? null : shape.stream().map(Formula::toString).toList()));
+            ports.add(new Port(
+                    port.name(),
+                    port.type(),
+                    shape == null ? null : shape.stream().map(Formula::toString).toList()));
         }
         return List.copyOf(ports);
     }

@@ -10,4 +10,5 @@ import org.jspecify.annotations.Nullable;
  * @param type null if none is declared
  * @param shape each extent a decimal number or the name of a size; null if not even the rank is declared
  */
-public record Port(String name, @Nullable DataType type, @Nullable List<String> shape) {}
+public record Port(
+        String name, @Nullable DataType type, @Nullable List<String> shape) {}

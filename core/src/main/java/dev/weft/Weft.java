@@ -56,7 +56,8 @@ public final class Weft {
         }
         try {
             if (Files.size(file) > MAXIMUM_SOURCE_BYTES) {
-                throw new WeftException(file + ": a source file may have " + (MAXIMUM_SOURCE_BYTES >> 20) + " MiB at most");
+                throw new WeftException(
+                        file + ": a source file may have " + (MAXIMUM_SOURCE_BYTES >> 20) + " MiB at most");
             }
             // Bytes that are not UTF-8 are harmless in a comment, and anywhere else the lexer names their place.
             String text = new String(Files.readAllBytes(file), StandardCharsets.UTF_8);
@@ -73,7 +74,8 @@ public final class Weft {
         for (String name : Targets.NAMES) {
             Target target = Targets.named(name);
             String obstacle = target.obstacle();
-            devices.add(new Device(name, obstacle == null, name.equals(chosen), obstacle == null ? target.description() : obstacle));
+            devices.add(new Device(
+                    name, obstacle == null, name.equals(chosen), obstacle == null ? target.description() : obstacle));
         }
         return List.copyOf(devices);
     }

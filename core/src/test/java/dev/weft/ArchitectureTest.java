@@ -37,7 +37,9 @@ class ArchitectureTest {
             Map.entry("kernel", List.of("tensor", "graph")),
             Map.entry("schedule", List.of("tensor", "graph", "math", "fuse", "kernel")),
             Map.entry("target", List.of("tensor", "graph", "kernel")),
-            Map.entry("runtime", List.of("memory", "tensor", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
+            Map.entry(
+                    "runtime",
+                    List.of("memory", "tensor", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
 
     private static String layer(JavaClass type) {
         String[] parts = type.getPackageName().split("\\.", -1);

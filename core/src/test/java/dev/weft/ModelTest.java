@@ -54,9 +54,17 @@ class ModelTest {
 
     /** Every row after the first is padded. */
     private static Map<String, Tensor> tokens(int batch, int length) {
-        long[] mask = IntStream.range(0, batch * length).mapToLong(at -> at % length < length - at / length ? 1 : 0).toArray();
+        long[] mask = IntStream.range(0, batch * length)
+                .mapToLong(at -> at % length < length - at / length ? 1 : 0)
+                .toArray();
         return new HashMap<>(Map.of(
-                "input_ids", Tensor.of(new Random(length).longs((long) batch * length, 0, 30522).toArray(), batch, length),
+                "input_ids",
+                        Tensor.of(
+                                new Random(length)
+                                        .longs((long) batch * length, 0, 30522)
+                                        .toArray(),
+                                batch,
+                                length),
                 "attention_mask", Tensor.of(mask, batch, length),
                 "token_type_ids", Tensor.of(new long[batch * length], batch, length)));
     }
@@ -69,7 +77,12 @@ class ModelTest {
         Map<String, OnnxTensor> feed = new HashMap<>();
         for (Map.Entry<String, Tensor> input : inputs.entrySet()) {
             LongBuffer values = LongBuffer.wrap(input.getValue().toLongArray());
-            feed.put(input.getKey(), OnnxTensor.createTensor(OrtEnvironment.getEnvironment(), values, input.getValue().shape()));
+            feed.put(
+                    input.getKey(),
+                    OnnxTensor.createTensor(
+                            OrtEnvironment.getEnvironment(),
+                            values,
+                            input.getValue().shape()));
         }
         try (OrtSession.Result result = peer.run(feed)) {
             FloatBuffer expected = ((OnnxTensor) result.get(0)).getFloatBuffer();
@@ -136,25 +149,33 @@ class ModelTest {
 
     @Test
     void badInputIsNamedAndTheModelStillWorks() throws OrtException {
-        assertRefused("input_idz", Tensor.of(new long[4], 1, 4), "unknown input input_idz", "the model takes input_ids");
+        assertRefused(
+                "input_idz", Tensor.of(new long[4], 1, 4), "unknown input input_idz", "the model takes input_ids");
         assertRefused("input_ids", null, "missing input input_ids");
         assertRefused("input_ids", Tensor.of(new int[4], 1, 4), "input input_ids must be int64", "int32[1,4]");
         assertRefused("input_ids", Tensor.of(new long[4]), "input input_ids must have rank 2");
-        assertRefused("input_ids", Tensor.of(new long[] {1, 30522, 2, 3}, 1, 4), "word_embeddings", "index 30522", "30522");
+        assertRefused(
+                "input_ids", Tensor.of(new long[] {1, 30522, 2, 3}, 1, 4), "word_embeddings", "index 30522", "30522");
         assertRefused("attention_mask", Tensor.of(new long[3], 1, 3), "attention_mask: axis 1 has size 3", "is 4");
-        assertThatThrownBy(() -> model.run(tokens(1, 513))).isInstanceOf(WeftException.class).hasMessageContainingAll("513", "512");
+        assertThatThrownBy(() -> model.run(tokens(1, 513)))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContainingAll("513", "512");
         assertMatchesPeer(model, tokens(1, 4));
     }
 
     private static void assertRefused(String name, Tensor value, String... words) {
         Map<String, Tensor> inputs = tokens(1, 4);
         inputs.compute(name, (_, _) -> value);
-        assertThatThrownBy(() -> model.run(inputs)).isInstanceOf(WeftException.class).hasMessageContainingAll(words);
+        assertThatThrownBy(() -> model.run(inputs))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContainingAll(words);
     }
 
     @Test
     void aLayerIsNineKernelsAndAllLayersShareTheirCode() {
-        assertThat(model.describe("fused", Map.of()).lines().filter(line -> line.startsWith("group"))).hasSize(3 + 6 * 9);
-        assertThat(model.describe("kernels", Map.of()).lines().filter(line -> line.startsWith("kernel"))).hasSizeLessThan(12);
+        assertThat(model.describe("fused", Map.of()).lines().filter(line -> line.startsWith("group")))
+                .hasSize(3 + 6 * 9);
+        assertThat(model.describe("kernels", Map.of()).lines().filter(line -> line.startsWith("kernel")))
+                .hasSizeLessThan(12);
     }
 }

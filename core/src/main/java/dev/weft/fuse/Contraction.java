@@ -28,7 +28,10 @@ public record Contraction(Expr left, Expr right, int column, List<Integer> rows,
         while (column >= 0 && stage.shape().get(column).is(1)) {
             column--;
         }
-        if (reduction == null || reduction.reducer() != Reducer.SUM || !reduction.term().type().isFloat() || column < 0) {
+        if (reduction == null
+                || reduction.reducer() != Reducer.SUM
+                || !reduction.term().type().isFloat()
+                || column < 0) {
             return null;
         }
         Expr left = null;

@@ -40,7 +40,8 @@ final class Epilogues {
                 reads.add(read);
             }
         }
-        List<Formula> subscripts = reads.size() == 1 ? reads.getFirst().permutation(producer.shape(), map.shape()) : null;
+        List<Formula> subscripts =
+                reads.size() == 1 ? reads.getFirst().permutation(producer.shape(), map.shape()) : null;
         if (subscripts == null) {
             return null;
         }
@@ -52,7 +53,8 @@ final class Epilogues {
             indices.add(Formula.index(map.shape().size() + position));
         }
         Expr term = Expressions.withIndices(reduction.term(), indices);
-        Expr result = Expressions.rewrite(map.result(), part -> part.equals(reads.getFirst()) ? reduction.total() : part);
+        Expr result =
+                Expressions.rewrite(map.result(), part -> part.equals(reads.getFirst()) ? reduction.total() : part);
         return new Stage(
                 map.target(),
                 map.shape(),

@@ -78,7 +78,8 @@ public final class Fusion {
             }
         }
         return Formula.allConstant(node.domain())
-                && (!(node.op() instanceof Op.Comprehension op) || Expressions.symbols(op.body()).isEmpty());
+                && (!(node.op() instanceof Op.Comprehension op)
+                        || Expressions.symbols(op.body()).isEmpty());
     }
 
     private List<Stage> stages() {
@@ -87,12 +88,14 @@ public final class Fusion {
             if (!(node.op() instanceof Op.Comprehension op)) {
                 continue;
             }
-            Stage stage = Epilogues.stageOf(node, op, number(node), at -> number(node.operands().get(at)));
+            Stage stage = Epilogues.stageOf(
+                    node, op, number(node), at -> number(node.operands().get(at)));
             List<Origin> merged = new ArrayList<>(node.origins());
             for (Node operand : node.operands()) {
                 int source = number(operand);
                 Stage producer = stages.get(source);
-                boolean free = enabled && readerCounts[source] == 1 && constant.get(source) == constant.get(number(node));
+                boolean free =
+                        enabled && readerCounts[source] == 1 && constant.get(source) == constant.get(number(node));
                 Stage joined = producer != null && free ? Epilogues.join(producer, stage) : null;
                 if (joined != null) {
                     stages.remove(source);
@@ -166,6 +169,10 @@ public final class Fusion {
             slotNodes.add(nodes.get(number));
         }
         Routine routine = new Routine(List.copyOf(slots), List.copyOf(stages), chain.rowAxes());
-        return new Group(routine, slotNodes, List.copyOf(merged), constant.get(chain.stages().getFirst().target()));
+        return new Group(
+                routine,
+                slotNodes,
+                List.copyOf(merged),
+                constant.get(chain.stages().getFirst().target()));
     }
 }

@@ -43,7 +43,8 @@ public final class GroupPrinter {
         Stage.Reduction reduction = stage.reduction();
         if (reduction != null) {
             Op.Comprehension total = new Op.Comprehension(reduction.extents(), reduction.reducer(), reduction.term());
-            text.append("\n    total[] = " + GraphPrinter.print(total, stage.shape().size(), operands));
+            text.append(
+                    "\n    total[] = " + GraphPrinter.print(total, stage.shape().size(), operands));
         }
     }
 }

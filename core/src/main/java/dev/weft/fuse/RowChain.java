@@ -81,7 +81,9 @@ final class RowChain {
                 if (subscript == null
                         || !(subscript.asAtom() instanceof Atom.Index(int number))
                         || number >= next.shape().size()
-                        || !next.shape().get(number).equals(stages.get(position).shape().get(axis))
+                        || !next.shape()
+                                .get(number)
+                                .equals(stages.get(position).shape().get(axis))
                         || (found != null && found != number)) {
                     return null;
                 }

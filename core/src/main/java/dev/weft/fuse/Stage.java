@@ -18,7 +18,12 @@ import org.jspecify.annotations.Nullable;
  * @param result reads the reduction's value as the operand {@link #TOTAL}
  * @param division the place to name if an integer divisor is zero; null if none can be
  */
-public record Stage(int target, List<Formula> shape, @Nullable Reduction reduction, Expr result, @Nullable Origin division) {
+public record Stage(
+        int target,
+        List<Formula> shape,
+        @Nullable Reduction reduction,
+        Expr result,
+        @Nullable Origin division) {
     public static final int TOTAL = -2;
 
     public record Reduction(List<Formula> extents, Reducer reducer, Expr term) {
@@ -50,7 +55,8 @@ public record Stage(int target, List<Formula> shape, @Nullable Reduction reducti
         IntUnaryOperator keepingTotal = operand -> operand == TOTAL ? TOTAL : numbers.applyAsInt(operand);
         Reduction renumbered = reduction == null
                 ? null
-                : new Reduction(reduction.extents, reduction.reducer, Expressions.withOperands(reduction.term, numbers));
+                : new Reduction(
+                        reduction.extents, reduction.reducer, Expressions.withOperands(reduction.term, numbers));
         Expr newResult = Expressions.withOperands(result, keepingTotal);
         return new Stage(numbers.applyAsInt(target), shape, renumbered, newResult, division);
     }

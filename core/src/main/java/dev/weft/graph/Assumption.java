@@ -16,8 +16,8 @@ public record Assumption(Formula left, Formula right, Origin origin) {
         long leftValue = left.evaluate(symbols);
         long rightValue = right.evaluate(symbols);
         if (leftValue != rightValue) {
-            throw new WeftException(origin.describe(
-                    "the sizes " + left + " and " + right + " must be equal, but are " + leftValue + " and " + rightValue));
+            throw new WeftException(origin.describe("the sizes " + left + " and " + right + " must be equal, but are "
+                    + leftValue + " and " + rightValue));
         }
     }
 }

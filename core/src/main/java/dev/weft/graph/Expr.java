@@ -131,7 +131,7 @@ public sealed interface Expr {
             }
             boolean same = hash == other.hash && operation == other.operation && type == other.type;
             for (int position = 0; same && position < arguments.size(); position++) {
-                same = argument(position) instanceof Apply a && other.argument(position) instanceof Apply b
+                same = (argument(position) instanceof Apply a && other.argument(position) instanceof Apply b)
                         ? a.same(b, matched)
                         : argument(position).equals(other.argument(position));
             }

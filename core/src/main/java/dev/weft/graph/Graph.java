@@ -54,7 +54,8 @@ public record Graph(
             for (int axis = 0; axis < shape.size(); axis++) {
                 long size = tensors.get(position).size(axis);
                 Atom symbol = shape.get(axis).asAtom();
-                Long earlier = symbol == null ? Long.valueOf(shape.get(axis).constant()) : values.putIfAbsent(symbol, size);
+                Long earlier =
+                        symbol == null ? Long.valueOf(shape.get(axis).constant()) : values.putIfAbsent(symbol, size);
                 if (earlier != null && earlier != size) {
                     return null;
                 }

@@ -95,8 +95,10 @@ public final class GraphPrinter {
             case Expr.Literal literal -> Scalars.toString(literal.type(), literal.bits());
             case Expr.Indexed indexed -> indexed.formula().toString();
             case Expr.Read read ->
-                (read.operand() >= 0 && read.operand() < operands.size() ? operands.get(read.operand()) : "$" + read.operand()) + "[" + children
-                        + "]";
+                (read.operand() >= 0 && read.operand() < operands.size()
+                                ? operands.get(read.operand())
+                                : "$" + read.operand())
+                        + "[" + children + "]";
             case Expr.Checked checked -> "checked(" + children + " < " + checked.extent() + ")";
             case Expr.Apply apply -> {
                 boolean converts = apply.operation() == Operator.CAST || apply.operation() == Operator.REINTERPRET;

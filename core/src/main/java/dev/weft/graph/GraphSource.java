@@ -16,7 +16,8 @@ public interface GraphSource extends AutoCloseable {
      * @param type null for an output that declares none
      * @param shape numbers and symbols; null if not even the rank is declared
      */
-    record Port(String name, @Nullable DataType type, @Nullable List<Formula> shape) {}
+    record Port(
+            String name, @Nullable DataType type, @Nullable List<Formula> shape) {}
 
     /**
      * What is known of the inputs while building, by their positions.

@@ -17,7 +17,7 @@ public final class GraphVerifier {
         this.symbols = new HashSet<>(graph.symbols());
     }
 
-    /** @throws IllegalStateException naming the pass and the node */
+    /** Throws an {@link IllegalStateException} that names the pass and the node. */
     public static void verify(Graph graph, String pass) {
         GraphVerifier verifier = new GraphVerifier(graph, pass);
         for (Node node : graph.nodes()) {
@@ -38,12 +38,17 @@ public final class GraphVerifier {
             case Op.Input _ -> {
                 require(graph.inputs().contains(node), node, "is an unlisted input");
                 for (Formula extent : node.shape()) {
-                    require(extent.isConstant() || extent.asAtom() instanceof Atom.Symbol, node, "has a derived extent");
+                    require(
+                            extent.isConstant() || extent.asAtom() instanceof Atom.Symbol,
+                            node,
+                            "has a derived extent");
                 }
             }
             case Op.Constant _ -> require(node.type().isStatic(), node, "is a constant of symbolic size");
             case Op.Reshape _ -> {
-                Formula change = node.type().elementCount().minus(node.operands().getFirst().type().elementCount());
+                Formula change = node.type()
+                        .elementCount()
+                        .minus(node.operands().getFirst().type().elementCount());
                 require(change.is(0) || !graph.assumptions().isEmpty(), node, "changes the number of elements");
             }
             case Op.Comprehension op -> verify(node, op);
@@ -54,7 +59,10 @@ public final class GraphVerifier {
     private void verify(Node node, Op.Comprehension op) {
         Reducer reducer = op.reducer();
         require(!node.origins().isEmpty(), node, "has no origin");
-        require(op.body().type() == node.type().element(), node, "has a body of type " + op.body().type());
+        require(
+                op.body().type() == node.type().element(),
+                node,
+                "has a body of type " + op.body().type());
         require((reducer == null) == op.reduced().isEmpty(), node, "needs a reducer exactly if it reduces");
         require(reducer == null || reducer.operator().accepts(op.body().type()), node, "cannot reduce its type");
         int indexCount = node.domain().size();
@@ -76,15 +84,16 @@ public final class GraphVerifier {
         List<Expr> subscripts = read.subscripts();
         require(operand.element() == read.type() && operand.rank() == subscripts.size(), node, "misreads " + operand);
         for (int axis = 0; axis < subscripts.size(); axis++) {
-            boolean checked =
-                    subscripts.get(axis) instanceof Expr.Checked check && check.extent().equals(operand.extent(axis));
+            boolean checked = subscripts.get(axis) instanceof Expr.Checked check
+                    && check.extent().equals(operand.extent(axis));
             require(checked || subscripts.get(axis).asFormula() != null, node, "has an unchecked subscript");
         }
     }
 
     private void requireBound(Formula formula, int indexCount, Node node) {
         for (Atom variable : formula.variables()) {
-            boolean bound = variable instanceof Atom.Index(int number) ? number < indexCount : symbols.contains(variable);
+            boolean bound =
+                    variable instanceof Atom.Index(int number) ? number < indexCount : symbols.contains(variable);
             require(bound, node, "uses " + variable + ", which nothing binds");
         }
     }

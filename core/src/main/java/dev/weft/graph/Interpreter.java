@@ -103,7 +103,8 @@ public final class Interpreter {
         long total = reducer.identity(wide).bits();
         for (long term = 0; term < terms; term++) {
             moveTo(term, firstIndex, extents.length);
-            total = Scalars.apply(reducer.operator(), wide, wide, total, Scalars.cast(body.type(), wide, evaluate(body)));
+            total = Scalars.apply(
+                    reducer.operator(), wide, wide, total, Scalars.cast(body.type(), wide, evaluate(body)));
         }
         return Scalars.cast(wide, body.type(), total);
     }

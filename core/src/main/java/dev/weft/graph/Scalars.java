@@ -157,13 +157,12 @@ public final class Scalars {
 
     /** Reads an element. Any non-zero byte is a true bool. */
     public static long load(MemorySegment data, DataType type, long element) {
-        long raw =
-                switch (type.bytes()) {
-                    case 1 -> data.get(ValueLayout.JAVA_BYTE, element);
-                    case 2 -> data.getAtIndex(ValueLayout.JAVA_SHORT_UNALIGNED, element);
-                    case 4 -> data.getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, element);
-                    default -> data.getAtIndex(ValueLayout.JAVA_LONG_UNALIGNED, element);
-                };
+        long raw = switch (type.bytes()) {
+            case 1 -> data.get(ValueLayout.JAVA_BYTE, element);
+            case 2 -> data.getAtIndex(ValueLayout.JAVA_SHORT_UNALIGNED, element);
+            case 4 -> data.getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, element);
+            default -> data.getAtIndex(ValueLayout.JAVA_LONG_UNALIGNED, element);
+        };
         return type == DataType.FLOAT32 ? raw & 0xFFFF_FFFFL : type.isFloat() ? raw : cast(DataType.INT64, type, raw);
     }
 

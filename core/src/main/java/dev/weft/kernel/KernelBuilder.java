@@ -76,7 +76,9 @@ public final class KernelBuilder {
 
     public Value call(MathFunction function, Value... arguments) {
         Draft draft = new Draft(arguments[0].type(), 1, 0, function, 0, arguments);
-        return draft.isNew() ? draft.define(new Statement.Call(draft.value, function, List.of(arguments))) : draft.value;
+        return draft.isNew()
+                ? draft.define(new Statement.Call(draft.value, function, List.of(arguments)))
+                : draft.value;
     }
 
     /** The value with this many lanes: itself, or a scalar repeated. */
@@ -113,7 +115,7 @@ public final class KernelBuilder {
         return pointer;
     }
 
-    /** @param stride null for consecutive elements */
+    /** Reads consecutive elements if there is no stride. */
     public Value load(Address address, int lanes, @Nullable Value stride, @Nullable Value mask) {
         Draft draft = new Draft(
                 address.base().element(),

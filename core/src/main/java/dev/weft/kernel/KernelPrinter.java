@@ -29,7 +29,8 @@ public final class KernelPrinter {
 
     private static String line(Statement statement) {
         return switch (statement) {
-            case Statement.Constant s -> define(s.result()) + Scalars.toString(s.result().type(), s.bits());
+            case Statement.Constant s ->
+                define(s.result()) + Scalars.toString(s.result().type(), s.bits());
             case Statement.Argument s -> define(s.result()) + "argument " + s.position();
             case Statement.Compute s -> define(s.result()) + s.operator() + " " + s.arguments();
             case Statement.Call s -> define(s.result()) + "call " + s.function() + " " + s.arguments();
@@ -40,11 +41,13 @@ public final class KernelPrinter {
             case Statement.Assign s -> s.variable() + " := " + s.source();
             case Statement.Locate(Pointer pointer, Value offset) ->
                 pointer + ": " + pointer.element() + "* = "
-                        + (pointer.buffer() == Pointer.SCRATCH ? "scratch" : "buffer" + pointer.buffer()) + " + " + offset;
+                        + (pointer.buffer() == Pointer.SCRATCH ? "scratch" : "buffer" + pointer.buffer()) + " + "
+                        + offset;
             case Statement.Load s -> define(s.result()) + s.address() + masked(s.mask());
             case Statement.LoadStrided s -> define(s.result()) + s.address() + " by " + s.stride() + masked(s.mask());
             case Statement.Store s -> s.address() + " = " + s.source() + masked(s.mask());
-            case Statement.Loop s -> "for " + s.counter() + " in " + s.begin() + ":" + s.end() + " by " + s.step() + " {";
+            case Statement.Loop s ->
+                "for " + s.counter() + " in " + s.begin() + ":" + s.end() + " by " + s.step() + " {";
             case Statement.If s -> "if " + s.condition() + " {";
             case Statement.Check s -> "check " + s.condition() + " else fail " + s.status() + " with " + s.detail();
             case Statement.TileProduct s -> s.toString();

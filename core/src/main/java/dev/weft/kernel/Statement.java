@@ -47,7 +47,11 @@ public sealed interface Statement {
     record Load(Value result, Address address, @Nullable Value mask) implements Statement {}
 
     /** As {@link Load} for a vector whose lanes lie {@code stride} elements apart. The stride may be negative. */
-    record LoadStrided(Value result, Address address, Value stride, @Nullable Value mask) implements Statement {}
+    record LoadStrided(
+            Value result,
+            Address address,
+            Value stride,
+            @Nullable Value mask) implements Statement {}
 
     /** Writes consecutive elements. Only vectors are masked. A bool is stored as 0 or 1. */
     record Store(Address address, Value source, @Nullable Value mask) implements Statement {}

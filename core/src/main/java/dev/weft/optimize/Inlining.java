@@ -121,7 +121,10 @@ final class Inlining {
     /** The node as a comprehension, if it is one or is a reshape that is worth treating as one. */
     private @Nullable Draft draftOf(Node node) {
         if (node.op() instanceof Op.Comprehension op) {
-            return new Draft(node, Expressions.withOperands(op.body(), at -> number(node.operands().get(at))));
+            return new Draft(
+                    node,
+                    Expressions.withOperands(
+                            op.body(), at -> number(node.operands().get(at))));
         }
         List<Formula> subscripts = node.op() instanceof Op.Reshape ? splitSubscripts(node) : null;
         return subscripts == null
@@ -147,7 +150,9 @@ final class Inlining {
             }
         }
         boolean repeatsWork = places > 1
-                || !Bounds.isAtMost(Formula.product(reader.node.domain()), producer.node.type().elementCount());
+                || !Bounds.isAtMost(
+                        Formula.product(reader.node.domain()),
+                        producer.node.type().elementCount());
         boolean wanted = moves || !(repeatsWork || finishesReduction(producer.node, reader, operand));
         if (!wanted || reader.parts + producer.parts > MAXIMUM_PARTS) {
             return false;

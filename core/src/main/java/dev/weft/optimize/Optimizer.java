@@ -7,7 +7,7 @@ import dev.weft.graph.GraphVerifier;
 public final class Optimizer {
     private Optimizer() {}
 
-    /** @param inline false keeps every intermediate tensor */
+    /** Without {@code inline}, every intermediate tensor stays. */
     public static Graph optimize(Graph graph, boolean inline) {
         Graph rewritten = verified(Rewriter.rewrite(verified(graph, "import"), Rules.ALL), "rewriting");
         return inline ? verified(Inlining.inline(rewritten), "inlining") : rewritten;

@@ -28,7 +28,9 @@ public enum Rules implements Rule {
                     && node.type().isStatic()) {
                 return builder.constant(constant.name(), node.type(), constant.data());
             }
-            if (!(node.op() instanceof Op.Comprehension op) || !isSmall(node.domain()) || node.operands().isEmpty()) {
+            if (!(node.op() instanceof Op.Comprehension op)
+                    || !isSmall(node.domain())
+                    || node.operands().isEmpty()) {
                 return node;
             }
             for (Node operand : node.operands()) {
@@ -63,8 +65,10 @@ public enum Rules implements Rule {
         Expr rewrite(Node node, Expr part) {
             if (part instanceof Expr.Read read && read.formulas() != null) {
                 Node operand = node.operands().get(read.operand());
-                if (operand.op() instanceof Op.Constant && operand.type().elementCount().is(1)) {
-                    return new Expr.Literal(read.type(), Scalars.load(operand.loadConstant().data(), read.type(), 0));
+                if (operand.op() instanceof Op.Constant
+                        && operand.type().elementCount().is(1)) {
+                    return new Expr.Literal(
+                            read.type(), Scalars.load(operand.loadConstant().data(), read.type(), 0));
                 }
             }
             return part;
@@ -116,7 +120,8 @@ public enum Rules implements Rule {
         Expr body = Expressions.rewrite(op.body(), part -> rule.rewrite(node, part));
         return body == op.body()
                 ? node
-                : builder.trusted(node.operands(), node.shape(), new Op.Comprehension(op.reduced(), op.reducer(), body));
+                : builder.trusted(
+                        node.operands(), node.shape(), new Op.Comprehension(op.reduced(), op.reducer(), body));
     }
 
     private static boolean isSmall(List<Formula> extents) {
@@ -138,6 +143,8 @@ public enum Rules implements Rule {
         if (exponent == -1) {
             return Expr.number(type, 1).over(x);
         }
-        return exponent == 1 ? x : exponent == 2 ? x.times(x) : exponent == 3 ? x.times(x).times(x) : general;
+        return exponent == 1
+                ? x
+                : exponent == 2 ? x.times(x) : exponent == 3 ? x.times(x).times(x) : general;
     }
 }

@@ -87,7 +87,11 @@ final class BytecodeGenerator {
         Set<Formula> bound = new HashSet<>();
         for (int position = 0; position < graph.inputs().size(); position++) {
             arguments.add(builder.r(position));
-            match(arguments.getLast(), graph.inputs().get(position).type(), "input " + graph.inputName(position), bound);
+            match(
+                    arguments.getLast(),
+                    graph.inputs().get(position).type(),
+                    "input " + graph.inputName(position),
+                    bound);
         }
         builder.emitCall(DERIVE_SIZES, List.of(heapRegister));
         List<Argument> outputs = new ArrayList<>();
@@ -110,7 +114,8 @@ final class BytecodeGenerator {
     private void match(Argument tensor, TensorType type, String role, Set<Formula> bound) {
         Argument context = builder.convertConstant(role);
         Argument rank = builder.imm(type.rank());
-        builder.emitCall(BUILTIN + "check_tensor_info", List.of(tensor, rank, builder.convertConstant(type.element()), context));
+        builder.emitCall(
+                BUILTIN + "check_tensor_info", List.of(tensor, rank, builder.convertConstant(type.element()), context));
         List<Argument> arguments = new ArrayList<>(List.of(tensor, heapRegister, rank));
         for (Formula extent : type.shape()) {
             sizeArguments(extent, bound.add(extent) ? IN_HEAP : EQUALS_HEAP, arguments);
@@ -191,7 +196,8 @@ final class BytecodeGenerator {
         List<Argument> size = new ArrayList<>(List.of(heapRegister));
         sizeArguments(offsetBytes, IN_HEAP, size);
         Argument offset = offsetBytes.isConstant() ? size.getLast() : once("make_prim_value", size);
-        return once("alloc_tensor", List.of(storage, offset, shape(type.shape()), builder.convertConstant(type.element())));
+        return once(
+                "alloc_tensor", List.of(storage, offset, shape(type.shape()), builder.convertConstant(type.element())));
     }
 
     private Argument shape(List<Formula> extents) {

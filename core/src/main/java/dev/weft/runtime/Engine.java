@@ -92,7 +92,9 @@ public final class Engine implements AutoCloseable {
                 steps.add(group);
                 kernels.put(name, binary.plan().kernel());
                 functions.put(
-                        name, new Launch(group.routine(), binary, constants.of(group, binary), graph.symbols(), pool, threads));
+                        name,
+                        new Launch(
+                                group.routine(), binary, constants.of(group, binary), graph.symbols(), pool, threads));
             }
             for (Graph.Output output : graph.outputs()) {
                 Node node = output.node().base();
@@ -102,11 +104,15 @@ public final class Engine implements AutoCloseable {
             }
         }
         ShapeHeap heap = new ShapeHeap(graph);
-        Executable executable = BytecodeGenerator.generate(graph, heap, steps, List.copyOf(kernels.keySet()), constantOutputs);
+        Executable executable =
+                BytecodeGenerator.generate(graph, heap, steps, List.copyOf(kernels.keySet()), constantOutputs);
         functions.put(BytecodeGenerator.DERIVE_SIZES, heap);
         functions.put(BytecodeGenerator.COPY, Engine::copy);
         compilations++;
-        return new Program(this, new Listing(source, graph, groups, kernels, executable), new VirtualMachine(executable, functions, pool));
+        return new Program(
+                this,
+                new Listing(source, graph, groups, kernels, executable),
+                new VirtualMachine(executable, functions, pool));
     }
 
     private static @Nullable Object copy(@Nullable Object[] arguments) {
@@ -124,7 +130,9 @@ public final class Engine implements AutoCloseable {
             Plan plan = scheduler.schedule(chosen, hints);
             Plan.Packing packing = plan.packing();
             CompiledKernel code = chosen.compile(plan.kernel());
-            Binary packer = packing == null ? null : new Binary(packing.plan(), chosen.compile(packing.plan().kernel()), null);
+            Binary packer = packing == null
+                    ? null
+                    : new Binary(packing.plan(), chosen.compile(packing.plan().kernel()), null);
             binary = new Binary(plan, code, packer);
             binaries.put(key, binary, () -> {
                 code.close();

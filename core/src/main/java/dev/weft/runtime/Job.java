@@ -79,7 +79,8 @@ final class Job {
             int status = code.run(buffers, sizing.sizes(), first, Math.min(end, first + sizing.tilesPerCall()), own);
             if (status != 0) {
                 long detail = own.get(ValueLayout.JAVA_LONG, 0);
-                throw new WeftException(plan.failures().get(status - 1).describe(detail, Sizing.binding(plan, sizing.sizes())));
+                throw new WeftException(
+                        plan.failures().get(status - 1).describe(detail, Sizing.binding(plan, sizing.sizes())));
             }
         }
     }

@@ -80,7 +80,8 @@ final class Launch implements PackedFunction {
             int slot = argumentSlots.get(position);
             Tensor tensor = (Tensor) Objects.requireNonNull(arguments[position]);
             if (tensor.byteSize() != prepared.bytes.get(position)) {
-                throw new IllegalStateException("a kernel for " + routine.slots().get(slot).type() + " was given " + tensor);
+                throw new IllegalStateException(
+                        "a kernel for " + routine.slots().get(slot).type() + " was given " + tensor);
             }
             buffers[slot] = tensor.data();
         }

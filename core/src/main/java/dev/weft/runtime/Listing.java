@@ -18,7 +18,8 @@ import java.util.Map;
  *
  * @param kernels by the name under which the bytecode launches them
  */
-public record Listing(Graph source, Graph optimized, List<Group> groups, Map<String, Kernel> kernels, Executable executable) {
+public record Listing(
+        Graph source, Graph optimized, List<Group> groups, Map<String, Kernel> kernels, Executable executable) {
     public String describe(String stage) {
         return switch (stage) {
             case "graph" -> source.toString();
@@ -28,8 +29,8 @@ public record Listing(Graph source, Graph optimized, List<Group> groups, Map<Str
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();
             default ->
-                throw new WeftException("unknown stage \"" + stage
-                        + "\"; choose graph, optimized, fused, kernels, bytecode or stats");
+                throw new WeftException(
+                        "unknown stage \"" + stage + "\"; choose graph, optimized, fused, kernels, bytecode or stats");
         };
     }
 
@@ -37,14 +38,17 @@ public record Listing(Graph source, Graph optimized, List<Group> groups, Map<Str
     public Formula contractionOperations() {
         Formula operations = Formula.ZERO;
         for (Group group : groups) {
-            operations = group.constant() ? operations : operations.plus(group.routine().contractionOperations());
+            operations = group.constant()
+                    ? operations
+                    : operations.plus(group.routine().contractionOperations());
         }
         return operations;
     }
 
     private String printKernels() {
         IdentityHashMap<Kernel, List<String>> users = new IdentityHashMap<>();
-        kernels.forEach((name, kernel) -> users.computeIfAbsent(kernel, _ -> new ArrayList<>()).add(name));
+        kernels.forEach((name, kernel) ->
+                users.computeIfAbsent(kernel, _ -> new ArrayList<>()).add(name));
         StringBuilder text = new StringBuilder();
         for (Kernel kernel : kernels.values()) {
             List<String> names = users.remove(kernel);

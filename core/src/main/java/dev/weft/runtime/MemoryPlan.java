@@ -42,7 +42,12 @@ final class MemoryPlan {
             for (int slot = 0; slot < group.nodes().size(); slot++) {
                 Node node = group.nodes().get(slot);
                 if (group.routine().slots().get(slot).role() == Routine.Role.OUTPUT && !results.contains(node)) {
-                    regionOf.put(node, claim(node.type().byteSize().dividedUp(Storage.ALIGNMENT).times(Storage.ALIGNMENT)));
+                    regionOf.put(
+                            node,
+                            claim(node.type()
+                                    .byteSize()
+                                    .dividedUp(Storage.ALIGNMENT)
+                                    .times(Storage.ALIGNMENT)));
                 }
             }
             for (Node node : group.nodes()) {
@@ -81,7 +86,7 @@ final class MemoryPlan {
             regionBytes.add(bytes);
             return regionBytes.size() - 1;
         }
-        int region = free.remove(best);
+        int region = free.remove(/* index */ best);
         regionBytes.set(region, regionBytes.get(region).max(bytes));
         return region;
     }

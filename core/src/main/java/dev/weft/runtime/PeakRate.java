@@ -36,7 +36,8 @@ public final class PeakRate {
         int used = Math.clamp(threads, 1, Workers.PROCESSORS);
         long tiles = TILES_PER_THREAD * used;
         Formula cycles = Formula.of(tiles * STEPS_PER_TILE * CHAINS);
-        Plan plan = new Plan(kernel(lanes), List.of(), Formula.of(tiles), Formula.of(256), cycles, Set.of(), List.of(), null);
+        Plan plan = new Plan(
+                kernel(lanes), List.of(), Formula.of(tiles), Formula.of(256), cycles, Set.of(), List.of(), null);
         double[] rates = new double[SAMPLES];
         Workers.join(used);
         try (Pool pool = new Pool();

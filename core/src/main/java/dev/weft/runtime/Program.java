@@ -39,7 +39,8 @@ public final class Program {
     /** Fills the caller's outputs, which may overlap neither an input nor each other. */
     public void runInto(List<Tensor> inputs, List<Tensor> outputs) {
         Graph graph = listing.source();
-        if (inputs.size() != graph.inputs().size() || outputs.size() != graph.outputs().size()) {
+        if (inputs.size() != graph.inputs().size()
+                || outputs.size() != graph.outputs().size()) {
             throw new WeftException(graph.name() + " has " + graph.inputs().size() + " inputs and "
                     + graph.outputs().size() + " outputs, but was given " + inputs.size() + " and " + outputs.size());
         }
@@ -50,7 +51,9 @@ public final class Program {
                 throw new WeftException("output " + name + " is read-only");
             }
             for (int position = 0; position < arguments.size(); position++) {
-                if (output.data().asOverlappingSlice(arguments.get(position).data()).isPresent()) {
+                if (output.data()
+                        .asOverlappingSlice(arguments.get(position).data())
+                        .isPresent()) {
                     throw new WeftException("output " + name + " overlaps "
                             + (position < inputs.size() ? "input " + graph.inputName(position) : "an earlier output"));
                 }

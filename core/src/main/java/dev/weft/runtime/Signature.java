@@ -43,7 +43,8 @@ public record Signature(List<Port> ports) {
         String problem = unknown.isEmpty()
                 ? "missing input " + String.join(", ", missing)
                 : "unknown input " + String.join(", ", unknown);
-        return new WeftException(problem + "; the model takes " + (names.isEmpty() ? "none" : String.join(", ", names)));
+        return new WeftException(
+                problem + "; the model takes " + (names.isEmpty() ? "none" : String.join(", ", names)));
     }
 
     private static void check(Port port, Tensor tensor) {

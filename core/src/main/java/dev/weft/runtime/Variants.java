@@ -100,7 +100,8 @@ public final class Variants {
                     more |= valuesWanted.add(position);
                 }
                 if (!more) {
-                    throw new IllegalStateException("a graph is underdetermined although all it asks for is pinned", need);
+                    throw new IllegalStateException(
+                            "a graph is underdetermined although all it asks for is pinned", need);
                 }
             }
         }
@@ -136,8 +137,9 @@ public final class Variants {
 
     private List<Long> elements(Tensor tensor, int position) {
         if (tensor.elementCount() > MAXIMUM_PINNED_VALUES) {
-            throw new WeftException("input " + source.inputs().get(position).name() + " decides a shape, so it may have "
-                    + MAXIMUM_PINNED_VALUES + " elements at most, but it is " + tensor);
+            throw new WeftException(
+                    "input " + source.inputs().get(position).name() + " decides a shape, so it may have "
+                            + MAXIMUM_PINNED_VALUES + " elements at most, but it is " + tensor);
         }
         List<Long> elements = new ArrayList<>();
         for (long element = 0; element < tensor.elementCount(); element++) {

@@ -96,8 +96,11 @@ final class Weights {
             MemorySegment[] buffers = binary.emptyBuffers();
             sources.forEach((buffer, weight) -> buffers[buffer] = weight.data);
             buffers[output] = destination;
-            run(binary, buffers);
-            Reference.reachabilityFence(sources);
+            try {
+                run(binary, buffers);
+            } finally {
+                Reference.reachabilityFence(sources);
+            }
         }));
     }
 
@@ -107,7 +110,8 @@ final class Weights {
         for (int slot : packing.sources()) {
             key.add(identity(group.nodes().get(slot)));
         }
-        return make(key, packing.type(), destination -> pack(group, Objects.requireNonNull(binary.packer()), destination));
+        return make(
+                key, packing.type(), destination -> pack(group, Objects.requireNonNull(binary.packer()), destination));
     }
 
     private void pack(Group group, Binary packer, MemorySegment destination) {
@@ -115,7 +119,9 @@ final class Weights {
         List<Storage> borrowed = new ArrayList<>();
         try {
             for (int buffer : packer.plan().buffers()) {
-                Node node = buffer < group.nodes().size() ? group.nodes().get(buffer).base() : null;
+                Node node = buffer < group.nodes().size()
+                        ? group.nodes().get(buffer).base()
+                        : null;
                 if (node != null && node.op() instanceof Op.Constant constant) {
                     borrowed.add(temporaries.allocate(node.type().byteSize().constant()));
                     buffers[buffer] = borrowed.getLast().segment();

@@ -17,7 +17,8 @@ final class Coalescing {
     static List<Nest> coalesce(List<Nest> nests, int sharedCount) {
         List<Nest> merged = new ArrayList<>(nests);
         for (int position = 0; position < nests.size(); position++) {
-            for (List<Axis> axes : List.of(merged.get(position).outputs(), merged.get(position).reduced())) {
+            for (List<Axis> axes :
+                    List.of(merged.get(position).outputs(), merged.get(position).reduced())) {
                 Axis inner = null;
                 for (Axis outer : axes.reversed()) {
                     boolean sameKind = inner != null && (inner.index() < sharedCount) == (outer.index() < sharedCount);
@@ -45,17 +46,22 @@ final class Coalescing {
 
     private static boolean isSeamless(Formula formula, Axis outer, Axis inner) {
         Formula step = formula.stride(inner.index());
-        return step != null && !step.uses(outer.index()) && step.times(inner.extent()).equals(formula.stride(outer.index()));
+        return step != null
+                && !step.uses(outer.index())
+                && step.times(inner.extent()).equals(formula.stride(outer.index()));
     }
 
     /** The inner index takes over both ranges. */
     private static Axis merge(List<Nest> nests, Axis outer, Axis inner) {
         Axis both = new Axis(inner.index(), outer.extent().times(inner.extent()));
         for (int position = 0; position < nests.size(); position++) {
-            Nest nest = nests.get(position).rewrite(part -> part instanceof Expr.Indexed indexed
-                    ? Expr.of(indexed.type(), indexed.formula().withIndex(outer.index(), Formula.ZERO))
-                    : part);
-            nests.set(position, nest.withAxes(replace(nest.outputs(), outer, both), replace(nest.reduced(), outer, both)));
+            Nest nest = nests.get(position)
+                    .rewrite(part -> part instanceof Expr.Indexed indexed
+                            ? Expr.of(indexed.type(), indexed.formula().withIndex(outer.index(), Formula.ZERO))
+                            : part);
+            nests.set(
+                    position,
+                    nest.withAxes(replace(nest.outputs(), outer, both), replace(nest.reduced(), outer, both)));
         }
         return both;
     }

@@ -105,7 +105,8 @@ final class Dependence {
             boolean itself = access != null
                     ? access.offset().uses(index)
                     : part instanceof Expr.Read
-                            || (part instanceof Expr.Indexed indexed && indexed.formula().uses(index));
+                            || (part instanceof Expr.Indexed indexed
+                                    && indexed.formula().uses(index));
             if (itself || anyIn(children(part), varying)) {
                 varying.add(part);
             }
@@ -120,7 +121,8 @@ final class Dependence {
         }
         if (part instanceof Expr.Apply apply) {
             return apply.operation() instanceof Operator operator
-                    && machine.hasVectorOperator(operator, apply.arguments().getLast().type(), type);
+                    && machine.hasVectorOperator(
+                            operator, apply.arguments().getLast().type(), type);
         }
         if (part instanceof Expr.Indexed indexed) {
             Formula stride = indexed.formula().stride(index);

@@ -99,14 +99,13 @@ final class Evaluator {
         if (builder.valueCount() > MAXIMUM_VALUES) {
             throw new WeftException("a statement needs more than " + MAXIMUM_VALUES + " operations; split it up");
         }
-        List<Value> values =
-                switch (expr) {
-                    case Expr.Literal literal -> List.of(builder.constant(literal.type(), 1, literal.bits()));
-                    case Expr.Indexed indexed -> indexed(indexed);
-                    case Expr.Read read -> read(read, guard);
-                    case Expr.Checked checked -> List.of(checked(checked, guard));
-                    case Expr.Apply apply -> apply(apply, guard);
-                };
+        List<Value> values = switch (expr) {
+            case Expr.Literal literal -> List.of(builder.constant(literal.type(), 1, literal.bits()));
+            case Expr.Indexed indexed -> indexed(indexed);
+            case Expr.Read read -> read(read, guard);
+            case Expr.Checked checked -> List.of(checked(checked, guard));
+            case Expr.Apply apply -> apply(apply, guard);
+        };
         guard.known.put(expr, values);
         return values;
     }
@@ -119,11 +118,13 @@ final class Evaluator {
         }
         Value steps = builder.ramp(type, pass.lanes());
         if (!stride(formula).is(1)) {
-            steps = builder.compute(Operator.MULTIPLY, steps, builder.widen(scalar(type, stride(formula)), pass.lanes()));
+            steps = builder.compute(
+                    Operator.MULTIPLY, steps, builder.widen(scalar(type, stride(formula)), pass.lanes()));
         }
         List<Value> values = new ArrayList<>();
         for (int copy = 0; copy < pass.copies(); copy++) {
-            values.add(builder.compute(Operator.ADD, builder.widen(scalar(type, atCopy(formula, copy)), pass.lanes()), steps));
+            values.add(builder.compute(
+                    Operator.ADD, builder.widen(scalar(type, atCopy(formula, copy)), pass.lanes()), steps));
         }
         return values;
     }
@@ -137,7 +138,8 @@ final class Evaluator {
         if (access == null) {
             return total;
         }
-        Value gathered = access.isGathered() ? evaluate(access.gathered(), guard).getFirst() : null;
+        Value gathered =
+                access.isGathered() ? evaluate(access.gathered(), guard).getFirst() : null;
         boolean vector = varies(access.offset());
         int lanes = vector ? pass.lanes() : 1;
         Value stride = vector && !access.isContiguousAlong(pass.index()) ? loops.value(stride(access.offset())) : null;
@@ -163,7 +165,10 @@ final class Evaluator {
 
     private Value checked(Expr.Checked checked, Guard guard) {
         DataType type = checked.subscript().type();
-        Value given = builder.compute(Operator.CAST, DataType.INT64, evaluate(checked.subscript(), guard).getFirst());
+        Value given = builder.compute(
+                Operator.CAST,
+                DataType.INT64,
+                evaluate(checked.subscript(), guard).getFirst());
         Value zero = builder.constant(0);
         Value extent = loops.value(checked.extent());
         Value position = given;
@@ -171,8 +176,8 @@ final class Evaluator {
             Value negative = builder.compute(Operator.LESS, given, zero);
             position = builder.compute(Operator.SELECT, negative, builder.compute(Operator.ADD, given, extent), given);
         }
-        Value inside =
-                both(builder.compute(Operator.LESS_EQUAL, zero, position), builder.compute(Operator.LESS, position, extent));
+        Value inside = both(
+                builder.compute(Operator.LESS_EQUAL, zero, position), builder.compute(Operator.LESS, position, extent));
         require(inside, guard, new Failure.OutOfBounds(checked.site(), type, checked.extent()), given);
         return position;
     }

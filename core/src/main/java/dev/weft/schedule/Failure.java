@@ -10,7 +10,7 @@ import java.util.function.ToLongFunction;
 
 /** Why a kernel gave up. */
 public sealed interface Failure {
-    /** @param detail the value that the kernel reported */
+    /** The message, given the value that the kernel reported. */
     String describe(long detail, ToLongFunction<Atom> sizes);
 
     record OutOfBounds(Expr.Site site, DataType subscriptType, Formula extent) implements Failure {

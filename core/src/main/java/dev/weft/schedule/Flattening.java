@@ -94,9 +94,13 @@ final class Flattening {
         if (reduction != null) {
             Contraction product = Contraction.of(stage, routine::isConstant);
             Expr term = product == null ? reduction.term() : product.left().times(product.right());
-            flattened = new Nest.Reduction(reduced, reduction.reducer(), flatten(term, domain, indices), product != null);
+            flattened =
+                    new Nest.Reduction(reduced, reduction.reducer(), flatten(term, domain, indices), product != null);
         }
-        Expr own = Expr.read(stage.result().type(), stage.target(), Formula.indices(stage.shape().size()));
+        Expr own = Expr.read(
+                stage.result().type(),
+                stage.target(),
+                Formula.indices(stage.shape().size()));
         Access store = Objects.requireNonNull(Access.of(flatten(own, domain, indices)));
         return new Nest(outputs, flattened, flatten(stage.result(), domain, indices), store, stage.division());
     }
@@ -132,6 +136,7 @@ final class Flattening {
                 gathered = gathered == null ? scaled : gathered.plus(scaled);
             }
         }
-        return new Access(read.type(), read.operand(), offset, gathered == null ? Expr.of(Formula.ZERO) : gathered, guarded);
+        return new Access(
+                read.type(), read.operand(), offset, gathered == null ? Expr.of(Formula.ZERO) : gathered, guarded);
     }
 }

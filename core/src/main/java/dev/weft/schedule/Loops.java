@@ -88,7 +88,8 @@ final class Loops {
         List<Formula> extents = Axis.extents(axes);
         extents.addAll(counts);
         tileCount = Formula.product(extents);
-        Formula rest = name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));
+        Formula rest =
+                name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));
         Formula[] positions = new Formula[extents.size()];
         for (int position = extents.size() - 1; position >= 0; position--) {
             Formula extent = extents.get(position);
@@ -205,7 +206,8 @@ final class Loops {
             insertByDepth(outer, gathered);
         }
         List<Value> inner = new ArrayList<>();
-        while (!outer.isEmpty() && (inner.isEmpty() || builder.depth(outer.getLast()) == builder.depth(inner.getLast()))) {
+        while (!outer.isEmpty()
+                && (inner.isEmpty() || builder.depth(outer.getLast()) == builder.depth(inner.getLast()))) {
             inner.add(outer.removeLast());
         }
         boolean near = Math.abs(offset.constant()) < MAXIMUM_DISPLACEMENT;

@@ -16,7 +16,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param result reads the reduction's value as the operand {@link Stage#TOTAL}
  */
-record Nest(List<Axis> outputs, @Nullable Reduction reduction, Expr result, Access store, @Nullable Origin division) {
+record Nest(
+        List<Axis> outputs,
+        @Nullable Reduction reduction,
+        Expr result,
+        Access store,
+        @Nullable Origin division) {
     /** @param isProduct whether the term is a contraction's left side times its right side */
     record Reduction(List<Axis> axes, Reducer reducer, Expr term, boolean isProduct) {}
 
@@ -62,7 +67,8 @@ record Nest(List<Axis> outputs, @Nullable Reduction reduction, Expr result, Acce
     Formula cycles() {
         Formula perElement = Formula.of(Expressions.parts(result).size());
         if (reduction != null) {
-            int parts = reduction.isProduct ? 1 : Expressions.parts(reduction.term).size();
+            int parts =
+                    reduction.isProduct ? 1 : Expressions.parts(reduction.term).size();
             perElement = perElement.plus(points(reduction.axes).times(parts));
         }
         return points(outputs).times(perElement).dividedUp(PARTS_PER_CYCLE);

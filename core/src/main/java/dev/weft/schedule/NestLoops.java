@@ -55,8 +55,11 @@ final class NestLoops {
         }
         Nest.Reduction reduction = nest.reduction();
         if (reduction == null) {
-            int lanes = stored == null ? 1 : result.lanes(stored.index(), result.widestBytes(stored.index()), loops.machine);
-            forEachPass(box, stored == null ? -1 : stored.index(), lanes, result.size(), pass -> store(pass, List.of()));
+            int lanes = stored == null
+                    ? 1
+                    : result.lanes(stored.index(), result.widestBytes(stored.index()), loops.machine);
+            forEachPass(
+                    box, stored == null ? -1 : stored.index(), lanes, result.size(), pass -> store(pass, List.of()));
         } else {
             emitReduction(box, stored == null ? -1 : stored.index(), reduction);
         }
@@ -87,7 +90,8 @@ final class NestLoops {
         if (index == stored) {
             forEachPass(box, stored, lanes, term.size() + result.size(), pass -> {
                 List<Value> totals = accumulators(reduction, pass.lanes(), pass.copies());
-                loops.unlessEmpty(reduced, () -> loops.forEach(reduced, () -> accumulate(reduction, term, pass, totals)));
+                loops.unlessEmpty(
+                        reduced, () -> loops.forEach(reduced, () -> accumulate(reduction, term, pass, totals)));
                 store(pass, totals);
             });
         } else {
@@ -102,7 +106,8 @@ final class NestLoops {
             List<Value> totals = accumulators(reduction, lanes, copies(find(reduced, index), lanes, term.size()));
             loops.unlessEmpty(
                     reduced,
-                    () -> forEachPass(reduced, index, lanes, term.size(), pass -> accumulate(reduction, term, pass, totals)));
+                    () -> forEachPass(
+                            reduced, index, lanes, term.size(), pass -> accumulate(reduction, term, pass, totals)));
             List<Value> pending = new ArrayList<>(totals);
             while (pending.size() > 1) {
                 pending.add(builder.compute(operator, pending.removeFirst(), pending.removeFirst()));
@@ -162,7 +167,8 @@ final class NestLoops {
                     ? builder.compute(Operator.FMA, first.get(copy), last.get(copy), total)
                     : builder.compute(operator, total, first.get(copy));
             Value tail = pass.tail();
-            builder.add(new Statement.Assign(total, tail == null ? next : builder.compute(Operator.SELECT, tail, next, total)));
+            builder.add(new Statement.Assign(
+                    total, tail == null ? next : builder.compute(Operator.SELECT, tail, next, total)));
         }
     }
 
@@ -206,7 +212,8 @@ final class NestLoops {
         if (loops.hints.unroll() > 0) {
             copies = Math.min(loops.hints.unroll(), 2 * MOST_COPIES);
         }
-        return Math.clamp(range.count().isConstant() ? range.count().constant() / lanes : copies, 1, Math.max(copies, 1));
+        return Math.clamp(
+                range.count().isConstant() ? range.count().constant() / lanes : copies, 1, Math.max(copies, 1));
     }
 
     private static Range find(List<Range> ranges, int index) {

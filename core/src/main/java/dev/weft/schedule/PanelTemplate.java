@@ -46,7 +46,8 @@ final class PanelTemplate {
             if (Expressions.uses(Product.rightOf(nest), axis.index())) {
                 packedBatch.add(axis);
             } else if (row.extent().isConstant()
-                    && (!axis.extent().isConstant() || axis.extent().constant() >= row.extent().constant())) {
+                    && (!axis.extent().isConstant()
+                            || axis.extent().constant() >= row.extent().constant())) {
                 row = axis;
             }
         }
@@ -101,7 +102,10 @@ final class PanelTemplate {
     }
 
     private Formula packedOffset(Formula panel) {
-        return Nest.flatPosition(packedBatch).times(product.panelCount()).plus(panel).times(wholePanel());
+        return Nest.flatPosition(packedBatch)
+                .times(product.panelCount())
+                .plus(panel)
+                .times(wholePanel());
     }
 
     private Range columnsOf(Loops in, Formula panel) {
@@ -111,12 +115,15 @@ final class PanelTemplate {
 
     private Plan.Packing packing() {
         Loops packer = loops.sibling();
-        packer.forEachTile(packedBatch, List.of(product.panelCount()), tile -> product.in(packer)
-                .pack(
-                        product.outerDepth.whole(),
-                        columnsOf(packer, tile.getFirst()),
-                        packer.packedBuffer(),
-                        packedOffset(tile.getFirst())));
+        packer.forEachTile(
+                packedBatch,
+                List.of(product.panelCount()),
+                tile -> product.in(packer)
+                        .pack(
+                                product.outerDepth.whole(),
+                                columnsOf(packer, tile.getFirst()),
+                                packer.packedBuffer(),
+                                packedOffset(tile.getFirst())));
         List<Integer> sources = new ArrayList<>();
         Expr content = Expressions.withOperands(product.right, slot -> {
             sources.add(slot);
@@ -144,7 +151,9 @@ final class PanelTemplate {
             }
             // An empty sum still needs one block, which clears and finishes the tiles.
             loops.forEachBlock(product.outerDepth.part(Formula.ZERO, extent.max(Formula.ONE)), blockSize, block -> {
-                Range clipped = extent.isConstant() ? block : product.outerDepth.part(block.begin(), block.count().min(extent));
+                Range clipped = extent.isConstant()
+                        ? block
+                        : product.outerDepth.part(block.begin(), block.count().min(extent));
                 emitBlock(rows, columns, clipped, tile.getLast(), sums, product.shape.columns());
             });
         });
@@ -176,9 +185,13 @@ final class PanelTemplate {
         }
         int tileRows = product.shape.rows();
         Formula twoLines = Formula.of(128 / product.type.bytes());
-        Formula share = Formula.of(product.shape.columns()).dividedUp(loops.named(rows.count().dividedUp(tileRows)));
+        Formula share = Formula.of(product.shape.columns())
+                .dividedUp(loops.named(rows.count().dividedUp(tileRows)));
         Formula stride = loops.named(share.min(twoLines));
-        Formula fetched = loops.named(rowsDone.dividedBy(tileRows)).times(product.depth(block.count())).times(stride);
-        return new Product.Ahead(panel.plus(product.panelElements(block.count())).plus(fetched), stride);
+        Formula fetched = loops.named(rowsDone.dividedBy(tileRows))
+                .times(product.depth(block.count()))
+                .times(stride);
+        return new Product.Ahead(
+                panel.plus(product.panelElements(block.count())).plus(fetched), stride);
     }
 }

@@ -81,11 +81,14 @@ final class Product {
 
     void pack(Range block, Range columns, int buffer, Formula panel) {
         Formula width = Formula.of(shape.columns());
-        Formula offset = panel.plus(depthInBlock(block).times(width)).plus(column.position().minus(columns.begin()));
+        Formula offset = panel.plus(depthInBlock(block).times(width))
+                .plus(column.position().minus(columns.begin()));
         Access target = new Access(type, buffer, offset);
         // The padding is never stored, but stale denormals in it would be slow.
         loops.ifLess(
-                columns.count(), width, () -> copy(Expr.number(type, 0), target, block, column.part(columns.begin(), width), false));
+                columns.count(),
+                width,
+                () -> copy(Expr.number(type, 0), target, block, column.part(columns.begin(), width), false));
         copy(right, target, block, columns, false);
     }
 
@@ -108,7 +111,13 @@ final class Product {
      * @param longestBlock of the outermost reduced axis, for sizing scratch memory
      */
     void multiply(
-            Range rows, Range block, Formula longestBlock, int buffer, Formula panel, Formula sums, @Nullable Ahead ahead) {
+            Range rows,
+            Range block,
+            Formula longestBlock,
+            int buffer,
+            Formula panel,
+            Formula sums,
+            @Nullable Ahead ahead) {
         Access source = Access.of(left);
         if (source == null || !isMatrix(source)) {
             Formula stride = depth(longestBlock);
@@ -128,7 +137,8 @@ final class Product {
                 loops.value(depth(block.count())),
                 loops.pointer(type, source.buffer(), first),
                 loops.value(Objects.requireNonNull(source.offset().stride(row.index()))),
-                loops.value(Objects.requireNonNull(source.offset().stride(depthAxes.getLast().index()))),
+                loops.value(Objects.requireNonNull(
+                        source.offset().stride(depthAxes.getLast().index()))),
                 loops.pointer(type, buffer, panel),
                 loops.pointer(type, Pointer.SCRATCH, sums),
                 loops.value(Formula.of(shape.columns())),

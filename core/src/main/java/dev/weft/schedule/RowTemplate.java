@@ -107,7 +107,10 @@ final class RowTemplate {
         }
         Formula size = loops.hints.rows() > 0
                 ? Formula.of(loops.hints.rows())
-                : Formula.of(TILE_ELEMENTS / multiple).dividedBy(perRow).max(Formula.ONE).times(multiple);
+                : Formula.of(TILE_ELEMENTS / multiple)
+                        .dividedBy(perRow)
+                        .max(Formula.ONE)
+                        .times(multiple);
         loops.forEachTile(outer, List.of(row.extent().dividedUp(size)), tile -> {
             Formula step = loops.named(size);
             Range rows = loops.named(row.block(tile.getFirst().times(step), step));
@@ -167,18 +170,29 @@ final class RowTemplate {
     private Formula packWhole(Product product) {
         Formula panel = product.panelElements(product.outerDepth.extent());
         Formula start = loops.scratch(product.type, panel.times(product.panelCount()));
-        forEachPanel(product, columns -> product.pack(
-                product.outerDepth.whole(), columns, Pointer.SCRATCH, panelOffset(product, start, columns)));
+        forEachPanel(
+                product,
+                columns -> product.pack(
+                        product.outerDepth.whole(), columns, Pointer.SCRATCH, panelOffset(product, start, columns)));
         return start;
     }
 
     private void multiplyWhole(Product product, Range rows, Formula packed) {
         Formula sums = loops.scratch(product.type, Formula.of((long) product.shape.rows() * product.shape.columns()));
         Range depth = product.outerDepth.whole();
-        forEachPanel(product, columns -> loops.forEachBlock(rows, product.shape.rows(), tile -> {
-            product.multiply(tile, depth, depth.count(), Pointer.SCRATCH, panelOffset(product, packed, columns), sums, null);
-            product.finish(tile, columns, sums);
-        }));
+        forEachPanel(
+                product,
+                columns -> loops.forEachBlock(rows, product.shape.rows(), tile -> {
+                    product.multiply(
+                            tile,
+                            depth,
+                            depth.count(),
+                            Pointer.SCRATCH,
+                            panelOffset(product, packed, columns),
+                            sums,
+                            null);
+                    product.finish(tile, columns, sums);
+                }));
     }
 
     private void forEachPanel(Product product, Consumer<Range> body) {
@@ -215,7 +229,8 @@ final class RowTemplate {
         for (Axis axis : outer) {
             offset = offset.minus(axis.position().times(layoutStride(access.buffer(), axis)));
         }
-        return new Access(access.type(), Pointer.SCRATCH, offset.plus(start), access.gathered(), access.guarded()).read();
+        return new Access(access.type(), Pointer.SCRATCH, offset.plus(start), access.gathered(), access.guarded())
+                .read();
     }
 
     /** From the store, since a read may use a shared index in its other subscripts too. */

@@ -20,7 +20,8 @@ public final class Scheduler {
 
     public Scheduler(Routine routine) {
         this.routine = routine;
-        this.nests = Coalescing.coalesce(Flattening.flatten(routine), routine.rowAxes().getFirst().size());
+        this.nests = Coalescing.coalesce(
+                Flattening.flatten(routine), routine.rowAxes().getFirst().size());
     }
 
     /** Whether it uses a library function that has no expansion, and so needs a machine that calls Java. */

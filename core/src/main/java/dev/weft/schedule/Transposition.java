@@ -39,7 +39,8 @@ final class Transposition {
                         loops.pointer(to.type(), to.buffer(), to.offset()),
                         loops.value(toStride)));
                 loops.forEach(outer, () -> {
-                    loops.forEach(written.wholeSteps(size), size, () -> loops.forEach(read.wholeSteps(size), size, square));
+                    loops.forEach(
+                            written.wholeSteps(size), size, () -> loops.forEach(read.wholeSteps(size), size, square));
                     NestLoops.emitPlainly(loops, nest, List.of(read.remainder(size), written.wholeSteps(size)));
                     NestLoops.emitPlainly(loops, nest, List.of(read, written.remainder(size)));
                 });

@@ -21,20 +21,24 @@ class FormulaTest {
     private static Pair random(Random random, int depth) {
         if (depth == 0) {
             int leaf = random.nextInt(5);
-            long constant = random.nextInt(13) - 4;
-            return leaf < 3 ? new Pair(List.of(N, M, I).get(leaf), at -> at[leaf]) : new Pair(Formula.of(constant), _ -> constant);
+            long constant = random.nextInt(13) - 4L;
+            return leaf < 3
+                    ? new Pair(List.of(N, M, I).get(leaf), at -> at[leaf])
+                    : new Pair(Formula.of(constant), _ -> constant);
         }
         Pair a = random(random, random.nextInt(depth));
         Pair b = random(random, depth - 1);
-        long c = 1 + random.nextInt(5);
+        long c = 1L + random.nextInt(5);
         return switch (random.nextInt(8)) {
             case 0, 1 -> new Pair(a.formula.plus(b.formula), at -> a.value.applyAsLong(at) + b.value.applyAsLong(at));
             case 2 -> new Pair(a.formula.minus(b.formula), at -> a.value.applyAsLong(at) - b.value.applyAsLong(at));
             case 3 -> new Pair(a.formula.times(b.formula), at -> a.value.applyAsLong(at) * b.value.applyAsLong(at));
             case 4 -> new Pair(b.formula.dividedBy(c), at -> Math.floorDiv(b.value.applyAsLong(at), c));
             case 5 -> new Pair(b.formula.modulo(Formula.of(c)), at -> Math.floorMod(b.value.applyAsLong(at), c));
-            case 6 -> new Pair(a.formula.min(b.formula), at -> Math.min(a.value.applyAsLong(at), b.value.applyAsLong(at)));
-            default -> new Pair(a.formula.max(b.formula), at -> Math.max(a.value.applyAsLong(at), b.value.applyAsLong(at)));
+            case 6 ->
+                new Pair(a.formula.min(b.formula), at -> Math.min(a.value.applyAsLong(at), b.value.applyAsLong(at)));
+            default ->
+                new Pair(a.formula.max(b.formula), at -> Math.max(a.value.applyAsLong(at), b.value.applyAsLong(at)));
         };
     }
 
@@ -52,7 +56,8 @@ class FormulaTest {
                     long[] at = {n, m, i};
                     long value = pair.value.applyAsLong(at);
                     if (evaluate(pair.formula, at) != value || (proved && (value < 0 || value >= n + m))) {
-                        throw new AssertionError(pair.formula + " at n=" + n + " m=" + m + " i0=" + i + " should be " + value);
+                        throw new AssertionError(
+                                pair.formula + " at n=" + n + " m=" + m + " i0=" + i + " should be " + value);
                     }
                 }
             }
@@ -70,7 +75,8 @@ class FormulaTest {
         Formula windows = N.plus(-3).dividedBy(2).plus(1);
         Bounds bounds = new Bounds(List.of(windows, Formula.of(3)), List.of());
         assertThat(bounds.isInRange(I.times(2).plus(Formula.index(1)), N)).isTrue();
-        assertThat(bounds.isInRange(I.times(2).plus(Formula.index(1)).plus(1), N)).isFalse();
+        assertThat(bounds.isInRange(I.times(2).plus(Formula.index(1)).plus(1), N))
+                .isFalse();
 
         Bounds all = new Bounds(List.of(N), List.of());
         Expr positive = Expr.of(Formula.ZERO).lessThan(Expr.of(I));

@@ -42,8 +42,7 @@ class OptimizerTest {
         Node top = map(read(0, 0).over(read(1)), x, two);
         Node side = map(Expr.apply(MathFunction.EXP, read(0, 0)), top);
         assertThat(optimized(map(read(0, 0).times(read(1, 0)), top, side)).toString())
-                .isEqualTo(
-                        """
+                .isEqualTo("""
                         graph test {
                           %0: float32[n] = input "x"  # node 0 (Test)
                           %1: float32[n] = multiply(t0, exp(t0)) where t0 = multiply(%0[i0], 0.5)  # node 0 (Test)
@@ -55,7 +54,8 @@ class OptimizerTest {
     @Test
     void keepsAMapThatABroadcastWouldEvaluateAgain() {
         Node costly = map(Expr.apply(MathFunction.EXP, read(0, 0)), x);
-        assertThat(optimized(b.map(List.of(costly), shape(9, "n"), read(0, 1))).nodes()).hasSize(3);
+        assertThat(optimized(b.map(List.of(costly), shape(9, "n"), read(0, 1))).nodes())
+                .hasSize(3);
     }
 
     @Test
@@ -77,7 +77,8 @@ class OptimizerTest {
             expected[at] = (float) StrictMath.pow(values[at], exponent);
         }
         assertThat(graph.toString()).doesNotContain("pow");
-        assertThat(Interpreter.run(graph, List.of(Tensor.of(values))).getFirst().toFloatArray()).isEqualTo(expected);
+        assertThat(Interpreter.run(graph, List.of(Tensor.of(values))).getFirst().toFloatArray())
+                .isEqualTo(expected);
     }
 
     @Test

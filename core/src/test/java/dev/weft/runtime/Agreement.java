@@ -38,7 +38,11 @@ final class Agreement {
                 if (a != b && !(wanted.type().isFloat() && close)) {
                     fail(
                             "output %d, element %d: expected %s but found %s%n%s",
-                            output, element, Scalars.toString(wanted.type(), a), Scalars.toString(wanted.type(), b), context.get());
+                            output,
+                            element,
+                            Scalars.toString(wanted.type(), a),
+                            Scalars.toString(wanted.type(), b),
+                            context.get());
                 }
             }
         }

@@ -42,7 +42,8 @@ class ContractionTest {
         "FLOAT64, 390, 35, false, true, true",
         "FLOAT64, 390, 35, true, false, false",
     })
-    void productsWithABiasAreExact(DataType type, int depth, int columns, boolean leftT, boolean rightT, boolean constant) {
+    void productsWithABiasAreExact(
+            DataType type, int depth, int columns, boolean leftT, boolean rightT, boolean constant) {
         Tensor right = rightT ? quarters(type, 1, columns, depth) : quarters(type, 1, depth, columns);
         Tensor bias = quarters(type, 2, columns);
         Object k = constant ? depth : "k";
@@ -75,7 +76,8 @@ class ContractionTest {
         }
     }
 
-    private static double[] product(Tensor left, boolean leftT, Tensor right, boolean rightT, Tensor bias, int rows, int depth) {
+    private static double[] product(
+            Tensor left, boolean leftT, Tensor right, boolean rightT, Tensor bias, int rows, int depth) {
         double[] a = left.toDoubleArray();
         double[] w = right.toDoubleArray();
         double[] c = bias.toDoubleArray();
@@ -115,7 +117,10 @@ class ContractionTest {
             List<float[]> results = new ArrayList<>();
             for (int threads : new int[] {1, 2, 7}) {
                 try (Engine engine = new Engine(target, threads)) {
-                    results.add(engine.compile(graph, ScheduleHints.DEFAULT).run(inputs).getFirst().toFloatArray());
+                    results.add(engine.compile(graph, ScheduleHints.DEFAULT)
+                            .run(inputs)
+                            .getFirst()
+                            .toFloatArray());
                 }
                 assertThat(results.getLast()).isEqualTo(results.getFirst());
             }

@@ -54,7 +54,10 @@ class EngineTest {
             assertThatThrownBy(() -> program.run(List.of(values, Tensor.of(divisors))))
                     .hasMessage("node 0 (Test): integer division by zero");
             divisors[299_000] = 4;
-            assertThat(program.run(List.of(values, Tensor.of(divisors))).getFirst().toFloatArray()).containsOnly(7);
+            assertThat(program.run(List.of(values, Tensor.of(divisors)))
+                            .getFirst()
+                            .toFloatArray())
+                    .containsOnly(7);
         }
     }
 
@@ -104,6 +107,8 @@ class EngineTest {
         Tensor kept = program.run(inputs).getFirst();
         engine.close();
         assertThat(kept.toFloatArray()).containsOnly(0);
-        assertThatThrownBy(() -> program.run(inputs)).isInstanceOf(WeftException.class).hasMessageContaining("after close");
+        assertThatThrownBy(() -> program.run(inputs))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContaining("after close");
     }
 }

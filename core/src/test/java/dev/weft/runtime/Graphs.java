@@ -31,12 +31,16 @@ public final class Graphs {
     /** Numbers are fixed extents and strings are symbols. */
     public static List<Formula> shape(Object... extents) {
         return Arrays.stream(extents)
-                .map(extent -> extent instanceof Number size ? Formula.of(size.longValue()) : Formula.symbol((String) extent))
+                .map(extent ->
+                        extent instanceof Number size ? Formula.of(size.longValue()) : Formula.symbol((String) extent))
                 .toList();
     }
 
     public static Expr read(int operand, int... indices) {
-        return Expr.read(FLOAT32, operand, Arrays.stream(indices).mapToObj(Formula::index).toList());
+        return Expr.read(
+                FLOAT32,
+                operand,
+                Arrays.stream(indices).mapToObj(Formula::index).toList());
     }
 
     /** Multiples of a quarter in [-1, 1], whose sums of products are exact in any order. */
@@ -60,10 +64,15 @@ public final class Graphs {
         List<Formula> rows = shape("b", heads, "q");
         Expr element = read(0, 0, 1, 2, 3);
         Node scores = b.reduce(
-                List.of(query, key), square, Reducer.SUM, shape(width), read(0, 0, 1, 2, 4).times(read(1, 0, 1, 3, 4)));
+                List.of(query, key),
+                square,
+                Reducer.SUM,
+                shape(width),
+                read(0, 0, 1, 2, 4).times(read(1, 0, 1, 3, 4)));
         Node biased = b.map(List.of(scores, bias), square, element.plus(read(1, 0, 3)));
         Node highest = b.reduce(List.of(biased), rows, Reducer.MAX, shape("k"), element);
-        Node raised = b.map(List.of(biased, highest), square, Expr.apply(MathFunction.EXP, element.minus(read(1, 0, 1, 2))));
+        Node raised =
+                b.map(List.of(biased, highest), square, Expr.apply(MathFunction.EXP, element.minus(read(1, 0, 1, 2))));
         Node total = b.reduce(List.of(raised), rows, Reducer.SUM, shape("k"), element);
         Node weights = b.map(List.of(raised, total), square, element.over(read(1, 0, 1, 2)));
         Node mixed = b.reduce(

@@ -26,7 +26,8 @@ record GuardedTarget(Target target) implements Target {
                     try (GuardedMemory memory = new GuardedMemory()) {
                         MemorySegment[] copies = new MemorySegment[buffers.length];
                         for (int buffer = 0; buffer < buffers.length; buffer++) {
-                            copies[buffer] = allocate(memory, buffers[buffer], last).copyFrom(buffers[buffer]);
+                            copies[buffer] =
+                                    allocate(memory, buffers[buffer], last).copyFrom(buffers[buffer]);
                         }
                         // All ones is a NaN, so a read of scratch memory that was never written shows in the result.
                         MemorySegment own = allocate(memory, scratch, last).fill((byte) -1);

@@ -124,7 +124,10 @@ final class RandomGraph {
         for (int more = domain.isEmpty() ? random.nextInt(5) : random.nextInt(2); more > 0; more--) {
             domain.add(Math.max(0, domain.size() - random.nextInt(2)), pick(extents));
         }
-        while (domain.stream().mapToDouble(extent -> Math.max(1, valueOf(extent))).reduce(1, (a, b) -> a * b) > MOST_POINTS
+        while (domain.stream()
+                                .mapToDouble(extent -> Math.max(1, valueOf(extent)))
+                                .reduce(1, (a, b) -> a * b)
+                        > MOST_POINTS
                 || domain.size() > 5) {
             domain.remove(random.nextInt(domain.size()));
         }
@@ -151,7 +154,8 @@ final class RandomGraph {
         }
         return switch (reducer) {
             case SUM -> smallWhole(term);
-            case PRODUCT -> Expr.select(term.lessThan(Expr.number(type, 0)), Expr.number(type, -1), Expr.number(type, 1));
+            case PRODUCT ->
+                Expr.select(term.lessThan(Expr.number(type, 0)), Expr.number(type, -1), Expr.number(type, 1));
             case MIN, MAX -> withoutNegativeZero(term);
         };
     }
@@ -164,7 +168,8 @@ final class RandomGraph {
             }
         }
         Expr limit = Expr.number(value.type(), 9);
-        Expr clamped = Expr.apply(Operator.GREATER, Expr.apply(Operator.LESSER, value, limit), Expr.apply(Operator.NEGATE, limit));
+        Expr clamped = Expr.apply(
+                Operator.GREATER, Expr.apply(Operator.LESSER, value, limit), Expr.apply(Operator.NEGATE, limit));
         return Expr.apply(Operator.FLOOR, clamped);
     }
 
@@ -209,7 +214,10 @@ final class RandomGraph {
         }
         if (chance(8) && !domain.isEmpty()) {
             Formula index = Formula.index(random.nextInt(domain.size()));
-            return Expr.of(chance(50) ? INT32 : INT64, index.times(1 + random.nextInt(3)).plus(-2)).cast(type);
+            return Expr.of(
+                            chance(50) ? INT32 : INT64,
+                            index.times(1 + random.nextInt(3)).plus(-2))
+                    .cast(type);
         }
         List<Integer> indices = new ArrayList<>();
         for (int index = 0; index < domain.size(); index++) {
@@ -248,7 +256,7 @@ final class RandomGraph {
                     .findFirst()
                     .orElse(unused.isEmpty() ? pick(indices) : unused.getFirst());
             if (!extent.is(1)) {
-                unused.remove(index);
+                unused.remove(/* element */ index);
             }
             subscripts.add(subscript(index, indices, extent, guards));
         }
@@ -271,7 +279,8 @@ final class RandomGraph {
         }
         if (valueOf(extent) > 0 && chance(35)) {
             if (chance(40)) {
-                return Expr.of(chance(50) ? index.modulo(extent) : index.dividedBy(3).min(extent.plus(-1)));
+                return Expr.of(
+                        chance(50) ? index.modulo(extent) : index.dividedBy(3).min(extent.plus(-1)));
             }
             Expr key = read(pick(List.of(INT32, INT64, DataType.UINT8)), List.of(pick(indices)));
             return Expr.apply(Operator.FLOOR_MODULO, key.cast(INT64), Expr.of(extent));
@@ -295,7 +304,8 @@ final class RandomGraph {
     }
 
     private Tensor tensor(DataType type, List<Formula> shape) {
-        Tensor tensor = Tensor.zeros(type, shape.stream().mapToLong(this::valueOf).toArray());
+        Tensor tensor =
+                Tensor.zeros(type, shape.stream().mapToLong(this::valueOf).toArray());
         boolean wild = !type.isFloat() && type != BOOL && chance(30);
         for (long element = 0; element < tensor.elementCount(); element++) {
             long value = wild ? random.nextLong() : random.nextInt(type == BOOL ? 2 : 13) - (type.isSigned() ? 6 : 0);
