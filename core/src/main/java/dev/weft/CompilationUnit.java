@@ -2,6 +2,7 @@ package dev.weft;
 
 import dev.weft.MappingOptions.FusionStrategy;
 import dev.weft.runtime.Engine;
+import dev.weft.runtime.Targets;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tc.Definition;
 import dev.weft.tc.Specialization;
@@ -50,7 +51,7 @@ public final class CompilationUnit implements AutoCloseable {
 
     /** A unit that compiles for the options' target and runs on their number of threads. */
     public CompilationUnit(Options options) {
-        this.engine = new Engine(options.target(), options.threads());
+        this.engine = new Engine(Targets.choose(options.target()), options.threads());
     }
 
     /** Checks the source and adds all its defs, or none if it has a fault. Errors call it {@code <source>}. */

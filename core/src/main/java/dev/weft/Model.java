@@ -49,12 +49,34 @@ public final class Model implements AutoCloseable {
         return Collections.unmodifiableMap(outputs);
     }
 
+    /**
+     * Runs the model once into tensors of the caller's, such as the results of an earlier run on the same shapes. That
+     * saves allocating them, which for a large output of a cheap model is most of the time.
+     *
+     * @param outputs one for each of the model's outputs, of exactly its type and shape, overlapping no other tensor; after
+     *     a failure their contents are undefined
+     */
+    public void run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
+        List<Tensor> arguments = signature.arrange(inputs);
+        Program program = programFor(arguments);
+        List<Tensor> destinations = new ArrayList<>();
+        for (Graph.Output output : program.listing().source().outputs()) {
+            Tensor destination = outputs.get(output.name());
+            if (destination == null) {
+                throw new WeftException("no tensor was given for the output " + output.name());
+            }
+            destinations.add(destination);
+        }
+        program.runInto(arguments, destinations);
+    }
+
     private Program programFor(List<Tensor> arguments) {
         try {
             return variants.programFor(arguments);
         } catch (WeftException failure) {
-            String cause = variants.general() == null ? null : signature.disagreement(arguments);
-            throw cause == null ? failure : new WeftException(cause + "; " + failure.getMessage(), failure);
+            throw variants.general() == null
+                    ? failure
+                    : new WeftException(signature.describeSizes(arguments) + failure.getMessage(), failure);
         }
     }
 

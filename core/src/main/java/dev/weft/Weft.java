@@ -32,14 +32,19 @@ public final class Weft {
      * @throws WeftException if the file cannot be read, is malformed or uses what Weft does not support
      */
     public static Model load(Path file, Options options) {
-        Target target = Targets.choose(options.target());
-        GraphSource source = open(file, options);
-        Engine engine = new Engine(target, options.threads());
+        Engine engine = new Engine(options.target(), options.threads());
+        GraphSource source = null;
         try {
-            return new Model(source, engine);
+            source = open(file, options);
+            Model model = new Model(source, engine);
+            // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.
+            engine.target();
+            return model;
         } catch (RuntimeException | Error failure) {
             engine.close();
-            source.close();
+            if (source != null) {
+                source.close();
+            }
             throw failure;
         }
     }

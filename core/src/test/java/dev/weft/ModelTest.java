@@ -7,6 +7,7 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.nio.FloatBuffer;
 import java.nio.LongBuffer;
@@ -132,6 +133,16 @@ class ModelTest {
     }
 
     @Test
+    void fillsTheCallersOutputs() {
+        Map<String, Tensor> outputs = Map.of("last_hidden_state", Tensor.zeros(DataType.FLOAT32, 1, 6, 384));
+        model.run(tokens(1, 6), outputs);
+        assertThat(outputs.get("last_hidden_state").toFloatArray()).isEqualTo(run(model, tokens(1, 6)));
+        assertThatThrownBy(() -> model.run(tokens(1, 7), outputs))
+                .hasMessageContainingAll("output last_hidden_state", "6", "7");
+        assertThatThrownBy(() -> model.run(tokens(1, 6), Map.of())).hasMessageContaining("last_hidden_state");
+    }
+
+    @Test
     void manyCallersGetTheBitsThatOneWould() throws Exception {
         List<Callable<float[]>> calls = new ArrayList<>();
         for (int call = 0; call < 24; call++) {
@@ -159,7 +170,7 @@ class ModelTest {
         assertRefused("attention_mask", Tensor.of(new long[3], 1, 3), "attention_mask: axis 1 has size 3", "is 4");
         assertThatThrownBy(() -> model.run(tokens(1, 513)))
                 .isInstanceOf(WeftException.class)
-                .hasMessageContainingAll("513", "512");
+                .hasMessageContainingAll("sequence_length = 513", "512");
         assertMatchesPeer(model, tokens(1, 4));
     }
 

@@ -60,6 +60,20 @@ public final class Expressions {
         }
     }
 
+    /** The parts that are evaluated whichever arms the selects choose. */
+    public static Set<Expr> unconditionalParts(Expr root) {
+        Set<Expr> found = new HashSet<>();
+        List<Expr> pending = new ArrayList<>(List.of(root));
+        while (!pending.isEmpty()) {
+            Expr part = pending.removeLast();
+            if (found.add(part)) {
+                boolean selects = part instanceof Expr.Apply apply && apply.operation() == Operator.SELECT;
+                pending.addAll(selects ? children(part).subList(0, 1) : children(part));
+            }
+        }
+        return found;
+    }
+
     /** Every distinct read, those inside subscripts included. */
     public static List<Expr.Read> reads(Expr root) {
         List<Expr.Read> reads = new ArrayList<>();

@@ -26,6 +26,19 @@ public final class Pool implements AutoCloseable {
     public static final long PAGE_BYTES = 4096;
     public static final long DEFAULT_IDLE_LIMIT_BYTES = 256L << 20;
 
+    /** Where new blocks come from. */
+    @FunctionalInterface
+    public interface Source {
+        /** Aligned as {@link Storage#ALIGNMENT} says. Throws {@link OutOfMemoryError} if there is no room. */
+        MemorySegment allocate(Arena arena, long bytes);
+
+        /** The size of the block that serves a request, which is a multiple of a page. Only equal blocks are reused. */
+        default long blockBytes(long pageRounded) {
+            return pageRounded;
+        }
+    }
+
+    private final Source source;
     private final long idleLimitBytes;
     private final long liveLimitBytes;
 
@@ -49,6 +62,11 @@ public final class Pool implements AutoCloseable {
      * @param liveLimitBytes how much may be in use before requests are refused
      */
     public Pool(long idleLimitBytes, long liveLimitBytes) {
+        this(idleLimitBytes, liveLimitBytes, (arena, bytes) -> arena.allocate(bytes, Storage.ALIGNMENT));
+    }
+
+    public Pool(long idleLimitBytes, long liveLimitBytes, Source source) {
+        this.source = source;
         if (idleLimitBytes < 0 || liveLimitBytes < 0) {
             throw new WeftException("a memory limit cannot be negative: " + Math.min(idleLimitBytes, liveLimitBytes));
         }
@@ -59,7 +77,7 @@ public final class Pool implements AutoCloseable {
     /** Exactly that many bytes, not zeroed, with one reference that the caller must {@link Storage#release}. */
     public Storage allocate(long bytes) {
         Storage.checkSize(bytes);
-        long rounded = Math.max(1, Math.ceilDiv(bytes, PAGE_BYTES)) * PAGE_BYTES;
+        long rounded = source.blockBytes(Math.max(1, Math.ceilDiv(bytes, PAGE_BYTES)) * PAGE_BYTES);
         Block block = reserve(rounded);
         if (block == null) {
             block = newBlock(rounded);
@@ -123,10 +141,10 @@ public final class Pool implements AutoCloseable {
 
     /** Runs outside the lock, as zeroing a large block takes milliseconds. */
     private Block newBlock(long bytes) {
-        Block block = Block.tryAllocate(bytes);
+        Block block = Block.tryAllocate(source, bytes);
         if (block == null) {
             clear();
-            block = Block.tryAllocate(bytes);
+            block = Block.tryAllocate(source, bytes);
         }
         synchronized (this) {
             if (closed && block != null) {
@@ -217,10 +235,10 @@ public final class Pool implements AutoCloseable {
         }
 
         @SuppressWarnings("MustBeClosedChecker") // The pool closes the arena when it frees the block.
-        static @Nullable Block tryAllocate(long bytes) {
+        static @Nullable Block tryAllocate(Source source, long bytes) {
             Arena arena = Arena.ofShared();
             try {
-                return new Block(arena, arena.allocate(bytes, Storage.ALIGNMENT));
+                return new Block(arena, source.allocate(arena, bytes));
             } catch (OutOfMemoryError e) {
                 arena.close();
                 return null;

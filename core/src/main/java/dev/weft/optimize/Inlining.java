@@ -8,6 +8,7 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Origin;
+import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -153,7 +154,10 @@ final class Inlining {
                 || !Bounds.isAtMost(
                         Formula.product(reader.node.domain()),
                         producer.node.type().elementCount());
-        boolean wanted = moves || !(repeatsWork || finishesReduction(producer.node, reader, operand));
+        boolean wanted = moves
+                || !(repeatsWork
+                        || finishesReduction(producer.node, reader, operand)
+                        || losesChecks(producer, reader, operand));
         if (!wanted || reader.parts + producer.parts > MAXIMUM_PARTS) {
             return false;
         }
@@ -184,6 +188,30 @@ final class Inlining {
             }
         }
         return false;
+    }
+
+    /**
+     * True if the map checks or guards its reads, and this reader would evaluate only some of it. An error would then
+     * depend on fusion, and guards inside guards multiply the code.
+     */
+    private static boolean losesChecks(Draft map, Draft reader, int operand) {
+        boolean checks = false;
+        boolean guards = false;
+        for (Expr part : Expressions.parts(map.body)) {
+            checks |= part instanceof Expr.Checked;
+            guards |= part instanceof Expr.Apply apply
+                    && apply.type() == DataType.BOOL
+                    && apply.arguments().stream().anyMatch(Expr.Indexed.class::isInstance);
+        }
+        if (!checks && !guards) {
+            return false;
+        }
+        for (Expr part : Expressions.unconditionalParts(reader.body)) {
+            if (part instanceof Expr.Read read && read.operand() == operand) {
+                return checks && read.permutation(map.node.shape(), reader.node.domain()) == null;
+            }
+        }
+        return true;
     }
 
     /** A literal, or one read that steps evenly along every axis. */

@@ -17,7 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** The standard rewrite rules, in the order in which they are tried. */
+/** The rules that fold constants and simplify scalar expressions. */
 public enum Rules implements Rule {
     /** Evaluates small constant nodes. Large ones are left for compiled kernels, which run once at load. */
     FOLD_CONSTANTS {
@@ -100,9 +100,6 @@ public enum Rules implements Rule {
                     : part;
         }
     };
-
-    @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
-    static final List<Rule> ALL = List.of(values());
 
     /** The interpreter takes about a millisecond for this many points in a cold JVM. */
     private static final long FOLDED_POINTS = 1024;

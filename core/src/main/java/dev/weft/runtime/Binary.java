@@ -1,16 +1,40 @@
 package dev.weft.runtime;
 
+import dev.weft.fuse.Routine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.Plan;
+import dev.weft.schedule.ScheduleHints;
+import dev.weft.schedule.Scheduler;
 import dev.weft.target.CompiledKernel;
+import dev.weft.target.Target;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A plan with its generated code, and the code of its packing if it has one. Equal routines share one. */
 record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
+    /** A routine with a function that the target lacks goes to the jvm target. */
+    static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
+        Scheduler scheduler = new Scheduler(routine);
+        Target target = !preferred.callsJava() && scheduler.needsJava() ? Targets.named("jvm") : preferred;
+        return compile(scheduler.schedule(target, hints), target);
+    }
+
+    private static Binary compile(Plan plan, Target target) {
+        Plan.Packing packing = plan.packing();
+        return new Binary(
+                plan, target.compile(plan.kernel()), packing == null ? null : compile(packing.plan(), target));
+    }
+
+    /** Frees the code, without keeping this object reachable. */
+    Runnable closer() {
+        List<CompiledKernel> codes = packer == null ? List.of(code) : List.of(code, packer.code);
+        return () -> codes.forEach(CompiledKernel::close);
+    }
+
     /** Room for the plan's buffers. Those that the kernel does not touch may stay as they are. */
     MemorySegment[] emptyBuffers() {
         MemorySegment[] buffers = new MemorySegment[plan.kernel().bufferCount()];

@@ -9,15 +9,14 @@ import dev.weft.graph.Node;
 import dev.weft.kernel.Kernel;
 import dev.weft.memory.Pool;
 import dev.weft.optimize.Optimizer;
-import dev.weft.schedule.Plan;
 import dev.weft.schedule.ScheduleHints;
-import dev.weft.schedule.Scheduler;
-import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.VirtualMachine;
+import java.lang.ref.Cleaner;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -25,37 +24,43 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import org.jspecify.annotations.Nullable;
 
 /** Compiles graphs for one target, and owns the code, weights and working memory of its programs. Thread-safe. */
 public final class Engine implements AutoCloseable {
-    private final Target target;
+    /** Frees what an engine holds if it is dropped without being closed. */
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private final Background<Target> target;
     private final int threads;
-    private final Pool pool = new Pool();
-    private final Pool residentPool = new Pool(0, Long.MAX_VALUE);
-    private final SharedResources<Binary> binaries = new SharedResources<>();
-    private final SharedResources<Weights.Weight> weights = new SharedResources<>();
-
-    /** Runs and compilations hold it for reading, so that closing waits for them. */
-    private final ReentrantReadWriteLock lifetime = new ReentrantReadWriteLock();
-
-    private boolean closed;
+    private final Holdings holdings;
+    private final Cleaner.Cleanable cleanable;
     private volatile int compilations;
 
-    /** @param threads the most that one run may use; 0 for all the processors that the process has */
+    /**
+     * The first native call of a JVM takes a tenth of a second to link, so the target is found while the caller reads its
+     * model. If it cannot run here, {@link #target} throws.
+     *
+     * @param threads the most that one run may use
+     */
     public Engine(String target, int threads) {
-        this(Targets.choose(target), threads);
+        this(new Background<>(() -> Targets.choose(target)), threads);
+        Background.start(List.of(this.target));
     }
 
     public Engine(Target target, int threads) {
+        this(new Background<>(() -> target), threads);
+    }
+
+    private Engine(Background<Target> target, int threads) {
         this.target = target;
-        this.threads = threads == 0 ? Workers.PROCESSORS : Math.min(threads, Workers.PROCESSORS);
-        Workers.join(this.threads);
+        this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
+        this.holdings = new Holdings(target, this.threads);
+        this.cleanable = CLEANER.register(this, holdings);
     }
 
     public Target target() {
-        return target;
+        return target.get();
     }
 
     /** How many graphs have been compiled. */
@@ -80,10 +85,22 @@ public final class Engine implements AutoCloseable {
         Map<String, Kernel> kernels = new LinkedHashMap<>();
         Map<String, PackedFunction> functions = new HashMap<>();
         Map<Node, Tensor> constantOutputs = new LinkedHashMap<>();
+        Map<Routine, Background<Binary>> pending = new LinkedHashMap<>();
+        List<Background<Binary>> code = new ArrayList<>();
+        for (Group group : groups) {
+            code.add(pending.computeIfAbsent(group.routine(), _ -> new Background<>(() -> binary(group, hints))));
+        }
+        if (pending.size() > 2) {
+            // Code is generated while weights are read. The last kernels come first there, since this thread starts
+            // with
+            // the first.
+            Background.start(List.copyOf(pending.values()).reversed());
+        }
         try (Pool temporaries = new Pool()) {
-            Weights constants = new Weights(weights, residentPool, temporaries, threads);
-            for (Group group : groups) {
-                Binary binary = binary(group.routine(), hints);
+            Weights constants = new Weights(holdings.weights, holdings.resident, temporaries, threads);
+            for (int position = 0; position < groups.size(); position++) {
+                Group group = groups.get(position);
+                Binary binary = code.get(position).get();
                 if (group.constant()) {
                     constants.compute(group, binary);
                     continue;
@@ -94,7 +111,12 @@ public final class Engine implements AutoCloseable {
                 functions.put(
                         name,
                         new Launch(
-                                group.routine(), binary, constants.of(group, binary), graph.symbols(), pool, threads));
+                                group.routine(),
+                                binary,
+                                constants.of(group, binary),
+                                graph.symbols(),
+                                holdings.working,
+                                threads));
             }
             for (Graph.Output output : graph.outputs()) {
                 Node node = output.node().base();
@@ -112,7 +134,7 @@ public final class Engine implements AutoCloseable {
         return new Program(
                 this,
                 new Listing(source, graph, groups, kernels, executable),
-                new VirtualMachine(executable, functions, pool));
+                new VirtualMachine(executable, functions, holdings.working));
     }
 
     private static @Nullable Object copy(@Nullable Object[] arguments) {
@@ -121,55 +143,36 @@ public final class Engine implements AutoCloseable {
         return null;
     }
 
-    private Binary binary(Routine routine, ScheduleHints hints) {
-        List<Object> key = List.of(routine, hints);
-        Binary binary = binaries.get(key);
+    private Binary binary(Group group, ScheduleHints hints) {
+        List<Object> key = List.of(group.routine(), hints);
+        Binary binary = holdings.binaries.get(key);
         if (binary == null) {
-            Scheduler scheduler = new Scheduler(routine);
-            Target chosen = !target.callsJava() && scheduler.needsJava() ? Targets.named("jvm") : target;
-            Plan plan = scheduler.schedule(chosen, hints);
-            Plan.Packing packing = plan.packing();
-            CompiledKernel code = chosen.compile(plan.kernel());
-            Binary packer = packing == null
-                    ? null
-                    : new Binary(packing.plan(), chosen.compile(packing.plan().kernel()), null);
-            binary = new Binary(plan, code, packer);
-            binaries.put(key, binary, () -> {
-                code.close();
-                if (packer != null) {
-                    packer.code().close();
-                }
-            });
+            Target preferred = target();
+            try {
+                binary = Binary.compile(group.routine(), hints, preferred);
+            } catch (WeftException beyondLimits) {
+                throw new WeftException(
+                        group.origins().getFirst().describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
+            }
+            holdings.binaries.put(key, binary, binary.closer());
         }
         return binary;
     }
 
     /** Keeps the engine open until the returned lock is released. */
     Lock enter() {
-        Lock use = lifetime.readLock();
-        use.lock();
-        if (closed) {
-            use.unlock();
-            throw new WeftException("cannot run or compile after close");
+        try {
+            return holdings.enter();
+        } finally {
+            Reference.reachabilityFence(this);
         }
-        return use;
     }
 
     /** Waits for runs in flight, then frees everything. Tensors that were returned stay valid. */
     @Override
     public void close() {
-        lifetime.writeLock().lock();
-        try {
-            if (!closed) {
-                closed = true;
-                binaries.close();
-                weights.close();
-                residentPool.close();
-                pool.close();
-                Workers.leave();
-            }
-        } finally {
-            lifetime.writeLock().unlock();
-        }
+        // Directly as well, since a second caller of clean would not wait for the first.
+        holdings.run();
+        cleanable.clean();
     }
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Things with off-heap parts, shared by key. One is released once no program holds it, so a model that sees endless new
- * shapes stays bounded without anybody counting references. Not thread-safe.
+ * shapes stays bounded without anybody counting references. Thread-safe.
  */
 final class SharedResources<V> implements AutoCloseable {
     private static final class Entry<V> extends WeakReference<V> {
@@ -28,15 +28,20 @@ final class SharedResources<V> implements AutoCloseable {
     private final Map<Object, Entry<V>> byKey = new HashMap<>();
     private final Set<Entry<V>> unreleased = new HashSet<>();
     private final ReferenceQueue<V> unreachable = new ReferenceQueue<>();
+    private boolean closed;
 
-    @Nullable
-    V get(Object key) {
+    synchronized @Nullable V get(Object key) {
         Entry<V> entry = byKey.get(key);
         return entry == null ? null : entry.get();
     }
 
     /** Neither the key nor the action may refer to the value. */
-    void put(Object key, V value, Runnable release) {
+    synchronized void put(Object key, V value, Runnable release) {
+        if (closed) {
+            // Only work that a failed load left behind arrives this late.
+            release.run();
+            return;
+        }
         for (Reference<?> gone = unreachable.poll(); gone instanceof Entry<?> entry; gone = unreachable.poll()) {
             byKey.remove(entry.key, entry);
             unreleased.remove(entry);
@@ -48,7 +53,8 @@ final class SharedResources<V> implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        closed = true;
         for (Entry<V> entry : unreleased) {
             entry.release.run();
         }

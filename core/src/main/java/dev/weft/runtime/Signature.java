@@ -8,7 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.StringJoiner;
 
 /** Checks a call's inputs against what a model declares. */
 public record Signature(List<Port> ports) {
@@ -65,12 +65,13 @@ public record Signature(List<Port> ports) {
     }
 
     /**
-     * Describes a size name that has two values, if there is one. Files often give one name to sizes that may differ, so
-     * that is no error by itself, but it is the likely cause of one.
+     * What the inputs make of the declared size names, to go before an error about sizes. Files often give one name to
+     * sizes that may differ, so two values for one are no error by themselves, but they are its likely cause.
      */
-    public @Nullable String disagreement(List<Tensor> tensors) {
+    public String describeSizes(List<Tensor> tensors) {
         Map<Formula, Long> sizes = new HashMap<>();
         Map<Formula, String> binders = new HashMap<>();
+        StringJoiner bindings = new StringJoiner(" and ", "with ", ": ").setEmptyValue("");
         for (int position = 0; position < ports.size(); position++) {
             Port port = ports.get(position);
             List<Formula> shape = port.shape();
@@ -80,10 +81,13 @@ public record Signature(List<Port> ports) {
                 String binder = binders.putIfAbsent(shape.get(axis), port.name());
                 if (earlier != null && earlier != size) {
                     return "input " + port.name() + ": axis " + axis + " has size " + size + ", but " + shape.get(axis)
-                            + " is " + earlier + " in " + binder;
+                            + " is " + earlier + " in " + binder + "; ";
+                }
+                if (earlier == null && !shape.get(axis).isConstant()) {
+                    bindings.add(shape.get(axis) + " = " + size);
                 }
             }
         }
-        return null;
+        return bindings.toString();
     }
 }

@@ -17,9 +17,6 @@ final class Dependence {
     /** The computed parts, each after its children. An access's offset is not among them. */
     private final Set<Expr> parts = new LinkedHashSet<>();
 
-    /** Parts that are evaluated whatever any select chooses. */
-    private final Set<Expr> unconditional = new HashSet<>();
-
     /** Conditional parts that hold something which could fail or stray when not chosen. */
     private final Set<Expr> delicate = new HashSet<>();
 
@@ -28,7 +25,7 @@ final class Dependence {
     Dependence(Expr root) {
         this.root = root;
         collect(root);
-        markUnconditional(root);
+        Set<Expr> unconditional = Expressions.unconditionalParts(root);
         for (Expr part : parts) {
             if (!unconditional.contains(part) && (isHazard(part) || anyIn(children(part), delicate))) {
                 delicate.add(part);
@@ -141,14 +138,6 @@ final class Dependence {
                 collect(child);
             }
             parts.add(expr);
-        }
-    }
-
-    private void markUnconditional(Expr expr) {
-        if (unconditional.add(expr)) {
-            for (Expr child : isSelect(expr) ? children(expr).subList(0, 1) : children(expr)) {
-                markUnconditional(child);
-            }
         }
     }
 

@@ -11,13 +11,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The schedule of a lone contraction. A tile is a block of rows by one column panel. A depth block of the panel stays in
- * cache while the rows stream past it, and meanwhile the next one is prefetched. A constant right side is packed once, by
- * a kernel of its own; any other is packed by each tile.
+ * The schedule of a lone contraction. A tile is a block of rows by a strip of column panels. A depth block of the strip
+ * stays in L2 while the rows stream past it, and meanwhile the next one is prefetched. A constant right side is packed
+ * once, by a kernel of its own; any other is packed by each tile.
  */
 final class PanelTemplate {
-    /** A block of a 16-column panel then fits a 32 KiB L1, and one of 64 columns takes a tenth of a 1 MiB L2. */
+    /** A block of a strip then takes 96 KiB, so that it and the next fit the smallest L2. */
     private static final long DEPTH_BLOCK = 384;
+
+    /** One AVX-512 panel. Narrower panels are grouped, or fetching the rows again for each would limit the speed. */
+    private static final long STRIP_BYTES = 256;
 
     /** Enough rows that fetching a packed panel from memory is hidden, and few enough that they stay in L2. */
     private static final long ROWS_FOR_PACKED = 144;
@@ -138,60 +141,86 @@ final class PanelTemplate {
         int tileRows = product.shape.rows();
         long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
-        loops.forEachTile(batch, List.of(blocks.count(), product.panelCount()), tile -> {
+        Formula strip = Formula.of(stripColumns());
+        loops.forEachTile(batch, List.of(blocks.count(), product.column.extent().dividedUp(strip)), tile -> {
             Range rows = blocks.range(loops, tile.getFirst());
-            Range columns = columnsOf(loops, tile.getLast());
+            Range columns = loops.named(product.column.block(tile.getLast().times(strip), strip));
             Formula extent = product.outerDepth.extent();
-            boolean oneBlock = extent.isConstant() && extent.constant() <= blockSize;
-            Formula sums = loops.scratch(
-                    product.type, Formula.of((oneBlock ? tileRows : blocks.longest()) * product.shape.columns()));
-            if (oneBlock) {
-                emitBlock(rows, columns, product.outerDepth.whole(), tile.getLast(), sums, 0);
+            if (extent.isConstant() && extent.constant() <= blockSize) {
+                Formula sums = loops.scratch(product.type, Formula.of((long) tileRows * product.shape.columns()));
+                emitBlock(rows, columns, product.outerDepth.whole(), sums, 0);
                 return;
             }
+            Formula sums = loops.scratch(product.type, strip.times(blocks.longest()));
             // An empty sum still needs one block, which clears and finishes the tiles.
             loops.forEachBlock(product.outerDepth.part(Formula.ZERO, extent.max(Formula.ONE)), blockSize, block -> {
                 Range clipped = extent.isConstant()
                         ? block
                         : product.outerDepth.part(block.begin(), block.count().min(extent));
-                emitBlock(rows, columns, clipped, tile.getLast(), sums, product.shape.columns());
+                emitBlock(rows, columns, clipped, sums, 1);
             });
         });
     }
 
-    /** @param sumsPerRow 0 if each tile of sums is finished at once, so that all can use the same memory */
-    private void emitBlock(Range rows, Range columns, Range block, Formula panelNumber, Formula sums, long sumsPerRow) {
-        Formula longest = Formula.of(blockSize);
-        int buffer = prepacked ? loops.packedBuffer() : Pointer.SCRATCH;
-        Formula panel = prepacked
-                ? packedOffset(panelNumber).plus(product.panelElements(block.begin()))
-                : loops.scratch(product.type, product.panelElements(longest));
-        if (!prepacked) {
-            product.pack(block, columns, buffer, panel);
-        }
-        loops.forEachBlock(rows, product.shape.rows(), tile -> {
-            Formula done = tile.begin().minus(rows.begin());
-            Formula tileSums = sums.plus(done.times(sumsPerRow));
-            product.multiply(tile, block, longest, buffer, panel, tileSums, ahead(rows, done, block, panel));
-            Formula extent = product.outerDepth.extent();
-            loops.ifLess(extent, block.end().plus(1), () -> product.finish(tile, columns, tileSums));
-        });
+    /** A whole number of panels. */
+    private long stripColumns() {
+        return Math.max(1, STRIP_BYTES / product.type.bytes() / product.shape.columns()) * product.shape.columns();
     }
 
-    /** The next packed block follows this one in memory. Each tile of rows fetches an equal share of it. */
+    /** @param kept 1 if tiles of sums wait for later blocks; 0 if each is finished at once, and all can share memory */
+    private void emitBlock(Range rows, Range strip, Range block, Formula sums, long kept) {
+        Formula longest = Formula.of(blockSize);
+        int buffer = prepacked ? loops.packedBuffer() : Pointer.SCRATCH;
+        // A panel starts at origin + its first column * perColumn.
+        Formula perColumn = product.depth(prepacked ? product.outerDepth.extent() : longest);
+        Formula origin = prepacked
+                ? packedOffset(Formula.ZERO).plus(product.panelElements(block.begin()))
+                : loops.scratch(product.type, perColumn.times(stripColumns()))
+                        .minus(strip.begin().times(perColumn));
+        int width = product.shape.columns();
+        if (!prepacked) {
+            loops.forEachBlock(
+                    strip,
+                    width,
+                    columns -> product.pack(
+                            block, columns, buffer, origin.plus(columns.begin().times(perColumn))));
+        }
+        loops.forEachBlock(
+                rows,
+                product.shape.rows(),
+                tile -> loops.forEachBlock(strip, width, columns -> {
+                    Formula panel = origin.plus(columns.begin().times(perColumn));
+                    Formula done = tile.begin().minus(rows.begin());
+                    Formula earlier = done.times(stripColumns())
+                            .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
+                    Formula tileSums = sums.plus(earlier.times(kept));
+                    product.multiply(tile, block, longest, buffer, panel, tileSums, ahead(rows, done, block, panel));
+                    loops.ifLess(
+                            product.outerDepth.extent(),
+                            block.end().plus(1),
+                            () -> product.finish(tile, columns, tileSums));
+                }));
+    }
+
+    /**
+     * The block that will take this one's place: the panel's next, or after its last the first of the same panel in the
+     * next strip. Each tile of rows fetches an equal share of it.
+     */
     private Product.@Nullable Ahead ahead(Range rows, Formula rowsDone, Range block, Formula panel) {
         if (!prepacked) {
             return null;
         }
         int tileRows = product.shape.rows();
+        int width = product.shape.columns();
+        Formula isLast = loops.named(block.end().dividedBy(product.outerDepth.extent()));
+        Formula next = panel.plus(product.panelElements(block.count()))
+                .plus(isLast.times(wholePanel()).times(stripColumns() / width - 1));
         Formula twoLines = Formula.of(128 / product.type.bytes());
-        Formula share = Formula.of(product.shape.columns())
-                .dividedUp(loops.named(rows.count().dividedUp(tileRows)));
+        Formula share = Formula.of(width).dividedUp(loops.named(rows.count().dividedUp(tileRows)));
         Formula stride = loops.named(share.min(twoLines));
         Formula fetched = loops.named(rowsDone.dividedBy(tileRows))
                 .times(product.depth(block.count()))
                 .times(stride);
-        return new Product.Ahead(
-                panel.plus(product.panelElements(block.count())).plus(fetched), stride);
+        return new Product.Ahead(next.plus(fetched), stride);
     }
 }

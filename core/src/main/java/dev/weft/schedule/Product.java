@@ -50,7 +50,13 @@ final class Product {
         this.depthAxes = reduction.axes();
         this.outerDepth = depthAxes.getFirst();
         this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
-        this.shape = loops.machine.tile(type, columns);
+        this.shape = loops.machine.tile(type, wholeVectors(columns));
+    }
+
+    /** One padded panel is cheaper than a full one and another that is nearly empty. */
+    private long wholeVectors(long columns) {
+        int lanes = Math.max(1, loops.machine.vectorBytes() / type.bytes());
+        return Math.ceilDiv(Math.min(columns, Integer.MAX_VALUE), lanes) * lanes;
     }
 
     static Expr leftOf(Nest nest) {

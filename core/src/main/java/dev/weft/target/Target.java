@@ -2,6 +2,8 @@ package dev.weft.target;
 
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.Machine;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** A way to run kernels. Making one is cheap and works on any platform. Thread-safe. */
@@ -17,4 +19,9 @@ public interface Target extends Machine {
     String description();
 
     CompiledKernel compile(Kernel kernel);
+
+    /** Memory for weights and intermediates, on a cache line, that lasts as long as the arena. */
+    default MemorySegment allocate(Arena arena, long bytes) {
+        return arena.allocate(bytes, 64);
+    }
 }

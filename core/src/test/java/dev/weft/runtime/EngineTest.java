@@ -13,18 +13,22 @@ import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphBuilder;
+import dev.weft.graph.Interpreter;
 import dev.weft.graph.Node;
 import dev.weft.graph.Operator;
+import dev.weft.graph.Reducer;
 import dev.weft.graph.TensorType;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class EngineTest {
     private final GraphBuilder b = Graphs.builder();
@@ -59,6 +63,63 @@ class EngineTest {
                             .toFloatArray())
                     .containsOnly(7);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aBadKeyFailsEvenIfNothingReadsItsElement(boolean fuse) {
+        Node table = b.input("table", new TensorType(FLOAT32, shape(2)));
+        Node keys = b.input("keys", new TensorType(INT64, shape(2)));
+        Node gathered = b.map(
+                List.of(table, keys),
+                shape(2),
+                new Expr.Read(FLOAT32, 0, List.of(Expr.read(INT64, 1, Formula.indices(1)))));
+        b.output("y", b.map(List.of(gathered), shape(), Expr.read(FLOAT32, 0, Formula.listOf(1))));
+        try (Engine engine = new Engine(Targets.AUTO, 1)) {
+            Program program = engine.compile(b.build(), new ScheduleHints(List.of(), 0, fuse));
+            assertThatThrownBy(() -> program.run(List.of(Tensor.of(new float[2]), Tensor.of(new long[] {9, 0}))))
+                    .hasMessageContaining("index 9");
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("targets")
+    void aLongSumKeepsItsSmallTerms(Target target) {
+        // One running float32 sum would stop growing at 2^24.
+        int count = (1 << 24) + 12_346;
+        Node x = b.input("x", new TensorType(FLOAT32, shape(2)));
+        b.output("y", b.reduce(List.of(x), shape(2), Reducer.SUM, shape(count), read(0, 0)));
+        try (Engine engine = new Engine(target, 2)) {
+            Program program = engine.compile(b.build(), ScheduleHints.DEFAULT);
+            assertThat(program.run(List.of(Tensor.of(new float[] {1, -2})))
+                            .getFirst()
+                            .toFloatArray())
+                    .containsExactly(count, -2f * count);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {65_536, 70_001})
+    void aSplitReductionTakesEveryTermOnce(int count) {
+        Node x = b.input("x", new TensorType(INT64, shape(3, count)));
+        Expr term = Expr.read(INT64, 0, Formula.indices(2)).times(Expr.of(Formula.index(1)));
+        b.output("y", b.reduce(List.of(x), shape(), Reducer.SUM, shape(3, count), term));
+        Graph graph = b.build();
+        List<Tensor> inputs = List.of(Tensor.of(new Random(1).longs(3L * count).toArray(), 3, count));
+        try (Engine engine = new Engine(new GuardedTarget(Targets.choose(Targets.AUTO)), 1)) {
+            List<Tensor> actual = engine.compile(graph, ScheduleHints.DEFAULT).run(inputs);
+            Agreement.assertAgree(Interpreter.run(graph, inputs), actual, 0, graph::toString);
+        }
+    }
+
+    @Test
+    void aFewWorkingBlocksServeEverySize() {
+        Holdings holdings = new Holdings(new Background<>(() -> Targets.choose(Targets.AUTO)), 1);
+        for (long bytes = 5000; bytes <= 4 << 20; bytes += 5000) {
+            holdings.working.allocate(bytes).release();
+        }
+        assertThat(holdings.working.idleBytes()).isLessThan(8 << 20);
+        holdings.run();
     }
 
     @Test

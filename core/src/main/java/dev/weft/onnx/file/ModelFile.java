@@ -14,7 +14,10 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.IdentityHashMap;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An open ONNX file, from which weights are read on demand. It is not mapped, since truncating a mapped file crashes
@@ -28,6 +31,7 @@ public final class ModelFile implements AutoCloseable {
     private final RandomAccessFile file;
     private final IdentityHashMap<TensorProto, ConstantData> constants = new IdentityHashMap<>();
     private long length;
+    private @Nullable BasicFileAttributes opened;
 
     private ModelFile(Path path, RandomAccessFile file) {
         this.path = path;
@@ -49,6 +53,7 @@ public final class ModelFile implements AutoCloseable {
     public ModelProto readModel() {
         try {
             length = file.length();
+            opened = Files.readAttributes(path, BasicFileAttributes.class);
             if (length == 0) {
                 throw new WeftException("the file is empty");
             }
@@ -98,9 +103,19 @@ public final class ModelFile implements AutoCloseable {
         }
     }
 
+    /** A file that was replaced or deleted is still whole behind the open descriptor; one written in place is not. */
+    private boolean isRewritten() throws IOException {
+        if (opened == null || !Files.exists(path)) {
+            return false;
+        }
+        BasicFileAttributes now = Files.readAttributes(path, BasicFileAttributes.class);
+        return Objects.equals(now.fileKey(), opened.fileKey())
+                && !now.lastModifiedTime().equals(opened.lastModifiedTime());
+    }
+
     private void read(long offset, MemorySegment destination) throws IOException {
         synchronized (file) {
-            if (file.length() != length) {
+            if (file.length() != length || isRewritten()) {
                 throw new IOException("the file has changed since it was opened");
             }
         }

@@ -3,6 +3,7 @@ package dev.weft.target.x86;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -17,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * ignores the other registers.
  */
 @SuppressWarnings("restricted")
-public final class Host {
-    private static final int PAGE_BYTES = 4096;
+final class Host {
+    static final long HUGE_PAGE_BYTES = 2 << 20;
     private static final int PROT_READ = 1;
     private static final int PROT_WRITE = 2;
     private static final int PROT_EXEC = 4;
@@ -102,17 +103,22 @@ public final class Host {
     }
 
     /**
-     * Asks for huge pages behind the whole pages of native memory, best before it is first written.
-     *
-     * @return whether the system took the hint; false wherever native calls are not available
+     * Untouched memory that starts on a huge page and asks to be made of them, unmapped when the arena closes. Null if the
+     * system refuses.
      */
-    public static boolean adviseHugePages(MemorySegment memory) {
-        long start = (memory.address() + PAGE_BYTES - 1) & -PAGE_BYTES;
-        long end = (memory.address() + memory.byteSize()) & -PAGE_BYTES;
-        return LIBRARY != null
-                && memory.isNative()
-                && start < end
-                && (int) call(LIBRARY.madvise, start, end - start, MADV_HUGEPAGE, 0, 0) == 0;
+    static @Nullable MemorySegment mapHugePages(Arena arena, long bytes) {
+        // The slack is never touched, so it costs only addresses.
+        long length = bytes + HUGE_PAGE_BYTES;
+        long address = call(library().mmap, 0, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+        if (address == MAP_FAILED) {
+            return null;
+        }
+        MemorySegment memory = MemorySegment.ofAddress(address)
+                .reinterpret(length, arena, Host::unmap)
+                .asSlice(-address & (HUGE_PAGE_BYTES - 1), bytes);
+        // Only a hint: a system without huge pages refuses it, and the memory still serves.
+        call(library().madvise, memory.address(), bytes, MADV_HUGEPAGE, 0, 0);
+        return memory;
     }
 
     /** Calls code that {@link Frame} opened and closed. */

@@ -6,6 +6,8 @@ import dev.weft.kernel.TileShape;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
 /** Runs kernels as x86-64 machine code of Weft's own making. */
@@ -54,6 +56,13 @@ public final class X86Target implements Target {
             throw new IllegalStateException("the " + name() + " target cannot run here: " + obstacle);
         }
         return new NativeKernel(kernel, machineCode(kernel));
+    }
+
+    /** Huge pages take fewer faults to fill, and spare a stream of weights its TLB misses. */
+    @Override
+    public MemorySegment allocate(Arena arena, long bytes) {
+        MemorySegment pages = bytes < Host.HUGE_PAGE_BYTES ? null : Host.mapHugePages(arena, bytes);
+        return pages == null ? Target.super.allocate(arena, bytes) : pages;
     }
 
     /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */

@@ -96,16 +96,17 @@ class X86TargetTest {
     }
 
     @Test
-    void asksForHugePagesOnlyBehindWholeNativePages() {
-        assertThat(Host.adviseHugePages(MemorySegment.ofArray(new byte[1 << 16])))
-                .isFalse();
-        assumeTrue(
-                Host.obstacle() == null && new File("/sys/kernel/mm/transparent_hugepage").exists(),
-                "the system has no transparent huge pages");
-        try (Arena arena = Arena.ofConfined()) {
-            assertThat(Host.adviseHugePages(arena.allocate(100))).isFalse();
-            assertThat(Host.adviseHugePages(arena.allocate(1 << 22).asSlice(1))).isTrue();
+    void largeBlocksStartOnAHugePageAndEndWithTheirArena() {
+        assumeTrue(Host.obstacle() == null, Host.obstacle());
+        MemorySegment block;
+        try (Arena arena = Arena.ofShared()) {
+            block = X86Target.avx2()
+                    .allocate(arena, 3 * Host.HUGE_PAGE_BYTES + 5)
+                    .fill((byte) 1);
+            assertThat(block.address() % Host.HUGE_PAGE_BYTES).isZero();
+            assertThat(block.byteSize()).isEqualTo(3 * Host.HUGE_PAGE_BYTES + 5);
         }
+        assertThat(block.scope().isAlive()).isFalse();
     }
 
     @Test

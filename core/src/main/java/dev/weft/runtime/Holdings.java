@@ -1,0 +1,78 @@
+package dev.weft.runtime;
+
+import dev.weft.WeftException;
+import dev.weft.memory.Pool;
+import dev.weft.target.Target;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+
+/**
+ * All that an engine must give back: memory, code and its share of the workers. It does not refer to the engine, so it
+ * can still be closed after one that nobody closed has become garbage.
+ */
+final class Holdings implements Runnable {
+    final Pool working;
+    final Pool resident;
+    final SharedResources<Binary> binaries = new SharedResources<>();
+    final SharedResources<Weights.Weight> weights = new SharedResources<>();
+
+    /** Runs and compilations hold it for reading, so that closing waits for them. */
+    private final ReentrantReadWriteLock lifetime = new ReentrantReadWriteLock();
+
+    private boolean closed;
+
+    Holdings(Background<Target> target, int threads) {
+        this.working = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, new Memory(target, true));
+        this.resident = new Pool(0, Long.MAX_VALUE, new Memory(target, false));
+        Workers.join(threads);
+    }
+
+    /**
+     * Blocks from the target. Working blocks come in powers of two, so that a few serve every input length, and all the
+     * idle ones together are under twice the largest.
+     */
+    private record Memory(Background<Target> target, boolean working) implements Pool.Source {
+        @Override
+        public MemorySegment allocate(Arena arena, long bytes) {
+            return target.get().allocate(arena, bytes);
+        }
+
+        @Override
+        public long blockBytes(long pageRounded) {
+            return working && pageRounded <= Pool.DEFAULT_IDLE_LIMIT_BYTES
+                    ? Long.highestOneBit(2 * pageRounded - 1)
+                    : pageRounded;
+        }
+    }
+
+    /** Keeps everything in place until the returned lock is released. */
+    Lock enter() {
+        Lock use = lifetime.readLock();
+        use.lock();
+        if (closed) {
+            use.unlock();
+            throw new WeftException("cannot run or compile after close");
+        }
+        return use;
+    }
+
+    /** Waits for those who have entered, then frees everything. */
+    @Override
+    public void run() {
+        lifetime.writeLock().lock();
+        try {
+            if (!closed) {
+                closed = true;
+                binaries.close();
+                weights.close();
+                resident.close();
+                working.close();
+                Workers.leave();
+            }
+        } finally {
+            lifetime.writeLock().unlock();
+        }
+    }
+}
