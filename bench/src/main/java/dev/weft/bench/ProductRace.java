@@ -45,7 +45,7 @@ final class ProductRace {
     }
 
     void run(PrintWriter out) throws IOException {
-        Table table = new Table("rlrrrr").add("threads", "target", "ms", "GFLOP/s", "limit", "share");
+        Table table = new Table("rllrrrr").add("threads", "target", "output", "ms", "GFLOP/s", "limit", "share");
         Path file = Files.createTempFile("product", ".tc");
         try {
             Files.writeString(file, SOURCE);
@@ -65,15 +65,21 @@ final class ProductRace {
 
     private void race(Model model, int threads, Table table) {
         Map<String, Tensor> inputs = Map.of("A", left, "B", right);
-        if (!isProduct(Objects.requireNonNull(model.run(inputs).get("C")))) {
+        Map<String, Tensor> outputs = model.run(inputs);
+        if (!isProduct(Objects.requireNonNull(outputs.get("C")))) {
             throw new IllegalStateException("the product is wrong");
         }
-        time(model, inputs);
+        addRow(table, model, threads, "new", () -> model.run(inputs));
+        addRow(table, model, threads, "reused", () -> model.run(inputs, outputs));
+    }
+
+    private void addRow(Table table, Model model, int threads, String output, Runnable product) {
+        time(product);
         List<Double> slices = new ArrayList<>();
         List<Double> limits = new ArrayList<>();
         for (int round = 0; round < schedule.rounds(); round++) {
             limits.add(PeakRate.measure(model.target(), threads));
-            slices.add(time(model, inputs));
+            slices.add(time(product));
         }
         double seconds = new Samples(slices).median();
         double limit = new Samples(limits).median();
@@ -81,6 +87,7 @@ final class ProductRace {
         table.add(
                 Integer.toString(threads),
                 model.target(),
+                output,
                 decimal(1e3 * seconds, 2),
                 decimal(rate / 1e9, 1),
                 decimal(limit / 1e9, 1),
@@ -88,11 +95,11 @@ final class ProductRace {
     }
 
     /** The median seconds of a run, over one slice. */
-    private double time(Model model, Map<String, Tensor> inputs) {
+    private double time(Runnable product) {
         List<Double> runs = new ArrayList<>();
         for (double total = 0; total < schedule.sliceSeconds(); total += runs.getLast()) {
             long start = System.nanoTime();
-            model.run(inputs);
+            product.run();
             runs.add((double) (System.nanoTime() - start) / 1e9);
         }
         return new Samples(runs).median();

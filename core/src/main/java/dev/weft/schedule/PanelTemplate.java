@@ -22,6 +22,9 @@ final class PanelTemplate {
     /** One AVX-512 panel. Narrower panels are grouped, or fetching the rows again for each would limit the speed. */
     private static final long STRIP_BYTES = 256;
 
+    /** Few enough for one set of an 8-way L1, where rows of 4 KiB all land. */
+    private static final long ROWS_PACKED_TOGETHER = 8;
+
     /** Enough rows that fetching a packed panel from memory is hidden, and few enough that they stay in L2. */
     private static final long ROWS_FOR_PACKED = 144;
 
@@ -162,9 +165,10 @@ final class PanelTemplate {
         });
     }
 
-    /** A whole number of panels. */
+    /** A whole number of panels. Without the next block to hold in L2, there is room for twice as many. */
     private long stripColumns() {
-        return Math.max(1, STRIP_BYTES / product.type.bytes() / product.shape.columns()) * product.shape.columns();
+        return Math.max(1, (prepacked ? STRIP_BYTES : 2 * STRIP_BYTES) / product.type.bytes() / product.shape.columns())
+                * product.shape.columns();
     }
 
     /** @param kept 1 if tiles of sums wait for later blocks; 0 if each is finished at once, and all can share memory */
@@ -179,11 +183,7 @@ final class PanelTemplate {
                         .minus(strip.begin().times(perColumn));
         int width = product.shape.columns();
         if (!prepacked) {
-            loops.forEachBlock(
-                    strip,
-                    width,
-                    columns -> product.pack(
-                            block, columns, buffer, origin.plus(columns.begin().times(perColumn))));
+            packStrip(strip, block, origin, perColumn);
         }
         loops.forEachBlock(
                 rows,
@@ -200,6 +200,23 @@ final class PanelTemplate {
                             block.end().plus(1),
                             () -> product.finish(tile, columns, tileSums));
                 }));
+    }
+
+    /** A right side that lies along its columns is read a few rows at a time across the whole strip, as it lies. */
+    private void packStrip(Range strip, Range block, Formula origin, Formula perColumn) {
+        Access source = Access.of(product.right);
+        boolean byRows = source != null && source.isContiguousAlong(product.column.index());
+        loops.forEachBlock(block, byRows ? ROWS_PACKED_TOGETHER : blockSize, part -> {
+            Formula skipped = product.panelElements(part.begin().minus(block.begin()));
+            loops.forEachBlock(
+                    strip,
+                    product.shape.columns(),
+                    columns -> product.pack(
+                            part,
+                            columns,
+                            Pointer.SCRATCH,
+                            origin.plus(columns.begin().times(perColumn)).plus(skipped)));
+        });
     }
 
     /**
