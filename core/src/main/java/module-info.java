@@ -5,6 +5,7 @@ module dev.weft {
     requires static transitive org.jspecify;
 
     exports dev.weft;
+    exports dev.weft.profile;
     exports dev.weft.tensor;
     exports dev.weft.vm;
 }

@@ -27,7 +27,8 @@ class ArchitectureTest {
             // One layer in two packages: TensorProto makes tensors, and only it stays unexported.
             Map.entry("tensor", List.of("memory", "proto")),
             Map.entry("proto", List.of("memory", "tensor")),
-            Map.entry("vm", List.of("memory", "tensor")),
+            Map.entry("profile", List.of("tensor")),
+            Map.entry("vm", List.of("memory", "tensor", "profile")),
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
             Map.entry("tc", List.of("tensor", "graph")),
@@ -39,7 +40,7 @@ class ArchitectureTest {
             Map.entry("target", List.of("tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
-                    List.of("memory", "tensor", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
+                    List.of("memory", "tensor", "profile", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
 
     private static String layer(JavaClass type) {
         String[] parts = type.getPackageName().split("\\.", -1);

@@ -49,9 +49,9 @@ record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
         }
         Storage scratch = pool.allocate(sizing.scratchOffset(sizing.threads()));
         try {
-            Job job = new Job(plan, code, sizing, buffers, scratch.segment());
-            Workers.run(job);
-            job.throwIfFailed();
+            Task task = new Task(plan, code, sizing, buffers, scratch.segment());
+            Workers.run(task);
+            task.throwIfFailed();
         } finally {
             scratch.release();
             // Generated code has only addresses, and both the code and a user's tensors go with their objects.

@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The process's one pool of threads. A caller offers its job to whichever workers are free, and always works on it too,
+ * The process's one pool of threads. A caller offers its task to whichever workers are free, and always works on it too,
  * so it never waits for a worker that has not started. The workers end when the last user leaves.
  */
 final class Workers {
@@ -24,7 +24,7 @@ final class Workers {
 
     private Workers() {}
 
-    /** Makes sure that a job can have this many threads, until {@link #leave}. */
+    /** Makes sure that a task can have this many threads, until {@link #leave}. */
     static synchronized void join(int threads) {
         users++;
         List<Worker> more = new ArrayList<>(workers);
@@ -45,25 +45,25 @@ final class Workers {
         }
     }
 
-    /** Returns when no thread is inside the job any more. */
-    static void run(Job job) {
-        List<Worker> all = job.threads() > 1 ? workers : List.of();
+    /** Returns when no thread is inside the task any more. */
+    static void run(Task task) {
+        List<Worker> all = task.threads() > 1 ? workers : List.of();
         int offers = 0;
-        for (int position = 0; position < all.size() && offers < job.threads() - 1; position++) {
+        for (int position = 0; position < all.size() && offers < task.threads() - 1; position++) {
             Worker worker = all.get(position);
-            if (worker.mailbox.compareAndSet(FREE, job)) {
+            if (worker.mailbox.compareAndSet(FREE, task)) {
                 offers++;
                 if (worker.parked) {
                     LockSupport.unpark(worker);
                 }
             }
         }
-        job.work(0);
+        task.work(0);
         int taken = offers;
         for (int position = 0; position < all.size() && offers > 0; position++) {
-            taken -= all.get(position).mailbox.compareAndSet(job, FREE) ? 1 : 0;
+            taken -= all.get(position).mailbox.compareAndSet(task, FREE) ? 1 : 0;
         }
-        for (int spins = 0; job.helpersDone() < taken; spins++) {
+        for (int spins = 0; task.helpersDone() < taken; spins++) {
             if (spins < 1 << 14) {
                 Thread.onSpinWait();
             } else {
@@ -74,7 +74,7 @@ final class Workers {
     }
 
     private static final class Worker extends Thread {
-        /** {@link #FREE}, {@link #BUSY}, or a job on offer. */
+        /** {@link #FREE}, {@link #BUSY}, or a task on offer. */
         final AtomicReference<Object> mailbox = new AtomicReference<>(FREE);
 
         volatile boolean parked;
@@ -91,11 +91,11 @@ final class Workers {
         public void run() {
             long idleSince = System.nanoTime();
             while (!retired) {
-                if (mailbox.get() instanceof Job job && mailbox.compareAndSet(job, BUSY)) {
-                    job.help();
-                    // Free first, so that the caller's next job finds this worker.
+                if (mailbox.get() instanceof Task task && mailbox.compareAndSet(task, BUSY)) {
+                    task.help();
+                    // Free first, so that the caller's next task finds this worker.
                     mailbox.set(FREE);
-                    job.helperDone();
+                    task.helperDone();
                     idleSince = System.nanoTime();
                 } else if (System.nanoTime() - idleSince < SPIN_NANOS) {
                     Thread.onSpinWait();
@@ -108,7 +108,7 @@ final class Workers {
 
         private void park() {
             parked = true;
-            if (!(mailbox.get() instanceof Job) && !retired) {
+            if (!(mailbox.get() instanceof Task) && !retired) {
                 LockSupport.park();
                 // An interrupt that stayed set would turn parking into spinning.
                 Thread.interrupted();

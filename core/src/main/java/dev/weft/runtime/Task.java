@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * One launch of a kernel, shared among threads. Each starts on its own contiguous share of the tiles, so that it meets
  * the same rows in successive kernels and its prefetches serve itself. Then it helps with the others' shares.
  */
-final class Job {
+final class Task {
     /** Longs between two cursors: two cache lines, since lines are fetched in pairs. */
     private static final int SPACING = 16;
 
@@ -28,7 +28,7 @@ final class Job {
     private volatile @Nullable Throwable failure;
 
     /** @param scratch enough for all the sizing's threads */
-    Job(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch) {
+    Task(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch) {
         this.plan = plan;
         this.code = code;
         this.sizing = sizing;
