@@ -2,6 +2,7 @@
 @SuppressWarnings("requires-automatic") // Protobuf's jar names its module in the manifest only.
 module dev.weft {
     requires com.google.protobuf;
+    requires static jdk.jfr;
     requires static transitive org.jspecify;
 
     exports dev.weft;

@@ -32,14 +32,17 @@ public final class Weft {
      * @throws WeftException if the file cannot be read, is malformed or uses what Weft does not support
      */
     public static Model load(Path file, Options options) {
-        Engine engine = new Engine(options.target(), options.threads());
+        long start = System.nanoTime();
+Engine engine = new Engine(options.target(), options.threads());
         GraphSource source = null;
         try {
             source = open(file, options);
+engine.timeline().add("read", start);
             Model model = new Model(source, engine);
             // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.
             engine.target();
-            return model;
+engine.timeline().add("load", start);
+return model;
         } catch (RuntimeException | Error failure) {
             engine.close();
             if (source != null) {

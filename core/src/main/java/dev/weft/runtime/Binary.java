@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.profile.Span;
 import dev.weft.fuse.Routine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
@@ -15,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A plan with its generated code, and the code of its packing if it has one. Equal routines share one. */
-record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
+record Binary(String target, Plan plan, CompiledKernel code, @Nullable Binary packer) {
     /** A routine with a function that the target lacks goes to the jvm target. */
     static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
         Scheduler scheduler = new Scheduler(routine);
@@ -25,8 +26,7 @@ record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
 
     private static Binary compile(Plan plan, Target target) {
         Plan.Packing packing = plan.packing();
-        return new Binary(
-                plan, target.compile(plan.kernel()), packing == null ? null : compile(packing.plan(), target));
+        return new Binary(target.name(), plan, target.compile(plan.kernel()), packing == null ? null : compile(packing.plan(), target));
     }
 
     /** Frees the code, without keeping this object reachable. */
@@ -44,14 +44,20 @@ record Binary(Plan plan, CompiledKernel code, @Nullable Binary packer) {
 
     /** Runs all tiles. The caller has checked that the buffers have the routine's sizes. */
     void run(MemorySegment[] buffers, Sizing sizing, Pool pool) {
+        run(buffers, sizing, pool, null);
+    }
+
+    /** Given a name for them, it also returns the spans in which workers helped. */
+    List<Span> run(MemorySegment[] buffers, Sizing sizing, Pool pool, @Nullable String spanName) {
         if (sizing.tileCount() == 0) {
-            return;
+            return List.of();
         }
         Storage scratch = pool.allocate(sizing.scratchOffset(sizing.threads()));
         try {
-            Task task = new Task(plan, code, sizing, buffers, scratch.segment());
+            Task task = new Task(plan, code, sizing, buffers, scratch.segment(), spanName);
             Workers.run(task);
             task.throwIfFailed();
+return task.helperSpans();
         } finally {
             scratch.release();
             // Generated code has only addresses, and both the code and a user's tensors go with their objects.

@@ -34,6 +34,7 @@ public final class Engine implements AutoCloseable {
     private final Background<Target> target;
     private final int threads;
     private final Holdings holdings;
+private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private volatile int compilations;
 
@@ -63,16 +64,43 @@ public final class Engine implements AutoCloseable {
         return target.get();
     }
 
+    public Timeline timeline() {
+        return timeline;
+    }
+
+    /** The most that one run uses. */
+    int threads() {
+        return threads;
+    }
+
+    long weightBytes() {
+        return holdings.resident.liveBytes();
+    }
+
     /** How many graphs have been compiled. */
     public int compilations() {
         return compilations;
     }
 
     public Program compile(Graph graph, ScheduleHints hints) {
+        FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         Lock use = enter();
         try {
+            if (event != null) {
+                event.begin();
+            }
+            long start = System.nanoTime();
             Graph optimized = Optimizer.optimize(graph, hints.fuse());
-            return link(graph, optimized, Fusion.fuse(optimized, hints.fuse()), hints);
+            List<Group> groups = Fusion.fuse(optimized, hints.fuse());
+            timeline.add("optimize and fuse", start);
+            Program program = link(graph, optimized, groups, hints);
+            timeline.add("compile", start);
+            if (event != null) {
+                event.graph = graph.name();
+                event.target = target().name();
+                event.commit();
+            }
+            return program;
         } catch (ArithmeticException overflow) {
             throw Program.tooLarge(graph, overflow);
         } finally {
@@ -110,8 +138,7 @@ public final class Engine implements AutoCloseable {
                 kernels.put(name, binary.plan().kernel());
                 functions.put(
                         name,
-                        new Launch(
-                                group.routine(),
+                        new Launch(group.routine(), group.origins(),
                                 binary,
                                 constants.of(group, binary),
                                 graph.symbols(),
@@ -148,6 +175,7 @@ public final class Engine implements AutoCloseable {
         Binary binary = holdings.binaries.get(key);
         if (binary == null) {
             Target preferred = target();
+long start = System.nanoTime();
             try {
                 binary = Binary.compile(group.routine(), hints, preferred);
             } catch (WeftException beyondLimits) {
@@ -155,6 +183,7 @@ public final class Engine implements AutoCloseable {
                         group.origins().getFirst().describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
             holdings.binaries.put(key, binary, binary.closer());
+timeline.add("generate " + binary.plan().kernel().name(), start);
         }
         return binary;
     }

@@ -1,5 +1,10 @@
 package dev.weft.runtime;
 
+import dev.weft.fuse.Workload;
+import dev.weft.profile.Span;
+import dev.weft.profile.Job;
+import dev.weft.graph.Origin;
+import dev.weft.vm.ReportingFunction;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Atom;
 import dev.weft.memory.Pool;
@@ -21,10 +26,24 @@ import org.jspecify.annotations.Nullable;
  * <p>Every subscript in a routine is proved or checked to lie within its slot's type. So the kernel is safe once each
  * tensor is seen here to be as large as that type.
  */
-final class Launch implements PackedFunction {
-    private record Prepared(Shape symbols, Sizing sizing, List<Long> bytes) {}
+final class Launch implements ReportingFunction {
+    private static final class Prepared {
+        final Shape symbols;
+        final Sizing sizing;
+        final List<Long> bytes;
+
+        /** Made when a run is first observed. */
+        volatile @Nullable LaunchFacts facts;
+
+        Prepared(Shape symbols, Sizing sizing, List<Long> bytes) {
+            this.symbols = symbols;
+            this.sizing = sizing;
+            this.bytes = bytes;
+        }
+    }
 
     private final Routine routine;
+private final List<Origin> origins;
     private final Binary binary;
     private final Map<Integer, Weights.Weight> weights;
     private final MemorySegment[] constants;
@@ -37,13 +56,13 @@ final class Launch implements PackedFunction {
     private volatile @Nullable Prepared last;
 
     Launch(
-            Routine routine,
-            Binary binary,
+            Routine routine, List<Origin> origins, Binary binary,
             Map<Integer, Weights.Weight> weights,
             List<Atom.Symbol> symbols,
             Pool pool,
             int threads) {
         this.routine = routine;
+this.origins = origins;
         this.binary = binary;
         this.weights = weights;
         this.argumentSlots = argumentSlots(routine);
@@ -68,7 +87,23 @@ final class Launch implements PackedFunction {
     }
 
     @Override
+    public String backend() {
+        return binary.target();
+    }
+
+    @Override
     public @Nullable Object call(@Nullable Object[] arguments) {
+        launch(arguments, null);
+        return null;
+    }
+
+    @Override
+    public @Nullable Object call(@Nullable Object[] arguments, Job job) {
+        launch(arguments, job);
+        return null;
+    }
+
+    private void launch(@Nullable Object[] arguments, @Nullable Job job) {
         Shape values = (Shape) Objects.requireNonNull(arguments[argumentSlots.size()]);
         Prepared prepared = last;
         if (prepared == null || !prepared.symbols.equals(values)) {
@@ -85,12 +120,44 @@ final class Launch implements PackedFunction {
             }
             buffers[slot] = tensor.data();
         }
+        FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
         try {
-            binary.run(buffers, prepared.sizing, pool);
+            if (event != null) {
+                event.begin();
+            }
+            List<Span> workerSpans = binary.run(buffers, prepared.sizing, pool, job == null ? null : job.name());
+            if (job != null) {
+                job.report(facts(prepared), workerSpans);
+            }
+            if (event != null) {
+                commit(event, prepared);
+            }
         } finally {
             Reference.reachabilityFence(weights);
         }
-        return null;
+    }
+
+    private void commit(FlightEvents.Kernel event, Prepared prepared) {
+        event.end();
+        if (event.shouldCommit()) {
+            LaunchFacts facts = facts(prepared);
+            event.origins = facts.origins;
+            event.operations = facts.workload.operations();
+            event.bytes = facts.workload.bytes();
+            event.threads = prepared.sizing.threads();
+            event.commit();
+        }
+    }
+
+    private LaunchFacts facts(Prepared prepared) {
+        LaunchFacts facts = prepared.facts;
+        if (facts == null) {
+            Sizing sizing = prepared.sizing;
+            Workload workload = Workload.of(routine, Sizing.binding(binary.plan(), sizing.sizes()));
+            facts = new LaunchFacts(routine, origins, workload, sizing.scratchOffset(sizing.threads()));
+            prepared.facts = facts;
+        }
+        return facts;
     }
 
     private Prepared prepare(Shape values) {

@@ -42,7 +42,7 @@ public final class PeakRate {
         Workers.join(used);
         try (Pool pool = new Pool();
                 CompiledKernel code = target.compile(plan.kernel())) {
-            Binary binary = new Binary(plan, code, null);
+            Binary binary = new Binary(target.name(), plan, code, null);
             for (int sample = 0; sample < SAMPLES; sample++) {
                 long start = System.nanoTime();
                 binary.run(binary.emptyBuffers(), Sizing.of(plan, new long[0], used), pool);

@@ -1,5 +1,8 @@
 package dev.weft.runtime;
 
+import java.util.ArrayList;
+import java.util.List;
+import dev.weft.profile.Span;
 import dev.weft.WeftException;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
@@ -25,10 +28,14 @@ final class Task {
     private final AtomicLongArray claimed;
     private final AtomicInteger helpersStarted = new AtomicInteger();
     private final AtomicInteger helpersDone = new AtomicInteger();
-    private volatile @Nullable Throwable failure;
+    private final @Nullable String spanName;
+private final @Nullable Span[] spans;
+private volatile @Nullable Throwable failure;
 
-    /** @param scratch enough for all the sizing's threads */
-    Task(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch) {
+    /** The scratch memory is enough for all the sizing's threads. */
+    Task(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch, @Nullable String spanName) {
+this.spanName = spanName;
+this.spans = new Span[spanName == null ? 0 : sizing.threads()];
         this.plan = plan;
         this.code = code;
         this.sizing = sizing;
@@ -42,7 +49,23 @@ final class Task {
     }
 
     void help() {
-        work(helpersStarted.incrementAndGet());
+        int thread = helpersStarted.incrementAndGet();
+        long start = spanName == null ? 0 : System.nanoTime();
+        work(thread);
+        if (spanName != null) {
+            spans[thread] = new Span(spanName, Thread.currentThread().getName(), start, System.nanoTime());
+        }
+    }
+
+    /** Empty unless the task was given a name for them. */
+    List<Span> helperSpans() {
+        List<Span> found = new ArrayList<>();
+        for (Span span : spans) {
+            if (span != null) {
+                found.add(span);
+            }
+        }
+        return found;
     }
 
     void helperDone() {

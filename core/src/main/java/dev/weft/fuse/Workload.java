@@ -1,0 +1,84 @@
+package dev.weft.fuse;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Operator;
+import dev.weft.graph.TensorType;
+import java.util.List;
+import java.util.function.ToLongFunction;
+
+/**
+ * What one run of a routine must do, whatever its schedule.
+ *
+ * @param operations arithmetic on floats: a multiply-add is two, and a library function one
+ * @param weightBytes of constants read, each element once
+ * @param tensorBytes of other tensors read or written, each element once; local ones are not counted
+ */
+public record Workload(long operations, long weightBytes, long tensorBytes) {
+    public static Workload of(Routine routine, ToLongFunction<Atom> sizes) {
+        // In doubles, since a count that saturates is better than a profile that fails.
+        double operations = 0;
+        double[] touched = new double[routine.slots().size()];
+        for (Stage stage : routine.stages()) {
+            double elements = points(stage.shape(), sizes);
+            Stage.Reduction reduction = stage.reduction();
+            operations += elements * operations(stage.result());
+            if (reduction != null) {
+                int combining = reduction.term().type().isFloat() ? 1 : 0;
+                operations += points(stage.domain(), sizes) * (operations(reduction.term()) + combining);
+            }
+            touched[stage.target()] += elements;
+            for (Expr.Read read : stage.reads()) {
+                touched[read.operand()] += places(read, stage.domain(), sizes);
+            }
+        }
+        double weightBytes = 0;
+        double tensorBytes = 0;
+        for (int slot = 0; slot < touched.length; slot++) {
+            TensorType type = routine.slots().get(slot).type();
+            double bytes = Math.min(touched[slot], points(type.shape(), sizes)) * type.element().bytes();
+            if (routine.isConstant(slot)) {
+                weightBytes += bytes;
+            } else if (routine.slots().get(slot).role() != Routine.Role.LOCAL) {
+                tensorBytes += bytes;
+            }
+        }
+        return new Workload((long) operations, (long) weightBytes, (long) tensorBytes);
+    }
+
+    public long bytes() {
+        return weightBytes + tensorBytes;
+    }
+
+    private static int operations(Expr root) {
+        int count = 0;
+        for (Expr part : Expressions.parts(root)) {
+            if (part instanceof Expr.Apply apply && apply.type().isFloat()) {
+                boolean moves = apply.operation() == Operator.SELECT
+                        || apply.operation() == Operator.CAST
+                        || apply.operation() == Operator.REINTERPRET;
+                count += moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
+            }
+        }
+        return count;
+    }
+
+    /** At most how many elements a read visits, so that a gather counts its rows and not the whole table. */
+    private static double places(Expr.Read read, List<Formula> domain, ToLongFunction<Atom> sizes) {
+        double places = 1;
+        for (int index = 0; index < domain.size(); index++) {
+            places *= Expressions.uses(read, index) ? (double) domain.get(index).evaluate(sizes) : 1;
+        }
+        return places;
+    }
+
+    private static double points(List<Formula> extents, ToLongFunction<Atom> sizes) {
+        double points = 1;
+        for (Formula extent : extents) {
+            points *= (double) extent.evaluate(sizes);
+        }
+        return points;
+    }
+}
