@@ -5,13 +5,15 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Verified bytecode with its function table and constants. Any number of VMs and threads may share one. */
-public final class Executable {
+public final class Executable implements VmModule {
     private final List<FunctionInfo> functionTable;
     private final Map<String, Integer> functionMap = new LinkedHashMap<>();
     private final List<Object> constants;
     private final List<Instruction> instructions;
+    private final Imports imports = new Imports();
 
     /** The instructions must have passed the {@link Verifier}. */
     Executable(List<FunctionInfo> functionTable, List<Object> constants, Instruction[] instructions) {
@@ -21,6 +23,31 @@ public final class Executable {
         for (FunctionInfo function : functionTable) {
             functionMap.put(function.name(), functionMap.size());
         }
+    }
+
+    @Override
+    public String typeKey() {
+        return "weft.Executable";
+    }
+
+    @Override
+    public int getPropertyMask() {
+        return BINARY_SERIALIZABLE;
+    }
+
+    /** The executable's methods by name. The functions of its table need a VM. */
+    @Override
+    public @Nullable PackedFunction getFunction(String name) {
+        return switch (name) {
+            case "stats" -> _ -> stats();
+            case "as_text" -> _ -> asText();
+            default -> null;
+        };
+    }
+
+    @Override
+    public Imports imports() {
+        return imports;
     }
 
     public List<FunctionInfo> functionTable() {

@@ -1,6 +1,8 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import dev.weft.profile.ExecutionObserver;
+import dev.weft.profile.Job;
 import dev.weft.vm.VirtualMachine.BytecodeFunction;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -14,11 +16,14 @@ final class Invocation {
     /** Host functions that call back in do use Java's stack. This many levels fit the smallest usual stack. */
     static final int MAX_NESTING = 100;
 
-    private static final ThreadLocal<int[]> NESTING = new ThreadLocal<>();
+    private static final ThreadLocal<@Nullable Invocation> RUNNING = new ThreadLocal<>();
 
     private final VirtualMachine vm;
     private final List<Frame> frames = new ArrayList<>();
     private final Leases leases;
+    private final List<ExecutionObserver> observers;
+    private final @Nullable Watch watch;
+    private final int nesting;
 
     static final class Frame {
         final FunctionInfo function;
@@ -32,28 +37,41 @@ final class Invocation {
         }
     }
 
-    private Invocation(VirtualMachine vm) {
+    private Invocation(VirtualMachine vm, List<ExecutionObserver> observers, int nesting) {
         this.vm = vm;
+        this.observers = observers;
+        this.nesting = nesting;
         this.leases = new Leases(vm.pool);
+        Instrument instrument = vm.instrument;
+        this.watch = observers.isEmpty() && instrument == null ? null : new Watch(vm, observers, instrument);
     }
 
-    static @Nullable Object run(VirtualMachine vm, PackedFunction function, @Nullable Object[] arguments) {
-        int[] nesting = NESTING.get();
-        if (nesting == null) {
-            nesting = new int[1];
-            NESTING.set(nesting);
-        }
-        if (nesting[0] == MAX_NESTING) {
+    /** A function value called from Java. If a host function of the same VM is calling back, its observers go on. */
+    static @Nullable Object callBack(VirtualMachine vm, PackedFunction function, @Nullable Object[] arguments) {
+        Invocation outer = RUNNING.get();
+        return run(vm, outer != null && outer.vm == vm ? outer.observers : List.of(), function, arguments);
+    }
+
+    static @Nullable Object run(
+            VirtualMachine vm, List<ExecutionObserver> observers, PackedFunction function, @Nullable Object[] arguments) {
+        Invocation outer = RUNNING.get();
+        int nesting = outer == null ? 0 : outer.nesting + 1;
+        if (nesting == MAX_NESTING) {
             throw new WeftException(
                     "calls between host functions and bytecode nest more than " + MAX_NESTING + " deep");
         }
-        Invocation invocation = new Invocation(vm);
-        nesting[0]++;
+        Invocation invocation = new Invocation(vm, observers, nesting);
+        RUNNING.set(invocation);
         try {
-            Object result = invocation.call(function, Values.normalized(arguments));
+            Object result = invocation.call(function, Values.normalized(arguments), null);
             return invocation.leases.handOver(invocation.frames.isEmpty() ? result : invocation.dispatch());
+        } catch (Throwable failure) {
+            if (invocation.watch != null) {
+                invocation.watch.unwind(failure);
+            }
+            throw failure;
         } finally {
-            nesting[0]--;
+            RUNNING.set(outer);
             invocation.leases.releaseAll();
         }
     }
@@ -66,7 +84,10 @@ final class Invocation {
             switch (step.opcode) {
                 case Instruction.Call.OPCODE -> {
                     int depth = frames.size();
-                    Object result = call(vm.functions[step.operand], step.arguments(frame.registers));
+                    @Nullable Object[] arguments = step.arguments(frame.registers);
+                    Object result = watch == null
+                            ? call(vm.functions[step.operand], arguments, null)
+                            : watchedCall(watch, frame, step.operand, arguments);
                     if (frames.size() == depth) {
                         finishCall(frame, result);
                     } else {
@@ -75,6 +96,9 @@ final class Invocation {
                 }
                 case Instruction.Ret.OPCODE -> {
                     Object result = read(frame, step.register);
+                    if (watch != null) {
+                        watch.leave(result);
+                    }
                     frames.removeLast();
                     if (frames.isEmpty()) {
                         return result;
@@ -95,8 +119,21 @@ final class Invocation {
         }
     }
 
+    private @Nullable Object watchedCall(Watch watch, Frame frame, int callee, @Nullable Object[] arguments) {
+        Job job = watch.beginCall(frame.pc - frame.function.start(), callee, arguments);
+        if (job == null) {
+            return null;
+        }
+        Object result = call(vm.functions[callee], arguments, observers.isEmpty() ? null : job);
+        // A call that entered bytecode ends when that returns.
+        if (frames.getLast() == frame) {
+            watch.endCall(result);
+        }
+        return result;
+    }
+
     /** Gives the result of a host function or a builtin. For bytecode it pushes a frame instead, and gives null. */
-    private @Nullable Object call(PackedFunction callee, @Nullable Object[] given) {
+    private @Nullable Object call(PackedFunction callee, @Nullable Object[] given, @Nullable Job job) {
         PackedFunction function = callee;
         @Nullable Object[] arguments = given;
         // Unwrapped here so that bytecode reached through a closure runs in this invocation too.
@@ -117,9 +154,15 @@ final class Invocation {
         }
         if (function instanceof BytecodeFunction bytecode && bytecode.vm() == vm) {
             enter(bytecode.info(), arguments);
+            if (watch != null) {
+                watch.enter(bytecode);
+            }
             return null;
         }
-        Object result = Values.normalized(function.call(arguments));
+        Object result = Values.normalized(
+                job != null && function instanceof ReportingFunction reporting
+                        ? reporting.call(arguments, job)
+                        : function.call(arguments));
         leases.noteHostResult(result, arguments);
         return result;
     }
