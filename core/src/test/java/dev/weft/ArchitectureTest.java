@@ -23,12 +23,13 @@ class ArchitectureTest {
 
     /** What each package may use, besides {@link WeftException}. The facade may use anything. */
     private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
+            Map.entry("io", List.of()),
             Map.entry("memory", List.of()),
             // One layer in two packages: TensorProto makes tensors, and only it stays unexported.
-            Map.entry("tensor", List.of("memory", "proto")),
+            Map.entry("tensor", List.of("io", "memory", "proto")),
             Map.entry("proto", List.of("memory", "tensor")),
-            Map.entry("profile", List.of("tensor")),
-            Map.entry("vm", List.of("memory", "tensor", "profile")),
+            Map.entry("profile", List.of("io", "tensor")),
+            Map.entry("vm", List.of("io", "memory", "tensor", "profile")),
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
             Map.entry("tc", List.of("tensor", "graph")),

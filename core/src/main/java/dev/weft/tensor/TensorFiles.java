@@ -3,6 +3,7 @@ package dev.weft.tensor;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.weft.WeftException;
+import dev.weft.io.AtomicFile;
 import dev.weft.proto.TensorProto;
 import java.io.IOException;
 import java.io.InputStream;

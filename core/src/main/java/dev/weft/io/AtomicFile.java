@@ -1,4 +1,4 @@
-package dev.weft.tensor;
+package dev.weft.io;
 
 import dev.weft.WeftException;
 import java.io.BufferedOutputStream;
@@ -14,14 +14,14 @@ import java.nio.file.attribute.PosixFileAttributeView;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** Writes a file beside its destination and renames it there, so that a reader sees the old content or all the new. */
-final class AtomicFile {
+public final class AtomicFile {
     private AtomicFile() {}
 
-    interface Content {
+    public interface Content {
         void writeTo(OutputStream out) throws IOException;
     }
 
-    static void write(Path file, Content content) throws IOException {
+    public static void write(Path file, Content content) throws IOException {
         boolean replaces = Files.exists(file);
         if (replaces && !Files.isRegularFile(file)) {
             throw new WeftException("not a regular file");
