@@ -32,7 +32,6 @@
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-core</artifactId>
-      <version>2.22.4</version>
     </dependency>
   </dependencies>
 

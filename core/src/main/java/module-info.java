@@ -1,6 +1,7 @@
 /** Weft compiles ONNX models and index notation for the processor at hand, and runs them on a bytecode VM. */
 @SuppressWarnings("requires-automatic") // Protobuf's jar names its module in the manifest only.
 module dev.weft {
+    requires com.fasterxml.jackson.core;
     requires com.google.protobuf;
     requires static jdk.jfr;
     requires static transitive org.jspecify;
