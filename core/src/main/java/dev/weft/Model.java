@@ -1,5 +1,9 @@
 package dev.weft;
 
+import dev.weft.runtime.RunProfile;
+import dev.weft.profile.MetricCollector;
+import dev.weft.profile.Report;
+import dev.weft.profile.ExecutionObserver;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource;
@@ -38,9 +42,17 @@ public final class Model implements AutoCloseable {
      *     the model stays usable
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
+        return run(inputs, List.of());
+    }
+
+    /**
+     * Runs the model once under observers, such as a {@link dev.weft.profile.TracingObserver}. They see this call alone, and
+     * once each the model's loading and compiling; other threads' calls go on unobserved.
+     */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, List<ExecutionObserver> observers) {
         List<Tensor> arguments = signature.arrange(inputs);
         Program program = programFor(arguments);
-        List<Tensor> results = program.run(arguments);
+        List<Tensor> results = program.run(arguments, observers);
         List<Graph.Output> names = program.listing().source().outputs();
         Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
@@ -68,6 +80,21 @@ public final class Model implements AutoCloseable {
             destinations.add(destination);
         }
         program.runInto(arguments, destinations);
+    }
+
+    /** Profiles one run, with no collectors or further observers. */
+    public Report profile(Map<String, Tensor> inputs) {
+        return profile(inputs, List.of(), List.of());
+    }
+
+    /**
+     * Runs the model exactly once and reports where the time and memory went; warm it up first. Other threads' calls go on
+     * unprofiled. The first profile of a process then spends a moment measuring the machine's limits.
+     */
+    public Report profile(Map<String, Tensor> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
+        List<Tensor> arguments = signature.arrange(inputs);
+        List<String> names = inputs().stream().map(Port::name).toList();
+        return RunProfile.measure(engine, programFor(arguments), names, arguments, collectors, others);
     }
 
     private Program programFor(List<Tensor> arguments) {

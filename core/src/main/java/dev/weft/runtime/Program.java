@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import dev.weft.profile.ShapeStrings;
+import dev.weft.profile.ExecutionObserver;
 import dev.weft.WeftException;
 import dev.weft.graph.Graph;
 import dev.weft.tensor.Tensor;
@@ -28,7 +30,15 @@ public final class Program {
 
     /** New tensors, which belong to the caller. */
     public List<Tensor> run(List<Tensor> inputs) {
-        Tuple results = invoke(BytecodeGenerator.MAIN, inputs);
+        return run(inputs, List.of());
+    }
+
+    /** The observers watch this call alone, and are first told of any loading and compiling that is news to them. */
+    public List<Tensor> run(List<Tensor> inputs, List<ExecutionObserver> observers) {
+        for (int position = 0; position < observers.size(); position++) {
+            engine.timeline().tell(observers.get(position));
+        }
+        Tuple results = invoke(BytecodeGenerator.MAIN, inputs, observers);
         List<Tensor> outputs = new ArrayList<>(results.size());
         for (int position = 0; position < results.size(); position++) {
             outputs.add((Tensor) Objects.requireNonNull(results.get(position)));
@@ -60,13 +70,23 @@ public final class Program {
             }
             arguments.add(output);
         }
-        invoke(BytecodeGenerator.MAIN_INTO, arguments);
+        invoke(BytecodeGenerator.MAIN_INTO, arguments, List.of());
     }
 
-    private Tuple invoke(String function, List<Tensor> arguments) {
+    private Tuple invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
+        FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         Lock use = engine.enter();
         try {
-            return (Tuple) Objects.requireNonNull(machine.invoke(function, arguments.toArray()));
+            if (event != null) {
+                event.begin();
+            }
+            Object results = machine.invoke(observers, function, arguments.toArray());
+            if (event != null && event.shouldCommit()) {
+                event.graph = listing.source().name();
+                event.shapes = ShapeStrings.of(arguments);
+                event.commit();
+            }
+            return (Tuple) Objects.requireNonNull(results);
         } catch (ArithmeticException overflow) {
             throw tooLarge(listing.source(), overflow);
         } finally {
