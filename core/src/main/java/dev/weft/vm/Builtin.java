@@ -33,7 +33,17 @@ enum Builtin implements PackedFunction {
     COPY(1, 1),
     NULL_VALUE(0, 0),
     READ_IF_COND(1, 1),
-    ENSURE_ZERO_OFFSET(1, 1);
+    ENSURE_ZERO_OFFSET(1, 1),
+    TO_DEVICE(3, 3),
+    INVOKE_DEBUG_FUNC(3),
+    ATTENTION_KV_CACHE_CREATE(2, 3),
+    ATTENTION_KV_CACHE_APPEND(2, 2),
+    ATTENTION_KV_CACHE_UPDATE(2, 2),
+    ATTENTION_KV_CACHE_VIEW(1, 2),
+    ATTENTION_KV_CACHE_WINDOW_OVERRIDE(3, 3),
+    ATTENTION_KV_CACHE_WINDOW_OVERRIDE_WITH_SINKS(4, 4),
+    ATTENTION_KV_CACHE_ARRAY_POPN(2, 2),
+    ATTENTION_KV_CACHE_ARRAY_CLEAR(1, 1);
 
     /** The most slots of a shape heap, and the most sizes that a tensor may turn into. Real programs use hundreds. */
     private static final int MAX_SIZES = 1 << 20;
@@ -96,6 +106,16 @@ enum Builtin implements PackedFunction {
             case NULL_VALUE -> null;
             case READ_IF_COND -> readCondition(in);
             case ENSURE_ZERO_OFFSET -> ensureZeroOffset(in.tensor(0));
+            case TO_DEVICE -> toDevice(in);
+            case INVOKE_DEBUG_FUNC -> invokeDebugFunction(in);
+            case ATTENTION_KV_CACHE_CREATE -> KvCache.create(in);
+            case ATTENTION_KV_CACHE_APPEND -> in.cache(0).append(in);
+            case ATTENTION_KV_CACHE_UPDATE -> in.cache(0).update(in);
+            case ATTENTION_KV_CACHE_VIEW -> in.cache(0).view(in);
+            case ATTENTION_KV_CACHE_WINDOW_OVERRIDE -> in.cache(0).overrideWindow(in, 0);
+            case ATTENTION_KV_CACHE_WINDOW_OVERRIDE_WITH_SINKS -> in.cache(0).overrideWindow(in, in.integer(3));
+            case ATTENTION_KV_CACHE_ARRAY_POPN -> KvCache.popEach(in);
+            case ATTENTION_KV_CACHE_ARRAY_CLEAR -> KvCache.clearEach(in);
         };
     }
 
@@ -177,6 +197,25 @@ enum Builtin implements PackedFunction {
             return tensor.getLong(0) != 0;
         }
         throw in.wrongKind(0, "an integer, a boolean, or a tensor that starts with one");
+    }
+
+    private static Tensor toDevice(Operands in) {
+        in.expectHost(1);
+        return in.tensor(0).copy();
+    }
+
+    /** Gives its first argument, a token with which a compiler keeps such calls in order. */
+    private static @Nullable Object invokeDebugFunction(Operands in) {
+        if (!(in.get(2) instanceof String)) {
+            throw in.wrongKind(2, "a string");
+        }
+        PackedFunction function = Registry.require(in.string(1));
+        // Builtins that call each other would nest on Java's stack with nothing to count them.
+        if (function instanceof Builtin) {
+            throw in.fault(function + " is not a debug function");
+        }
+        function.call(in.from(2));
+        return in.get(0);
     }
 
     private static Tensor ensureZeroOffset(Tensor tensor) {

@@ -72,10 +72,19 @@ final class Code {
     }
 
     void setWord(int index, int word, long value) {
-        if (word < 0 || word >= length(index)) {
-            throw new WeftException("instruction " + index + " has " + length(index) + " words, so no word " + word);
-        }
+        checkWord(index, word, length(index));
         words[offsets[index] + word] = value;
+    }
+
+    long word(int index, int word) {
+        checkWord(index, word, length(index));
+        return words[offsets[index] + word];
+    }
+
+    static void checkWord(int index, int word, int length) {
+        if (word < 0 || word >= length) {
+            throw new WeftException("instruction " + index + " has " + length + " words, so no word " + word);
+        }
     }
 
     private int length(int index) {

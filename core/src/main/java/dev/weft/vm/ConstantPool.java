@@ -43,7 +43,7 @@ final class ConstantPool {
     }
 
     /** A view, since a copy would double a model's weights. Only pooled memory is too short-lived for that. */
-    private static Tensor readOnly(Tensor tensor) {
+    static Tensor readOnly(Tensor tensor) {
         MemorySegment data = (tensor.storage().isPooled() ? tensor.copy() : tensor).data();
         return Tensor.over(Storage.borrowed(data.asReadOnly()), 0, tensor.type(), tensor.shape());
     }

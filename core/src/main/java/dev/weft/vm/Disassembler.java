@@ -2,6 +2,7 @@ package dev.weft.vm;
 
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -48,7 +49,7 @@ final class Disassembler {
         };
     }
 
-    private static String operand(Argument argument, List<FunctionInfo> functions) {
+    static String operand(Argument argument, List<FunctionInfo> functions) {
         return switch (argument.kind()) {
             case REGISTER -> register(argument.value());
             case IMMEDIATE -> "i" + argument.value();
@@ -57,11 +58,11 @@ final class Disassembler {
         };
     }
 
-    private static String register(long number) {
+    static String register(long number) {
         return number == Argument.VOID_REGISTER ? "%void" : number == Argument.VM_REGISTER ? "%vm" : "%" + number;
     }
 
-    private static String name(long index, List<FunctionInfo> functions) {
+    static String name(long index, List<FunctionInfo> functions) {
         return index >= 0 && index < functions.size()
                 ? functions.get((int) index).name()
                 : "unknown_func_index(" + index + ")";
@@ -70,15 +71,25 @@ final class Disassembler {
     private static String constant(Object constant) {
         return switch (constant) {
             case Tensor tensor -> tensor.rank() == 0 ? "scalar" : Arrays.toString(tensor.shape());
-            case String string ->
-                '"'
-                        + string.replace("\\", "\\\\")
-                                .replace("\"", "\\\"")
-                                .replace("\n", "\\n")
-                                .replace("\r", "\\r")
-                        + '"';
+            case String string -> quoted(string);
             default -> constant.toString();
         };
+    }
+
+    /** A literal that fits one line and survives UTF-8, with escapes that Java and Python share. */
+    static String quoted(String string) {
+        StringBuilder text = new StringBuilder("\"");
+        string.codePoints().forEach(character -> {
+            int simple = "\"\\\n\r\t".indexOf(character);
+            if (simple >= 0) {
+                text.append('\\').append("\"\\nrt".charAt(simple));
+            } else if (Character.isISOControl(character) || Character.getType(character) == Character.SURROGATE) {
+                text.append("\\u").append(HexFormat.of().toHexDigits((char) character));
+            } else {
+                text.appendCodePoint(character);
+            }
+        });
+        return text.append('"').toString();
     }
 
     private static String padded(String text, int width) {

@@ -7,19 +7,29 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Verified bytecode with its function table and constants. Any number of VMs and threads may share one. */
+/**
+ * Bytecode with its function table and constants, and as imports the modules that it calls. Any number of VMs and
+ * threads may share one.
+ */
 public final class Executable implements VmModule {
     private final List<FunctionInfo> functionTable;
     private final Map<String, Integer> functionMap = new LinkedHashMap<>();
     private final List<Object> constants;
-    private final List<Instruction> instructions;
+    private final int instructionCount;
     private final Imports imports = new Imports();
+
+    // Both guarded by this. The array is replaced, never written, so VMs and callers may keep it.
+    private Instruction[] verified;
+
+    /** The words, from a patch until they have passed the verifier again. */
+    private @Nullable Code patched;
 
     /** The instructions must have passed the {@link Verifier}. */
     Executable(List<FunctionInfo> functionTable, List<Object> constants, Instruction[] instructions) {
         this.functionTable = List.copyOf(functionTable);
         this.constants = List.copyOf(constants);
-        this.instructions = List.of(instructions);
+        this.instructionCount = instructions.length;
+        this.verified = instructions.clone();
         for (FunctionInfo function : functionTable) {
             functionMap.put(function.name(), functionMap.size());
         }
@@ -38,11 +48,7 @@ public final class Executable implements VmModule {
     /** The executable's methods by name. The functions of its table need a VM. */
     @Override
     public @Nullable PackedFunction getFunction(String name) {
-        return switch (name) {
-            case "stats" -> _ -> stats();
-            case "as_text" -> _ -> asText();
-            default -> null;
-        };
+        return ControlFunctions.of(this, name);
     }
 
     @Override
@@ -70,24 +76,51 @@ public final class Executable implements VmModule {
     }
 
     public int instructionCount() {
-        return instructions.size();
+        return instructionCount;
     }
 
     /** An instruction, numbered across all functions. */
-    public Instruction getInstruction(int index) {
-        if (index < 0 || index >= instructions.size()) {
-            throw new WeftException("there is no instruction " + index + " among " + instructions.size());
+    public synchronized Instruction getInstruction(int index) {
+        if (index < 0 || index >= instructionCount) {
+            throw new WeftException("there is no instruction " + index + " among " + instructionCount);
         }
-        return instructions.get(index);
+        return patched == null ? verified[index] : patched.get(index);
+    }
+
+    /**
+     * Overwrites one word of an instruction; word 0 is the opcode. Existing VMs keep their code. The next VM to be made
+     * verifies the new code first, so it may be invalid between two patches.
+     */
+    public synchronized void setInstructionData(int instruction, int word, long value) {
+        Code code = encode();
+        code.setWord(instruction, word, value);
+        patched = code;
+    }
+
+    /** One word of an instruction. */
+    public synchronized long getInstructionData(int instruction, int word) {
+        if (patched != null) {
+            return patched.word(instruction, word);
+        }
+        Code one = new Code();
+        one.add(getInstruction(instruction));
+        long[] words = one.words();
+        Code.checkWord(instruction, word, words.length);
+        return words[word];
+    }
+
+    /** A new VM with a pool of its own. See {@link VirtualMachine#VirtualMachine(Executable)}. */
+    public VirtualMachine vmLoadExecutable() {
+        return new VirtualMachine(this);
     }
 
     /** A copy of the words of all instructions. */
-    public long[] instructionData() {
+    public synchronized long[] instructionData() {
         return encode().words();
     }
 
     /** For each instruction, the index of its first word. */
-    public long[] instructionOffsets() {
+    public synchronized long[] instructionOffsets() {
         return encode().offsets();
     }
 
@@ -101,9 +134,40 @@ public final class Executable implements VmModule {
         return Disassembler.stats(this);
     }
 
+    /** The VM functions as calls to a builder in Python. Constants and declarations are left out. */
+    public String asPython() {
+        return PythonText.of(this);
+    }
+
+    /** All but the imports, as text that {@link #fromAssembly} reads back exactly. Holds up to 512 MiB of tensors. */
+    public String asAssembly() {
+        return AssemblyPrinter.print(this);
+    }
+
+    /**
+     * Parses and verifies the text of {@link #asAssembly}.
+     *
+     * @throws WeftException with the line and column of the first fault
+     */
+    public static Executable fromAssembly(String text) {
+        return AssemblyParser.parse(text);
+    }
+
+    /** The only way to code that may run. The caller must not write to the array. */
+    synchronized Instruction[] verifiedInstructions() {
+        if (patched != null) {
+            verified = Verifier.verify(functionTable, constants.size(), patched);
+            patched = null;
+        }
+        return verified;
+    }
+
     private Code encode() {
+        if (patched != null) {
+            return patched;
+        }
         Code code = new Code();
-        for (Instruction instruction : instructions) {
+        for (Instruction instruction : verified) {
             code.add(instruction);
         }
         return code;

@@ -21,9 +21,6 @@ import org.jspecify.annotations.Nullable;
  * }
  */
 public final class ExecutableBuilder {
-    private static final int PACKED_ARGUMENT_COUNT = -2;
-    private static final int NO_BODY = -1;
-
     private final List<FunctionInfo> functions = new ArrayList<>();
     private final Map<String, Integer> functionIndices = new HashMap<>();
     private final ConstantPool constants = new ConstantPool();
@@ -38,10 +35,7 @@ public final class ExecutableBuilder {
     public void declareFunction(String name, Kind kind) {
         Integer index = functionIndices.putIfAbsent(name, functions.size());
         if (index == null) {
-            functions.add(
-                    kind == Kind.PACKED
-                            ? new FunctionInfo(kind, name, 0, 0, PACKED_ARGUMENT_COUNT, 0, List.of())
-                            : new FunctionInfo(kind, name, NO_BODY, NO_BODY, 0, 0, List.of()));
+            functions.add(FunctionInfo.declared(kind, name));
         } else if (functions.get(index).kind() != kind) {
             throw new WeftException("function " + name + " is already declared as "
                     + (kind == Kind.PACKED ? "a VM function" : "packed"));
@@ -190,10 +184,10 @@ public final class ExecutableBuilder {
             throw new WeftException("function " + name + " cannot have " + inputCount + " inputs");
         }
         declareFunction(name, Kind.VM_FUNCTION);
-        if (functions.get(indexOf(name)).start() != NO_BODY) {
+        if (functions.get(indexOf(name)).start() != FunctionInfo.NO_BODY) {
             throw new WeftException("function " + name + " already has a body");
         }
-        open = new FunctionInfo(Kind.VM_FUNCTION, name, code.count(), NO_BODY, inputCount, 0, parameterNames);
+        open = new FunctionInfo(Kind.VM_FUNCTION, name, code.count(), FunctionInfo.NO_BODY, inputCount, 0, parameterNames);
         nextRegister = inputCount;
     }
 

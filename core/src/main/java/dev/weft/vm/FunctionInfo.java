@@ -1,5 +1,6 @@
 package dev.weft.vm;
 
+import dev.weft.WeftException;
 import java.util.List;
 
 /**
@@ -21,6 +22,9 @@ public record FunctionInfo(
         int argumentCount,
         long registerCount,
         List<String> parameterNames) {
+    static final int NO_BODY = -1;
+    private static final int PACKED_ARGUMENT_COUNT = -2;
+
     /** Later releases may add constants. */
     public enum Kind {
         /** Only a name, bound to a host function or a builtin when a VM is made. */
@@ -32,6 +36,19 @@ public record FunctionInfo(
     /** Copies the list. */
     public FunctionInfo {
         parameterNames = List.copyOf(parameterNames);
+    }
+
+    /** The entry of a packed function, or that of a VM function until its body is known. */
+    static FunctionInfo declared(Kind kind, String name) {
+        return kind == Kind.PACKED
+                ? new FunctionInfo(kind, name, 0, 0, PACKED_ARGUMENT_COUNT, 0, List.of())
+                : new FunctionInfo(kind, name, NO_BODY, NO_BODY, 0, 0, List.of());
+    }
+
+    void checkArgumentCount(int given) {
+        if (given != argumentCount) {
+            throw new WeftException(wrongArgumentCount(given));
+        }
     }
 
     String wrongArgumentCount(int given) {

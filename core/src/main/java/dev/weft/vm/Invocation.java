@@ -168,9 +168,7 @@ final class Invocation {
     }
 
     private void enter(FunctionInfo function, @Nullable Object[] arguments) {
-        if (arguments.length != function.argumentCount()) {
-            throw new WeftException(function.wrongArgumentCount(arguments.length));
-        }
+        function.checkArgumentCount(arguments.length);
         if (frames.size() == MAX_FRAMES) {
             throw new WeftException("calls nest more than " + MAX_FRAMES + " deep, in function " + function.name());
         }

@@ -171,6 +171,7 @@ final class Leases {
                 || value instanceof Boolean
                 || value instanceof String
                 || value instanceof Shape
+                || value instanceof KvCache
                 || value instanceof Enum
                 || (value.getClass().isArray() && !(value instanceof Object[])));
     }

@@ -7,15 +7,22 @@ import dev.weft.tensor.Tensor;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The arguments of a call to a builtin. Registers have no types, so each is checked as it is taken. */
+/** The arguments of a call to a builtin or a control function. Registers have no types, so each is checked as it is taken. */
 final class Operands {
-    private final Builtin builtin;
+    /** The CPU, as DLPack numbers devices. */
+    private static final int HOST_DEVICE_TYPE = 1;
+
+    private final String function;
     private final @Nullable Object[] values;
 
     Operands(Builtin builtin, @Nullable Object[] values) {
-        this.builtin = builtin;
+        this(builtin.toString(), values, builtin.fewestArguments, builtin.mostArguments);
+    }
+
+    Operands(String function, @Nullable Object[] values, int fewest, int most) {
+        this.function = function;
         this.values = values;
-        expectCount(builtin.fewestArguments, builtin.mostArguments);
+        expectCount(fewest, most);
     }
 
     void expectCount(long fewest, long most) {
@@ -46,6 +53,44 @@ final class Operands {
             return integer;
         }
         throw wrongKind(index, "an integer");
+    }
+
+    @Nullable
+    Object[] between(int start, int end) {
+        return Arrays.copyOfRange(values, start, end);
+    }
+
+    /** All from that index on. */
+    long[] integers(int start) {
+        long[] integers = new long[values.length - start];
+        for (int i = 0; i < integers.length; i++) {
+            integers[i] = integer(start + i);
+        }
+        return integers;
+    }
+
+    boolean truth(int index) {
+        return get(index) instanceof Boolean truth ? truth : integer(index) != 0;
+    }
+
+    String string(int index) {
+        return as(index, String.class, "a string");
+    }
+
+    VmModule module(int index) {
+        return as(index, VmModule.class, "a module");
+    }
+
+    KvCache cache(int index) {
+        return as(index, KvCache.class, "a KV cache");
+    }
+
+    /** Takes a device's type and id. Tensors live on no other device so far. */
+    void expectHost(int typeIndex) {
+        if (integer(typeIndex) != HOST_DEVICE_TYPE || integer(typeIndex + 1) != 0) {
+            throw fault("there is no device of type " + integer(typeIndex) + " and id " + integer(typeIndex + 1)
+                    + "; the host has type 1 and id 0");
+        }
     }
 
     Tensor tensor(int index) {
@@ -82,7 +127,7 @@ final class Operands {
 
     /** A fault in the bytecode. */
     WeftException fault(String cause) {
-        return new WeftException(builtin + ": " + cause);
+        return new WeftException(function + ": " + cause);
     }
 
     /** A value that fails a check, under the context string at that index if there is one. */

@@ -41,6 +41,7 @@ final class Values {
             case DataType type -> "the dtype " + type;
             case String _ -> "a string";
             case Storage _ -> "a storage";
+            case KvCache _ -> "a KV cache";
             case PackedFunction _ -> "a function";
             default -> "an object of class " + value.getClass().getSimpleName();
         };

@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,12 +20,14 @@ final class Verifier {
     private final Instruction[] instructions;
     private final FunctionInfo function;
     private final RegisterNumbers numbers;
+    private final @Nullable IntFunction<String> sourcePlaces;
 
     /** Which instructions a jump leads to, counted from the function's start. */
     private final BitSet jumpTargets = new BitSet();
 
     private Verifier(
-            List<FunctionInfo> functions, int constantCount, Instruction[] instructions, FunctionInfo function) {
+            List<FunctionInfo> functions, int constantCount, Instruction[] instructions, FunctionInfo function, @Nullable IntFunction<String> sourcePlaces) {
+        this.sourcePlaces = sourcePlaces;
         this.functions = functions;
         this.constantCount = constantCount;
         this.instructions = instructions;
@@ -34,6 +37,12 @@ final class Verifier {
 
     /** Gives the decoded instructions, or throws at the first fault. */
     static Instruction[] verify(List<FunctionInfo> functions, int constantCount, Code code) {
+        return verify(functions, constantCount, code, null);
+    }
+
+    /** For code from a text, where a fault starts with the place of its instruction. */
+    static Instruction[] verify(
+            List<FunctionInfo> functions, int constantCount, Code code, @Nullable IntFunction<String> sourcePlaces) {
         Instruction[] instructions = new Instruction[code.count()];
         for (int pc = 0; pc < instructions.length; pc++) {
             try {
@@ -50,7 +59,7 @@ final class Verifier {
         }
         for (FunctionInfo function : functions) {
             if (function.kind() == FunctionInfo.Kind.VM_FUNCTION) {
-                Verifier verifier = new Verifier(functions, constantCount, instructions, function);
+                Verifier verifier = new Verifier(functions, constantCount, instructions, function, sourcePlaces);
                 for (int pc = function.start(); pc < function.end(); pc++) {
                     verifier.checkOperands(pc);
                 }
@@ -202,6 +211,6 @@ final class Verifier {
         for (int shown = Math.max(function.start(), pc - CONTEXT_LINES); shown <= last; shown++) {
             text.append(shown == pc ? "\n> " : "\n  ").append(Disassembler.line(instructions[shown], functions));
         }
-        return new WeftException(text.toString());
+        return new WeftException((sourcePlaces == null ? "" : sourcePlaces.apply(pc) + ": ") + text.toString());
     }
 }
