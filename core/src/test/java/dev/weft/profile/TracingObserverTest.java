@@ -320,6 +320,8 @@ class TracingObserverTest {
         List<String> frames = execute("node", "" + script, speedscope, "" + directory.resolve("trace.chrome.json"));
         assertThat(frames)
                 .map(line -> URLDecoder.decode(line, StandardCharsets.UTF_8).replaceFirst(" \\(pid 0, tid \\d+\\)", ""))
+                // It appends an event's arguments to its name.
+                .map(line -> line.substring(0, line.lastIndexOf(" {")))
                 .containsExactlyInAnyOrderElementsOf(begins().stream()
                         .map(event -> event.track() + "\t" + event.name())
                         .toList());
