@@ -20,6 +20,9 @@ public interface Target extends Machine {
 
     CompiledKernel compile(Kernel kernel);
 
+    /** The code that {@link #compile} generates, as lines of text for people. It runs nothing. */
+    String listing(Kernel kernel);
+
     /** Memory for weights and intermediates, on a cache line, that lasts as long as the arena. */
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);

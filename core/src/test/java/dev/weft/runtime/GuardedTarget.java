@@ -16,6 +16,11 @@ import java.lang.foreign.MemorySegment;
  */
 record GuardedTarget(Target target) implements Target {
     @Override
+    public String listing(Kernel kernel) {
+        return target.listing(kernel);
+    }
+
+    @Override
     public CompiledKernel compile(Kernel kernel) {
         CompiledKernel code = target.compile(kernel);
         return new CompiledKernel() {

@@ -3,10 +3,12 @@ package dev.weft.target.jvm;
 import dev.weft.kernel.Kernel;
 import dev.weft.target.CompiledKernel;
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.MethodModel;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.ConstantDescs;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
+import java.lang.reflect.AccessFlag;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +70,18 @@ final class JvmKernel implements CompiledKernel {
                         code -> new MethodWriter(code, self, layout, usage).write(steps));
             }
         });
+    }
+
+    /** The methods that do the work, as the Class-File API prints them. */
+    static String listing(Kernel kernel, List<List<Step>> methods) {
+        byte[] bytes = classFile(kernel.name(), new Layout(kernel.valueCount(), methods), methods);
+        StringBuilder text = new StringBuilder();
+        for (MethodModel method : ClassFile.of().parse(bytes).methods()) {
+            if (method.flags().has(AccessFlag.STATIC)) {
+                text.append(method.toDebugString().strip()).append('\n');
+            }
+        }
+        return text.toString();
     }
 
     /** Keeps enough of the kernel's name to find it in a profile. */

@@ -80,4 +80,9 @@ public final class JvmTarget implements Target {
     public CompiledKernel compile(Kernel kernel) {
         return new JvmKernel(kernel, Outliner.split(kernel.body()));
     }
+
+    @Override
+    public String listing(Kernel kernel) {
+        return JvmKernel.listing(kernel, Outliner.split(kernel.body()));
+    }
 }

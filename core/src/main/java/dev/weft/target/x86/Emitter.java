@@ -32,7 +32,7 @@ final class Emitter {
 
     static final Register K7 = Register.mask(7);
 
-    final Assembler assembler = new Assembler();
+    final Assembler assembler;
     final VectorAssembler vectors;
     final InstructionSet set;
     final boolean avx512;
@@ -41,7 +41,8 @@ final class Emitter {
     /** The registers of the copies that the loop being emitted has made. */
     private final @Nullable Register[] copies;
 
-    Emitter(InstructionSet set, Liveness liveness, int valueCount) {
+    Emitter(Assembler assembler, InstructionSet set, Liveness liveness, int valueCount) {
+        this.assembler = assembler;
         this.set = set;
         this.avx512 = set == InstructionSet.AVX512;
         this.vectors = assembler.vectors(avx512);

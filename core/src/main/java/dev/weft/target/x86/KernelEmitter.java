@@ -40,10 +40,10 @@ final class KernelEmitter {
     private final MemoryEmitter memory;
     private final List<Failure> failures = new ArrayList<>();
 
-    private KernelEmitter(Kernel kernel, InstructionSet set, Liveness liveness) {
+    private KernelEmitter(Assembler assembler, Kernel kernel, InstructionSet set, Liveness liveness) {
         this.liveness = liveness;
-        this.emitter = new Emitter(set, liveness, kernel.valueCount());
-        this.assembler = emitter.assembler;
+        this.emitter = new Emitter(assembler, set, liveness, kernel.valueCount());
+        this.assembler = assembler;
         this.integers = new IntegerEmitter(emitter);
         this.masks = new MaskEmitter(emitter);
         this.floats = new FloatEmitter(emitter, masks);
@@ -52,11 +52,11 @@ final class KernelEmitter {
         this.memory = new MemoryEmitter(emitter, integers, integerVectors, masks);
     }
 
-    static byte[] emit(Kernel kernel, InstructionSet set, int registerLimit) {
+    static byte[] emit(Assembler assembler, Kernel kernel, InstructionSet set, int registerLimit) {
         Liveness liveness = new Liveness(kernel, set);
         Frame frame = new Frame(kernel.name(), kernel.bufferCount());
         RegisterAllocator.allocate(liveness, set, registerLimit, frame);
-        return new KernelEmitter(kernel, set, liveness).function(kernel, frame);
+        return new KernelEmitter(assembler, kernel, set, liveness).function(kernel, frame);
     }
 
     private byte[] function(Kernel kernel, Frame frame) {

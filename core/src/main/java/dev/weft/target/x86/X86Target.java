@@ -5,6 +5,7 @@ import dev.weft.kernel.Kernel;
 import dev.weft.kernel.TileShape;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
+import dev.weft.target.x86.assembler.Assembler;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -67,7 +68,13 @@ public final class X86Target implements Target {
 
     /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */
     public byte[] machineCode(Kernel kernel) {
-        return KernelEmitter.emit(kernel, set, registerLimit);
+        return KernelEmitter.emit(new Assembler(), kernel, set, registerLimit);
+    }
+
+    @Override
+    public String listing(Kernel kernel) {
+        Assembler assembler = new Assembler(true);
+        return assembler.listing(KernelEmitter.emit(assembler, kernel, set, registerLimit));
     }
 
     @Override

@@ -1,7 +1,11 @@
 package dev.weft.target.x86.assembler;
 
+import static dev.weft.target.x86.assembler.Transcript.text;
+
 import dev.weft.target.x86.assembler.Operand.Immediate;
 import dev.weft.target.x86.assembler.Operand.Memory;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Instructions on general registers, and control flow. Operands come in Intel's order, the destination first, and are
@@ -75,10 +79,20 @@ public final class Assembler {
     private static final int REX_WIDE = 0x48;
 
     private final CodeBuffer buffer = new CodeBuffer();
+    private final @Nullable Transcript transcript;
+
+    public Assembler() {
+        this(false);
+    }
+
+    /** One that is listed keeps the text of each instruction as well. */
+    public Assembler(boolean listed) {
+        transcript = listed ? new Transcript(buffer) : null;
+    }
 
     /** Writes vector instructions to the same code. Unless told that AVX-512 is there, it refuses what needs that. */
     public VectorAssembler vectors(boolean avx512) {
-        return new VectorAssembler(buffer, avx512);
+        return new VectorAssembler(buffer, transcript, avx512);
     }
 
     /** The bytes of instructions so far. */
@@ -91,16 +105,31 @@ public final class Assembler {
         return buffer.finish();
     }
 
+    /** The text of the code that {@link #finish} gave. */
+    public String listing(byte[] code) {
+        if (transcript == null) {
+            throw new IllegalStateException("this assembler keeps no listing");
+        }
+        return transcript.print(code);
+    }
+
     /** Leaves the flags alone. */
     public void move(Register to, Operand from) {
         if (!(from instanceof Immediate immediate)) {
             if (to != from) {
-                encode(REX_WIDE, 0x8B, to.number(), from);
+                if (transcript != null) {
+transcript.addWide("mov", to, from);
+}
+encode(REX_WIDE, 0x8B, to.number(), from);
             }
             return;
         }
         long value = immediate.value();
-        if (value < 0 && immediate.fitsInt()) {
+        if (transcript != null) {
+boolean narrow = value >>> 32 == 0;
+transcript.add(narrow || immediate.fitsInt() ? "mov" : "movabs", text(to, narrow ? 4 : 8), text(from, 8));
+}
+if (value < 0 && immediate.fitsInt()) {
             encode(REX_WIDE, 0xC7, 0, to);
             buffer.put(value, 4);
         } else {
@@ -112,6 +141,10 @@ public final class Assembler {
 
     /** Extends the low 1, 2, 4 or 8 bytes of a register or of memory. */
     public void extend(Register to, Operand from, int bytes, boolean signed) {
+if (transcript != null && bytes < 8) {
+String mnemonic = bytes < 4 ? (signed ? "movsx" : "movzx") : signed ? "movsxd" : "mov";
+transcript.add(mnemonic, text(to, bytes == 4 && !signed ? 4 : 8), text(from, bytes));
+}
         switch (bytes) {
             case 1 -> encode(REX_WIDE, signed ? 0x0FBE : 0x0FB6, to.number(), from);
             case 2 -> encode(REX_WIDE, signed ? 0x0FBF : 0x0FB7, to.number(), from);
@@ -121,6 +154,9 @@ public final class Assembler {
     }
 
     public void store(Memory to, Register from, int bytes) {
+if (transcript != null) {
+transcript.add("mov", text(to, bytes), text(from, bytes));
+}
         if (bytes == 2) {
             buffer.put(0x66);
         }
@@ -129,6 +165,9 @@ public final class Assembler {
     }
 
     public void loadAddress(Register to, Memory address) {
+if (transcript != null) {
+transcript.add("lea", text(to, 8), Transcript.address(address));
+}
         encode(REX_WIDE, 0x8D, to.number(), address);
     }
 
@@ -136,67 +175,109 @@ public final class Assembler {
         if (from instanceof Immediate immediate) {
             arithmetic(operation, to, Math.toIntExact(immediate.value()));
         } else {
-            encode(REX_WIDE, (operation.digit << 3) | 3, to.number(), from);
+            if (transcript != null) {
+transcript.addWide(operation.name(), to, from);
+}
+encode(REX_WIDE, (operation.digit << 3) | 3, to.number(), from);
         }
     }
 
     public void arithmetic(Arithmetic operation, Operand to, int value) {
+if (transcript != null) {
+transcript.addWide(operation.name(), to, new Immediate(value));
+}
         boolean small = value == (byte) value;
         encode(REX_WIDE, small ? 0x83 : 0x81, operation.digit, to);
         buffer.put(value, small ? 1 : 4);
     }
 
     public void multiply(Register to, Operand from) {
+if (transcript != null) {
+transcript.addWide("imul", to, from);
+}
         encode(REX_WIDE, 0x0FAF, to.number(), from);
     }
 
     public void multiply(Register to, Operand from, int factor) {
+if (transcript != null) {
+transcript.addWide("imul", to, from, new Immediate(factor));
+}
         encode(REX_WIDE, 0x69, to.number(), from);
         buffer.put(factor, 4);
     }
 
     public void unary(Unary operation, Operand operand) {
+if (transcript != null) {
+transcript.addWide(operation.name(), operand);
+}
         encode(REX_WIDE, 0xF7, operation.digit, operand);
     }
 
     public void shift(Shift operation, Register register, int count) {
+if (transcript != null) {
+transcript.addWide(operation.name(), register, new Immediate(count));
+}
         encode(REX_WIDE, 0xC1, operation.digit, register);
         buffer.put(count);
     }
 
     /** By the low six bits of rcx. */
     public void shiftByRcx(Shift operation, Register register) {
+if (transcript != null) {
+transcript.add(operation.name(), text(register, 8), "cl");
+}
         encode(REX_WIDE, 0xD3, operation.digit, register);
     }
 
     public void test(Operand operand, int bits) {
+if (transcript != null) {
+transcript.addWide("test", operand, new Immediate(bits));
+}
         encode(REX_WIDE, 0xF7, 0, operand);
         buffer.put(bits, 4);
     }
 
     public void moveIf(Condition condition, Register to, Operand from) {
+if (transcript != null) {
+transcript.addWide("cmov" + condition.suffix, to, from);
+}
         encode(REX_WIDE, 0x0F40 | condition.code, to.number(), from);
     }
 
     /** Sets the low byte only. */
     public void set(Condition condition, Register to) {
+if (transcript != null) {
+transcript.add("set" + condition.suffix, text(to, 1));
+}
         encode(REX, 0x0F90 | condition.code, 0, to);
     }
 
     public void push(Register register) {
+if (transcript != null) {
+transcript.addWide("push", register);
+}
         encodeInOpcode(0, 0x50, register);
     }
 
     public void pop(Register register) {
+if (transcript != null) {
+transcript.addWide("pop", register);
+}
         encodeInOpcode(0, 0x58, register);
     }
 
     /** {@code prefetcht1}: into the second-level cache. */
     public void prefetch(Memory address) {
+if (transcript != null) {
+transcript.add("prefetcht1", text(address, 1));
+}
         encode(0, 0x0F18, 2, address);
     }
 
     public void plain(Plain instruction) {
+if (transcript != null) {
+transcript.add(instruction.name());
+}
         buffer.put(instruction.littleEndianBytes, instruction.length);
     }
 
@@ -205,11 +286,17 @@ public final class Assembler {
     }
 
     public void jump(Label label) {
+if (transcript != null) {
+transcript.add("jmp", List.of(Transcript.LABEL), label);
+}
         buffer.put(0xE9);
         buffer.putDistance(label, 0);
     }
 
     public void jumpIf(Condition condition, Label label) {
+if (transcript != null) {
+transcript.add("j" + condition.suffix, List.of(Transcript.LABEL), label);
+}
         int distance = label.offset - (buffer.size() + 2);
         if (label.offset != Label.UNBOUND && distance == (byte) distance) {
             buffer.put(0x70 | condition.code);
@@ -225,7 +312,10 @@ public final class Assembler {
     public void align(int bytes) {
         for (int left = -buffer.size() & (bytes - 1); left > 0; left -= NO_OPS.length) {
             int length = Math.min(left, NO_OPS.length);
-            buffer.put(NO_OPS[length - 1], length);
+            if (transcript != null) {
+transcript.add("nop");
+}
+buffer.put(NO_OPS[length - 1], length);
         }
     }
 

@@ -13,10 +13,12 @@ public final class VectorAssembler {
     private static final int NO_IMMEDIATE = -1;
 
     private final CodeBuffer buffer;
+    private final @Nullable Transcript transcript;
     private final boolean avx512;
 
-    VectorAssembler(CodeBuffer buffer, boolean avx512) {
+    VectorAssembler(CodeBuffer buffer, @Nullable Transcript transcript, boolean avx512) {
         this.buffer = buffer;
+        this.transcript = transcript;
         this.avx512 = avx512;
     }
 
@@ -106,6 +108,14 @@ public final class VectorAssembler {
                 && opcode.broadcasts()
                 && last instanceof Splat splat
                 && splat.elementBytes() == opcode.elementBytes();
+        int memoryBytes = broadcast ? opcode.elementBytes() : opcode.memoryBytes(bytes);
+        Label constant = last instanceof Splat splat
+                ? pool(splat.bits(), 0, splat.elementBytes(), memoryBytes)
+                : last instanceof Ramp ramp ? pool(0, 1, ramp.elementBytes(), memoryBytes) : null;
+        if (transcript != null) {
+            new VectorSyntax(opcode, bytes, evex, first, second, last, broadcast, immediate)
+                    .addTo(transcript, mask, zeroing, constant);
+        }
 
         int extension = CodeBuffer.extensionBits(field, last);
         int common = ((~source & 15) << 3) | opcode.prefix;
@@ -129,17 +139,22 @@ public final class VectorAssembler {
         }
         buffer.put(opcode.code);
 
-        int memoryBytes = broadcast ? opcode.elementBytes() : opcode.memoryBytes(bytes);
-        if (last instanceof Splat splat) {
-            putPooled(field, buffer.constant(splat.bits(), 0, splat.elementBytes(), memoryBytes), immediate);
-        } else if (last instanceof Ramp ramp) {
-            putPooled(field, buffer.constant(0, 1, ramp.elementBytes(), memoryBytes), immediate);
+        if (constant != null) {
+            putPooled(field, constant, immediate);
         } else {
             buffer.putOperands(field, last, evex ? memoryBytes : 1);
         }
         if (immediate != NO_IMMEDIATE) {
             buffer.put(immediate);
         }
+    }
+
+    private Label pool(long first, long step, int elementBytes, int totalBytes) {
+        Label constant = buffer.constant(first, step, elementBytes, totalBytes);
+        if (transcript != null) {
+            transcript.addConstant(constant, elementBytes, totalBytes);
+        }
+        return constant;
     }
 
     /** An operand relative to the instruction pointer. */

@@ -73,7 +73,7 @@ class AssemblerTest {
             Map.entry("kkk/32", "K(ANDN?|X?OR)W"));
 
     private final Random random = new Random(1);
-    private final Assembler assembler = new Assembler();
+    private final Assembler assembler = new Assembler(true);
     private final VectorAssembler vectors = assembler.vectors(true);
     private final List<String> expected = new ArrayList<>();
 
@@ -226,6 +226,17 @@ class AssemblerTest {
     }
 
     @Test
+    void comparisonsAreListedByTheirPredicates() throws IOException {
+        for (int predicate = 0; predicate < 32; predicate++) {
+            for (Opcode opcode : List.of(Opcode.VCMPPS, Opcode.VCMPPD, Opcode.VPCMPD, Opcode.VPCMPUQ)) {
+                vectors.binary(opcode, 64, Register.mask(1), Register.vector(2), memory(), predicate);
+            }
+        }
+        byte[] code = assembler.finish();
+        Objdump.assertLists(assembler.listing(code), code, folder);
+    }
+
+    @Test
     void jumpsReachTheirLabelsAcrossPadding() throws IOException {
         for (int padding = 1; padding < 200; padding++) {
             Label label = new Label();
@@ -261,6 +272,7 @@ class AssemblerTest {
                 .mapToInt(line -> Integer.decode(line.replaceAll(".*# ", "")))
                 .toArray();
         ByteBuffer pool = ByteBuffer.wrap(code).order(ByteOrder.LITTLE_ENDIAN);
+        Objdump.assertLists(assembler.listing(code), code, folder);
         assertThat(places).containsExactly(160, 160, 128, 64);
         assertThat(pool.getInt(places[0])).isEqualTo(7);
         for (int lane = 0; lane < 8; lane++) {
@@ -286,7 +298,9 @@ class AssemblerTest {
     }
 
     private void assertReadsBack() throws IOException {
-        List<String> actual = Objdump.disassemble(assembler.finish(), folder).stream()
+        byte[] code = assembler.finish();
+        Objdump.assertLists(assembler.listing(code), code, folder);
+        List<String> actual = Objdump.disassemble(code, folder).stream()
                 .map(line -> line.text()
                         .replaceAll("\\w+ PTR |\\+0x0(?=])|^rex |^\\{evex} |\\{1to\\d+}", "")
                         .replaceAll("\\w+ BCST ", "all")
