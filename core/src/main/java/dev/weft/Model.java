@@ -137,14 +137,15 @@ public final class Model implements AutoCloseable {
     /**
      * The model at one stage of compilation, as text for people; its form may change between releases.
      *
-     * @param stage {@code graph}, {@code optimized}, {@code fused}, {@code kernels}, {@code bytecode} or {@code stats}
+     * @param stage {@code graph}, {@code optimized}, {@code fused}, {@code kernels}, {@code asm}, {@code bytecode},
+     *     {@code python} or {@code stats}
      * @param inputs those of a call; may be empty for a model that was compiled at load
      */
     public String describe(String stage, Map<String, Tensor> inputs) {
         Program general = inputs.isEmpty() ? variants.general() : null;
         return (general != null ? general : programFor(signature.arrange(inputs)))
                 .listing()
-                .describe(stage);
+                .describe(stage, engine.target());
     }
 
     /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */

@@ -24,6 +24,12 @@ final class InspectCommand extends ModelCommand {
     @Option(names = "--text", description = "Show the VM's bytecode.")
     boolean text;
 
+    @Option(names = "--python", description = "Show the VM's bytecode as Python.")
+    boolean python;
+
+    @Option(names = "--asm", description = "Show each kernel's generated code, and where it came from.")
+    boolean assembly;
+
     @Option(
             names = "--ir",
             paramLabel = "STAGE",
@@ -40,12 +46,18 @@ final class InspectCommand extends ModelCommand {
         if (text) {
             views.add("bytecode");
         }
+        if (python) {
+            views.add("python");
+        }
+        if (assembly) {
+            views.add("asm");
+        }
         if (stage != null) {
             requireUsage(
                     STAGES.contains(stage), "--ir has no stage '" + stage + "'; it has " + String.join(", ", STAGES));
             views.add(stage);
         }
-        requireUsage(views.size() <= 1, "--stats, --text and --ir exclude each other");
+        requireUsage(views.size() <= 1, "--stats, --text, --python, --asm and --ir exclude each other");
         try (Model model = load()) {
             if (views.isEmpty()) {
                 printOverview(model);

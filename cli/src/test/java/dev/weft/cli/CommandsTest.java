@@ -101,7 +101,7 @@ class CommandsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"--stats", "--text", "--ir=graph", "--ir=optimized", "--ir=fused", "--ir=kernels"})
+    @CsvSource({"--stats", "--text", "--python", "--asm", "--ir=graph", "--ir=optimized", "--ir=fused", "--ir=kernels"})
     void inspectMakesUpInputsForItsViews(String view) {
         Outcome outcome = weft("inspect", dense, view, "--size", "B=3", "--size", "K=5", "--size", "U=7");
         assertThat(outcome.succeeded()).isNotBlank();

@@ -20,8 +20,12 @@ record Binary(String target, Plan plan, CompiledKernel code, @Nullable Binary pa
     /** A routine with a function that the target lacks goes to the jvm target. */
     static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
         Scheduler scheduler = new Scheduler(routine);
-        Target target = !preferred.callsJava() && scheduler.needsJava() ? Targets.named("jvm") : preferred;
+        Target target = targetFor(scheduler, preferred);
         return compile(scheduler.schedule(target, hints), target);
+    }
+
+    static Target targetFor(Scheduler scheduler, Target preferred) {
+        return !preferred.callsJava() && scheduler.needsJava() ? Targets.named("jvm") : preferred;
     }
 
     private static Binary compile(Plan plan, Target target) {

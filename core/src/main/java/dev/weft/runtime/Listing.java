@@ -7,6 +7,7 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.KernelPrinter;
+import dev.weft.target.Target;
 import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -20,17 +21,19 @@ import java.util.Map;
  */
 public record Listing(
         Graph source, Graph optimized, List<Group> groups, Map<String, Kernel> kernels, Executable executable) {
-    public String describe(String stage) {
+    public String describe(String stage, Target target) {
         return switch (stage) {
             case "graph" -> source.toString();
             case "optimized" -> optimized.toString();
             case "fused" -> GroupPrinter.print(optimized, groups);
             case "kernels" -> printKernels();
+            case "asm" -> KernelListing.print(groups, kernels, target);
+            case "python" -> executable.asPython();
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();
             default ->
                 throw new WeftException(
-                        "unknown stage \"" + stage + "\"; choose graph, optimized, fused, kernels, bytecode or stats");
+                        "unknown stage \"" + stage + "\"; choose graph, optimized, fused, kernels, asm, bytecode, python or stats");
         };
     }
 
