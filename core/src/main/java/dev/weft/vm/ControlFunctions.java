@@ -17,6 +17,7 @@ final class ControlFunctions {
             case "as_python" -> query(name, 0, 0, _ -> executable.asPython());
             case "has_function" -> query(name, 1, 1, in -> executable.hasFunction(in.string(0)));
             case "vm_load_executable" -> query(name, 0, 0, _ -> executable.vmLoadExecutable());
+            case "vm_profiler_load_executable" -> query(name, 0, 0, _ -> executable.vmProfilerLoadExecutable());
             default -> null;
         };
     }

@@ -114,6 +114,11 @@ public final class Executable implements VmModule {
         return new VirtualMachine(this);
     }
 
+    /** The same, for a VM that can also {@linkplain ProfilingVirtualMachine#profile profile}. */
+    public ProfilingVirtualMachine vmProfilerLoadExecutable() {
+        return new ProfilingVirtualMachine(this);
+    }
+
     /** A copy of the words of all instructions. */
     public synchronized long[] instructionData() {
         return encode().words();

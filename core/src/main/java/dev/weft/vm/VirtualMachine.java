@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Stored inputs and outputs, saved functions and the instrument belong to the VM, so all its threads share them.
  */
-public final class VirtualMachine implements VmModule, AutoCloseable {
+public sealed class VirtualMachine implements VmModule, AutoCloseable permits ProfilingVirtualMachine {
     private static final AtomicInteger SESSIONS = new AtomicInteger();
 
     volatile Pool pool;
@@ -62,10 +62,10 @@ public final class VirtualMachine implements VmModule, AutoCloseable {
         this.pool = pool;
         this.ownsPool = ownsPool;
         if (!hostFunctions.isEmpty()) {
-            importModule(VmModule.of(hostFunctions));
+            imports.append(this, VmModule.of(hostFunctions));
         }
         for (VmModule module : executable.imports()) {
-            importModule(module);
+            imports.append(this, module);
         }
         this.functions = bindFunctions();
         Instruction[] instructions = executable.verifiedInstructions();
@@ -106,7 +106,7 @@ public final class VirtualMachine implements VmModule, AutoCloseable {
     }
 
     @Override
-    public String typeKey() {
+    public final String typeKey() {
         return "weft.VirtualMachine";
     }
 

@@ -102,6 +102,23 @@ class BuiltinTest {
     }
 
     @Test
+    void toDeviceCopiesAndDebugFunctionsGetTheLocationFirst() {
+        Tensor tensor = Tensor.of(new long[] {1, 2});
+        Tensor copy = (Tensor) Programs.direct("to_device", tensor, 1, 0);
+        tensor.data().fill((byte) 0);
+        assertThat(copy.toLongArray()).containsExactly(1, 2);
+        Programs.refused(() -> Programs.direct("to_device", tensor, 2, 0), "no device of type 2");
+        Object[][] seen = new Object[1][];
+        Registry.register("builtin_test.debug", arguments -> seen[0] = arguments);
+        try {
+            assertThat(Programs.direct("invoke_debug_func", null, "builtin_test.debug", "a.tc:3", 5)).isNull();
+        } finally {
+            Registry.remove("builtin_test.debug");
+        }
+        assertThat(seen[0]).containsExactly("a.tc:3", 5L);
+    }
+
+    @Test
     void dynamicCallsAppendTheSizes() {
         List<Object> seen = new ArrayList<>();
         call("call_tir_dyn", (PackedFunction) arguments -> seen.addAll(List.of(arguments)), matrix, Shape.of(4, 5));
