@@ -10,4 +10,10 @@ module dev.weft {
     exports dev.weft.profile;
     exports dev.weft.tensor;
     exports dev.weft.vm;
+
+    uses dev.weft.format.ModuleReader;
+
+    provides dev.weft.format.ModuleReader with
+            dev.weft.runtime.KernelModule.Reader,
+            dev.weft.runtime.FunctionModule.Reader;
 }

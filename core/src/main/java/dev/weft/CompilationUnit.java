@@ -1,5 +1,7 @@
 package dev.weft;
 
+import dev.weft.runtime.FunctionModule;
+import dev.weft.vm.VmModule;
 import dev.weft.MappingOptions.FusionStrategy;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Targets;
@@ -138,6 +140,20 @@ public final class CompilationUnit implements AutoCloseable {
      */
     public void uncheckedRun(List<Tensor> inputs, List<Tensor> outputs, int handle) {
         program(handle).runInto(inputs, outputs);
+    }
+
+    /** As {@link #module(int, String)}, under the def's name. */
+    public VmModule module(int handle) {
+        return module(handle, program(handle).name());
+    }
+
+    /**
+     * A compiled def as a module with one function, for a program built by hand to import, call and save. Given the def's
+     * inputs, the function returns its result, or a tuple of several. Given the outputs too, it fills those. It runs until
+     * this unit closes. A reduction without {@code !} starts from its identity, never from what an output held.
+     */
+    public VmModule module(int handle, String functionName) {
+        return FunctionModule.of(functionName, program(handle).standalone());
     }
 
     /** Waits for runs in flight and frees all compiled code. Output tensors stay valid. */

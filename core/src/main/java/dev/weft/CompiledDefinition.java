@@ -1,5 +1,9 @@
 package dev.weft;
 
+import dev.weft.blueprint.Boundary;
+import dev.weft.graph.Graph;
+import java.util.HashMap;
+import java.util.Map;
 import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.Scalars;
 import dev.weft.runtime.Engine;
@@ -21,10 +25,14 @@ final class CompiledDefinition {
     private final List<TensorInfo> results;
     private final List<Continued> continued;
     private final Program program;
+    private final Engine engine;
+    private final ScheduleHints hints;
 
     CompiledDefinition(Definition definition, Signature signature, Engine engine, ScheduleHints hints) {
         Specialization specialization = new Specialization(definition, signature);
         this.definition = definition;
+        this.engine = engine;
+        this.hints = hints;
         this.signature = signature;
         this.results = specialization.outputs();
         this.continued = specialization.continued();
@@ -33,6 +41,16 @@ final class CompiledDefinition {
 
     String name() {
         return definition.name();
+    }
+
+    /** A program that takes just the def's inputs, and so continues from no output. It shares the code that is equal. */
+    Program standalone() {
+        Graph graph = new Specialization(definition, signature).graph();
+        Map<Integer, List<Long>> values = new HashMap<>();
+        for (int input : definition.pinnedInputs()) {
+            values.put(input, List.of(signature.values().get(values.size())));
+        }
+        return engine.compile(graph, Boundary.of(graph, null, values), hints);
     }
 
     /** Puts new tensors into the list where it lacks fitting ones, and returns the program's time in nanoseconds. */

@@ -1,5 +1,6 @@
 package dev.weft;
 
+import dev.weft.vm.Executable;
 import dev.weft.runtime.RunProfile;
 import dev.weft.profile.MetricCollector;
 import dev.weft.profile.Report;
@@ -53,7 +54,7 @@ public final class Model implements AutoCloseable {
         List<Tensor> arguments = signature.arrange(inputs);
         Program program = programFor(arguments);
         List<Tensor> results = program.run(arguments, observers);
-        List<Graph.Output> names = program.listing().source().outputs();
+        List<GraphSource.Port> names = program.boundary().outputs();
         Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
             outputs.put(names.get(position).name(), results.get(position));
@@ -72,7 +73,7 @@ public final class Model implements AutoCloseable {
         List<Tensor> arguments = signature.arrange(inputs);
         Program program = programFor(arguments);
         List<Tensor> destinations = new ArrayList<>();
-        for (Graph.Output output : program.listing().source().outputs()) {
+        for (GraphSource.Port output : program.boundary().outputs()) {
             Tensor destination = outputs.get(output.name());
             if (destination == null) {
                 throw new WeftException("no tensor was given for the output " + output.name());
@@ -142,10 +143,30 @@ public final class Model implements AutoCloseable {
      * @param inputs those of a call; may be empty for a model that was compiled at load
      */
     public String describe(String stage, Map<String, Tensor> inputs) {
+        return listing(inputs).describe(stage, engine.target());
+    }
+
+    /**
+     * The executable that was compiled at load, to be saved or studied. Save it before closing the model.
+     *
+     * @throws WeftException if the model is compiled for each set of sizes; see {@link #executable(Map)}
+     */
+    public Executable executable() {
+        Program general = variants.general();
+        if (general == null) {
+            throw new WeftException("this model is compiled for each set of sizes, so its executable needs inputs");
+        }
+        return general.listing().executable();
+    }
+
+    /** The executable that serves a call with these inputs. Once saved, it serves only the sizes that it was compiled for. */
+    public Executable executable(Map<String, Tensor> inputs) {
+        return listing(inputs).executable();
+    }
+
+    private Listing listing(Map<String, Tensor> inputs) {
         Program general = inputs.isEmpty() ? variants.general() : null;
-        return (general != null ? general : programFor(signature.arrange(inputs)))
-                .listing()
-                .describe(stage, engine.target());
+        return (general != null ? general : programFor(signature.arrange(inputs))).listing();
     }
 
     /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */
@@ -153,7 +174,7 @@ public final class Model implements AutoCloseable {
         List<Tensor> arguments = signature.arrange(inputs);
         Listing listing = programFor(arguments).listing();
         return listing.contractionOperations()
-                .evaluate(Objects.requireNonNull(listing.source().bind(arguments)));
+                .evaluate(Objects.requireNonNull(listing.blueprint().boundary().bind(arguments)));
     }
 
     /** Waits for the runs in flight, then frees everything but the tensors that were returned. */

@@ -1,5 +1,7 @@
 package dev.weft;
 
+import dev.weft.format.Container;
+import dev.weft.runtime.SavedSource;
 import dev.weft.graph.GraphSource;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.runtime.Engine;
@@ -27,7 +29,7 @@ public final class Weft {
     }
 
     /**
-     * Loads and compiles a model: Tensor Comprehensions if the name ends in {@code .tc}, otherwise ONNX.
+     * Loads and compiles a model: Tensor Comprehensions if the name ends in {@code .tc}, a saved executable if it ends in {@code .weft} or the file starts as one, otherwise ONNX.
      *
      * @throws WeftException if the file cannot be read, is malformed or uses what Weft does not support
      */
@@ -56,11 +58,12 @@ return model;
         if (!Files.isRegularFile(file)) {
             throw new WeftException(file + (Files.exists(file) ? ": not a regular file" : ": no such file"));
         }
-        if (!file.toString().toLowerCase(Locale.ROOT).endsWith(".tc")) {
+        String name = file.toString().toLowerCase(Locale.ROOT);
+        if (!name.endsWith(".tc")) {
             if (options.function() != null) {
                 throw new WeftException(file + ": only a .tc file has functions to choose from");
             }
-            return OnnxSource.open(file);
+            return name.endsWith(".weft") || Container.hasMagic(file) ? new SavedSource(file) : OnnxSource.open(file);
         }
         try {
             if (Files.size(file) > MAXIMUM_SOURCE_BYTES) {

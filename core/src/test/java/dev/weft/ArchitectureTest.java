@@ -29,11 +29,13 @@ class ArchitectureTest {
             Map.entry("tensor", List.of("io", "memory", "proto")),
             Map.entry("proto", List.of("memory", "tensor")),
             Map.entry("profile", List.of("io", "tensor")),
-            Map.entry("vm", List.of("io", "memory", "tensor", "profile")),
+            Map.entry("format", List.of("io", "memory", "tensor")),
+Map.entry("blueprint", List.of("tensor", "format", "graph", "fuse", "schedule")),
+Map.entry("vm", List.of("format", "io", "memory", "tensor", "profile")),
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
             Map.entry("tc", List.of("tensor", "graph")),
-            Map.entry("onnx", List.of("memory", "tensor", "proto", "graph")),
+            Map.entry("onnx", List.of("io", "memory", "tensor", "proto", "graph")),
             Map.entry("optimize", List.of("tensor", "graph")),
             Map.entry("fuse", List.of("tensor", "graph")),
             Map.entry("kernel", List.of("tensor", "graph")),
@@ -41,7 +43,7 @@ class ArchitectureTest {
             Map.entry("target", List.of("tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
-                    List.of("memory", "tensor", "profile", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "target")));
+                    List.of("memory", "tensor", "profile", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "format", "blueprint", "target")));
 
     private static String layer(JavaClass type) {
         String[] parts = type.getPackageName().split("\\.", -1);

@@ -27,7 +27,7 @@ final class CheckCommand extends Subcommand {
     @Parameters(
             paramLabel = "FOLDER",
             arity = "1..*",
-            description = "A folder with model.onnx and test_data_set_N, or a folder of such folders.")
+            description = "A folder with model.onnx or model.weft and test_data_set_N, or a folder of such folders.")
     List<Path> roots = new ArrayList<>();
 
     @Mixin

@@ -62,10 +62,7 @@ final class InspectCommand extends ModelCommand {
             if (views.isEmpty()) {
                 printOverview(model);
             } else {
-                // A model that did not compile at load needs sizes before there is anything to show.
-                boolean needsInputs = model.compilations() == 0 || hasInputOptions();
-                Map<String, Tensor> inputs = needsInputs ? givenInputs(model).makeUpMissing(err()) : Map.of();
-                out().println(model.describe(views.getFirst(), inputs).stripTrailing());
+                out().println(model.describe(views.getFirst(), inputsToCompileFor(model)).stripTrailing());
             }
         }
         return 0;

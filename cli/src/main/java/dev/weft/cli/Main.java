@@ -7,11 +7,12 @@ import picocli.CommandLine.ScopeType;
 /** The root of the commands. */
 @Command(
         name = "weft",
-        description = "Compiles and runs ONNX models (.onnx) and index notation (.tc).",
+        description = "Compiles and runs ONNX models (.onnx), index notation (.tc) and saved executables (.weft).",
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
             RunCommand.class,
             CheckCommand.class,
+            CompileCommand.class,
             InspectCommand.class,
             BenchCommand.class,
             DevicesCommand.class,
@@ -21,6 +22,7 @@ import picocli.CommandLine.ScopeType;
         footer = {
             RunCommand.EXAMPLE,
             CheckCommand.EXAMPLE,
+            CompileCommand.EXAMPLE,
             InspectCommand.EXAMPLE,
             BenchCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,

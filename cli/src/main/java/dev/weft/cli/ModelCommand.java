@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 
 /** A command that works on one model and its inputs. */
 abstract class ModelCommand extends Subcommand {
-    @Parameters(paramLabel = "FILE", description = "An .onnx or .tc file.")
+    @Parameters(paramLabel = "FILE", description = "An .onnx, .tc or .weft file.")
     @SuppressWarnings("NullAway.Init") // Picocli sets it.
     Path file;
 
@@ -52,8 +52,10 @@ abstract class ModelCommand extends Subcommand {
         return Weft.load(file, loadOptions.toOptions(commandLine()));
     }
 
-    final boolean hasInputOptions() {
-        return !assignments.isEmpty() || archive != null || !sizes.isEmpty();
+    /** Inputs that choose one of the model's programs: none if it was compiled at load and the options give none. */
+    final Map<String, Tensor> inputsToCompileFor(Model model) {
+        boolean given = !assignments.isEmpty() || archive != null || !sizes.isEmpty();
+        return given || model.compilations() == 0 ? givenInputs(model).makeUpMissing(err()) : Map.of();
     }
 
     /** The inputs that the options give, which need not be all. */

@@ -1,5 +1,10 @@
 package dev.weft.fuse;
 
+import dev.weft.graph.Atom;
+import dev.weft.graph.Expressions;
+import java.util.ArrayList;
+import java.util.Set;
+import java.util.TreeSet;
 import dev.weft.graph.Formula;
 import dev.weft.graph.TensorType;
 import java.util.List;
@@ -37,5 +42,36 @@ public record Routine(List<Slot> slots, List<Stage> stages, List<List<Integer>> 
             }
         }
         return operations;
+    }
+
+    /** What its launches are named after. */
+    public String kind() {
+        boolean products = false;
+        for (Stage stage : stages) {
+            products |= Contraction.of(stage, this::isConstant) != null;
+        }
+        if (stages.size() > 1) {
+            return products ? "contraction_chain" : "chain";
+        }
+        return products ? "contraction" : stages.getFirst().reduction() == null ? "map" : "reduce";
+    }
+
+    /** The sizes that it depends on, in their fixed order. */
+    public List<Atom> symbols() {
+        Set<Atom> symbols = new TreeSet<>();
+        List<Formula> extents = new ArrayList<>();
+        for (Slot slot : slots) {
+            extents.addAll(slot.type().shape());
+        }
+        for (Stage stage : stages) {
+            Stage.Reduction reduction = stage.reduction();
+            extents.addAll(stage.domain());
+            symbols.addAll(Expressions.symbols(stage.result()));
+            symbols.addAll(reduction == null ? Set.of() : Expressions.symbols(reduction.term()));
+        }
+        for (Formula extent : extents) {
+            symbols.addAll(extent.variables());
+        }
+        return List.copyOf(symbols);
     }
 }

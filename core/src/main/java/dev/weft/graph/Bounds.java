@@ -18,11 +18,19 @@ public final class Bounds {
     private final List<Formula> extents;
     private final List<Formula> facts;
 
+    /** How many facts were given at the start. The others come from conditions. */
+    private final int given;
+
     /**
      * @param extents of each index, by number
      * @param facts formulas known not to be negative
      */
     public Bounds(List<Formula> extents, List<Formula> facts) {
+        this(extents, facts, facts.size());
+    }
+
+    private Bounds(List<Formula> extents, List<Formula> facts, int given) {
+        this.given = given;
         this.extents = extents;
         this.facts = facts;
     }
@@ -36,28 +44,42 @@ public final class Bounds {
         }
     }
 
-    /** True if {@code 0 <= subscript < extent} at every point where the facts hold. */
+    /**
+     * True if {@code 0 <= subscript < extent} at every point where the facts hold. A read that depends on no size may be
+     * made at load, to pack a weight. Its proof therefore uses nothing that is known of the sizes, which could be false.
+     */
     public boolean isInRange(Formula subscript, Formula extent) {
+        boolean sized = !extent.isConstant() || !isFixed(subscript, extents);
         try {
-            return proves(subscript) && proves(extent.minus(subscript).plus(-1));
+            return proves(subscript, sized) && proves(extent.minus(subscript).plus(-1), sized);
         } catch (ArithmeticException overflow) {
             return false;
         }
     }
 
-    private boolean proves(Formula goal) {
-        if (holdsEverywhere(goal)) {
+    /** Whether it has no symbol, and only indices of constant extent. */
+    public static boolean isFixed(Formula formula, List<Formula> extents) {
+        for (Atom variable : formula.variables()) {
+            if (!(variable instanceof Atom.Index(int number) && extents.get(number).isConstant())) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private boolean proves(Formula goal, boolean sized) {
+        if (holdsEverywhere(goal, sized)) {
             return true;
         }
-        for (Formula fact : facts) {
-            if (holdsEverywhere(goal.minus(fact))) {
+        for (Formula fact : facts.subList(sized ? 0 : given, facts.size())) {
+            if (holdsEverywhere(goal.minus(fact), sized)) {
                 return true;
             }
         }
         return false;
     }
 
-    private boolean holdsEverywhere(Formula goal) {
+    private boolean holdsEverywhere(Formula goal, boolean sized) {
         Formula lowest = extreme(goal, false);
         if (lowest == null) {
             return false;
@@ -67,7 +89,7 @@ public final class Bounds {
         }
         // A point exists only if no range is empty.
         for (Formula extent : extents) {
-            if (!extent.isConstant() && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
+            if (sized && !extent.isConstant() && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
                 return true;
             }
         }
@@ -97,10 +119,10 @@ public final class Bounds {
             return highest ? extents.get(number).plus(-1) : Formula.ZERO;
         }
         if (!(atom instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right))
-                || !(hasIndex(left) || hasIndex(right))) {
+                || !(left.hasIndex() || right.hasIndex())) {
             return Formula.of(atom);
         }
-        if (hasIndex(right) && (kind == Atom.Kind.QUOTIENT || kind == Atom.Kind.REMAINDER)) {
+        if (right.hasIndex() && (kind == Atom.Kind.QUOTIENT || kind == Atom.Kind.REMAINDER)) {
             return null;
         }
         if (kind == Atom.Kind.REMAINDER) {
@@ -109,15 +131,6 @@ public final class Bounds {
         Formula leftBound = extreme(left, highest);
         Formula rightBound = extreme(right, highest);
         return leftBound == null || rightBound == null ? null : Formula.combine(kind, leftBound, rightBound);
-    }
-
-    private static boolean hasIndex(Formula formula) {
-        for (Atom variable : formula.variables()) {
-            if (variable instanceof Atom.Index) {
-                return true;
-            }
-        }
-        return false;
     }
 
     private static boolean isNonNegative(Atom atom, int depth) {
@@ -188,7 +201,7 @@ public final class Bounds {
     public Bounds assuming(Expr condition, boolean value) {
         List<Formula> more = new ArrayList<>(facts);
         collect(condition, value, more, MAXIMUM_CONDITION_DEPTH);
-        return more.size() == facts.size() ? this : new Bounds(extents, more);
+        return more.size() == facts.size() ? this : new Bounds(extents, more, given);
     }
 
     /** Leaves room to subtract. A comparison with a larger literal tells nothing about a subscript. */

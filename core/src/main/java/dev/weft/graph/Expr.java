@@ -185,22 +185,32 @@ public sealed interface Expr {
         return apply(operation, compares ? DataType.BOOL : arguments[arguments.length - 1].type(), List.of(arguments));
     }
 
+    /** Whether the operation takes these arguments. */
+    static boolean accepts(Operation operation, DataType type, List<Expr> arguments) {
+        if (arguments.size() != operation.arity()) {
+            return false;
+        }
+        DataType from = arguments.getLast().type();
+        boolean valid = (operation instanceof Operator operator ? operator.accepts(from) : from.isFloat())
+                && (operation != Operator.REINTERPRET || (from.bytes() == type.bytes() && type.bytes() >= 4));
+        for (int position = 0; position < arguments.size(); position++) {
+            valid &= arguments.get(position).type() == (operation == Operator.SELECT && position == 0 ? DataType.BOOL : from);
+        }
+        return valid;
+    }
+
     /** Checks the types, and folds what is constant. */
     static Expr apply(Operation operation, DataType type, List<Expr> arguments) {
+        if (!accepts(operation, type, arguments)) {
+            throw new IllegalStateException("ill-typed " + operation + " of " + arguments);
+        }
         DataType from = arguments.getLast().type();
-        boolean valid = arguments.size() == operation.arity()
-                && (operation instanceof Operator operator ? operator.accepts(from) : from.isFloat())
-                && (operation != Operator.REINTERPRET || (from.bytes() == type.bytes() && type.bytes() >= 4));
         boolean constant = true;
         long[] values = new long[arguments.size()];
         for (int position = 0; position < values.length; position++) {
             Expr argument = arguments.get(position);
-            valid &= argument.type() == (operation == Operator.SELECT && position == 0 ? DataType.BOOL : from);
             constant &= argument instanceof Literal;
             values[position] = argument instanceof Literal literal ? literal.bits() : 0;
-        }
-        if (!valid) {
-            throw new IllegalStateException("ill-typed " + operation + " of " + arguments);
         }
         if (operation == Operator.SELECT && arguments.getFirst() instanceof Literal) {
             return arguments.get(values[0] != 0 ? 1 : 2);

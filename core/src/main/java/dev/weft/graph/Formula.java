@@ -297,6 +297,15 @@ public final class Formula implements Comparable<Formula> {
                 : atom instanceof Atom.Index(int number) && number == index;
     }
 
+    public boolean hasIndex() {
+        for (Atom variable : variables()) {
+            if (variable instanceof Atom.Index) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** The symbols and indices that occur anywhere, in their fixed order. */
     public Set<Atom> variables() {
         Set<Atom> found = new TreeSet<>();

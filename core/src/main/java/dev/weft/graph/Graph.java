@@ -30,10 +30,22 @@ public record Graph(
         return ((Op.Input) inputs.get(position).op()).name();
     }
 
+    public List<TensorType> inputTypes() {
+        List<TensorType> types = new ArrayList<>();
+        for (Node input : inputs) {
+            types.add(input.type());
+        }
+        return types;
+    }
+
     /** In the order in which the inputs bind them. */
     public List<Atom.Symbol> symbols() {
+        return symbols(inputTypes());
+    }
+
+    public static List<Atom.Symbol> symbols(List<TensorType> inputs) {
         List<Atom.Symbol> symbols = new ArrayList<>();
-        for (Node input : inputs) {
+        for (TensorType input : inputs) {
             for (Formula extent : input.shape()) {
                 if (extent.asAtom() instanceof Atom.Symbol symbol && !symbols.contains(symbol)) {
                     symbols.add(symbol);
@@ -48,6 +60,10 @@ public record Graph(
      * break an assumption.
      */
     public @Nullable ToLongFunction<Atom> bind(List<Tensor> tensors) {
+        return bind(inputTypes(), assumptions, tensors);
+    }
+
+    public static @Nullable ToLongFunction<Atom> bind(List<TensorType> inputs, List<Assumption> assumptions, List<Tensor> tensors) {
         Map<Atom, Long> values = new HashMap<>();
         for (int position = 0; position < inputs.size(); position++) {
             List<Formula> shape = inputs.get(position).shape();

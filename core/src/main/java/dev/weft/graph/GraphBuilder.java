@@ -82,7 +82,18 @@ public final class GraphBuilder {
         List<Formula> domain = new ArrayList<>(shape);
         domain.addAll(op.reduced());
         Expr body = withoutUnitIndices(op.body(), domain);
-        body = checkSubscripts(body, operands, new Bounds(domain, facts), new IdentityHashMap<>());
+        SubscriptChecks checks = new SubscriptChecks() {
+            @Override
+            protected Formula extent(int operand, int axis) {
+                return operands.get(operand).type().extent(axis);
+            }
+
+            @Override
+            protected Expr.Site site(int operand, int axis) {
+                return new Expr.Site(origins.getFirst(), labels.getOrDefault(operands.get(operand), "its operand"), axis);
+            }
+        };
+        body = checks.check(body, new Bounds(domain, facts));
         return trusted(operands, shape, new Op.Comprehension(op.reduced(), op.reducer(), body));
     }
 
@@ -169,42 +180,5 @@ public final class GraphBuilder {
             indices.add(extent.is(1) ? Formula.ZERO : Formula.index(indices.size()));
         }
         return Expressions.withIndices(body, indices);
-    }
-
-    /** {@code done} belongs to the bounds: under other guards the same read may need another answer. */
-    @SuppressWarnings("ReferenceEquality")
-    private Expr checkSubscripts(Expr expr, List<Node> operands, Bounds bounds, IdentityHashMap<Expr, Expr> done) {
-        Expr result = done.get(expr);
-        if (result != null) {
-            return result;
-        }
-        List<Expr> children = new ArrayList<>();
-        for (Expr child : Expressions.children(expr)) {
-            int position = children.size();
-            Bounds inner = position > 0 && expr instanceof Expr.Apply apply && apply.operation() == Operator.SELECT
-                    ? bounds.assuming(apply.argument(0), position == 1)
-                    : bounds;
-            Expr checked = checkSubscripts(child, operands, inner, inner == bounds ? done : new IdentityHashMap<>());
-            children.add(
-                    expr instanceof Expr.Read read
-                            ? subscript(checked, operands.get(read.operand()), position, bounds)
-                            : checked);
-        }
-        result = Expressions.withChildren(expr, children);
-        done.put(expr, result);
-        return result;
-    }
-
-    private Expr subscript(Expr subscript, Node operand, int axis, Bounds bounds) {
-        Formula extent = operand.type().extent(axis);
-        Formula formula = subscript.asFormula();
-        if (formula != null && bounds.isInRange(formula, extent)) {
-            return Expr.of(formula);
-        }
-        if (subscript instanceof Expr.Checked checked && checked.extent().equals(extent)) {
-            return subscript;
-        }
-        String label = labels.getOrDefault(operand, "its operand");
-        return new Expr.Checked(subscript, extent, false, new Expr.Site(origins.getFirst(), label, axis));
     }
 }

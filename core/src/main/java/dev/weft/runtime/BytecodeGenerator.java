@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Boundary;
+import dev.weft.blueprint.Drafting;
 import dev.weft.fuse.Group;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
@@ -28,6 +30,10 @@ final class BytecodeGenerator {
     static final String MAIN_INTO = "main_into";
     static final String DERIVE_SIZES = "weft.derive_sizes";
     static final String COPY = "weft.copy";
+    static final String CHECK_VALUES = "weft.check_values";
+
+    /** What a program's kernel module has besides its launches. */
+    static final List<String> HELPERS = List.of(DERIVE_SIZES, COPY, CHECK_VALUES);
 
     private static final String BODY = "body";
     private static final String BUILTIN = "vm.builtin.";
@@ -39,25 +45,23 @@ final class BytecodeGenerator {
 
     private final ExecutableBuilder builder = new ExecutableBuilder();
     private final Graph graph;
+    private final Boundary boundary;
     private final ShapeHeap heap;
 
     // Registers of the function being written.
     private final Map<Object, Argument> known = new HashMap<>();
     private Argument heapRegister = Argument.VOID;
 
-    private BytecodeGenerator(Graph graph, ShapeHeap heap) {
+    private BytecodeGenerator(Graph graph, Boundary boundary, ShapeHeap heap) {
+this.boundary = boundary;
         this.graph = graph;
         this.heap = heap;
     }
 
-    /**
-     * @param launches the name of each group's host function
-     * @param constants the outputs that are constant
-     */
-    static Executable generate(
-            Graph graph, ShapeHeap heap, List<Group> groups, List<String> launches, Map<Node, Tensor> constants) {
-        BytecodeGenerator generator = new BytecodeGenerator(graph, heap);
-        generator.body(groups, launches, constants);
+    /** Adds the formulas that it needs to the heap. */
+    static Executable generate(Graph graph, Boundary boundary, ShapeHeap heap, Drafting drafting) {
+        BytecodeGenerator generator = new BytecodeGenerator(graph, boundary, heap);
+        generator.body(List.copyOf(drafting.launched().values()), List.copyOf(drafting.launched().keySet()), drafting.results());
         for (Graph.Output output : graph.outputs()) {
             for (Formula extent : output.node().shape()) {
                 generator.sizeArguments(extent, IN_HEAP, new ArrayList<>());
@@ -93,6 +97,13 @@ final class BytecodeGenerator {
                     "input " + graph.inputName(position),
                     bound);
         }
+        List<Argument> pinned = new ArrayList<>();
+        for (int position : boundary.pinnedValues().keySet()) {
+            pinned.add(builder.r(position));
+        }
+        if (!pinned.isEmpty()) {
+            builder.emitCall(CHECK_VALUES, pinned);
+        }
         builder.emitCall(DERIVE_SIZES, List.of(heapRegister));
         List<Argument> outputs = new ArrayList<>();
         for (Graph.Output output : graph.outputs()) {
@@ -127,14 +138,14 @@ final class BytecodeGenerator {
         builder.emitCall(BUILTIN + "match_shape", arguments);
     }
 
-    private void body(List<Group> groups, List<String> launches, Map<Node, Tensor> constants) {
+    private void body(List<Group> groups, List<String> launches, Map<Node, Integer> constants) {
         begin(BODY, List.of("heap"), true);
         heapRegister = builder.r(0);
         for (int position = 0; position < graph.inputs().size(); position++) {
             known.put(graph.inputs().get(position), builder.r(1L + position));
         }
-        for (Map.Entry<Node, Tensor> constant : constants.entrySet()) {
-            known.put(constant.getKey(), builder.convertConstant(constant.getValue()));
+        for (Map.Entry<Node, Integer> constant : constants.entrySet()) {
+            known.put(constant.getKey(), builder.imm(constant.getValue()));
         }
         // A kernel writes straight into the first output that shares its tensor. Any other output is a copy.
         Set<Node> results = new HashSet<>();

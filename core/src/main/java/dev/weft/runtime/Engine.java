@@ -1,5 +1,11 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Blueprint;
+import dev.weft.blueprint.Boundary;
+import dev.weft.blueprint.Drafting;
+import dev.weft.graph.Atom;
+import dev.weft.graph.Origin;
+import java.util.IdentityHashMap;
 import dev.weft.WeftException;
 import dev.weft.fuse.Fusion;
 import dev.weft.fuse.Group;
@@ -73,6 +79,11 @@ private final Timeline timeline = new Timeline();
         return threads;
     }
 
+    /** For workspaces and scratch memory. */
+    Pool working() {
+        return holdings.working;
+    }
+
     long weightBytes() {
         return holdings.resident.liveBytes();
     }
@@ -83,6 +94,11 @@ private final Timeline timeline = new Timeline();
     }
 
     public Program compile(Graph graph, ScheduleHints hints) {
+        return compile(graph, Boundary.of(graph, null, Map.of()), hints);
+    }
+
+    /** From the blueprint on, this is also how a saved executable loads, so the two compute the same bits. */
+    public Program compile(Graph graph, Boundary boundary, ScheduleHints hints) {
         FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         Lock use = enter();
         try {
@@ -93,7 +109,13 @@ private final Timeline timeline = new Timeline();
             Graph optimized = Optimizer.optimize(graph, hints.fuse());
             List<Group> groups = Fusion.fuse(optimized, hints.fuse());
             timeline.add("optimize and fuse", start);
-            Program program = link(graph, optimized, groups, hints);
+            Drafting drafting = new Drafting(optimized, groups);
+            ShapeHeap heap = new ShapeHeap(boundary, List.of());
+            Executable executable = BytecodeGenerator.generate(optimized, boundary, heap, drafting);
+            KernelModule kernels = new KernelModule(drafting.finish(boundary, hints, heap.formulas()), null);
+            executable.importModule(kernels);
+            kernels.link(this);
+            Program program = new Program(executable, new Listing.Stages(graph, optimized, groups));
             timeline.add("compile", start);
             if (event != null) {
                 event.graph = graph.name();
@@ -102,85 +124,78 @@ private final Timeline timeline = new Timeline();
             }
             return program;
         } catch (ArithmeticException overflow) {
-            throw Program.tooLarge(graph, overflow);
+            throw Program.tooLarge(graph.name(), overflow);
         } finally {
             use.unlock();
         }
     }
 
-    private synchronized Program link(Graph source, Graph graph, List<Group> groups, ScheduleHints hints) {
-        List<Group> steps = new ArrayList<>();
+    /** Generates the module's code and makes its weights resident. */
+    Linkage link(KernelModule module) {
+        Lock use = enter();
+        try (Pool temporaries = new Pool()) {
+            return link(module, module.blueprint, temporaries);
+        } catch (ArithmeticException overflow) {
+            throw Program.tooLarge(module.blueprint.boundary().name(), overflow);
+        } finally {
+            use.unlock();
+        }
+    }
+
+    private synchronized Linkage link(KernelModule module, Blueprint blueprint, Pool temporaries) {
+        IdentityHashMap<Routine, Background<Binary>> code = generate(module);
+        Weights weights = new Weights(blueprint.constants(), holdings.weights, holdings.resident, temporaries, threads);
+        for (int position = 0; position < blueprint.constants().size(); position++) {
+            if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
+                weights.compute(position, computed, Objects.requireNonNull(code.get(computed.step().routine())).get());
+            }
+        }
         Map<String, Kernel> kernels = new LinkedHashMap<>();
         Map<String, PackedFunction> functions = new HashMap<>();
-        Map<Node, Tensor> constantOutputs = new LinkedHashMap<>();
-        Map<Routine, Background<Binary>> pending = new LinkedHashMap<>();
-        List<Background<Binary>> code = new ArrayList<>();
-        for (Group group : groups) {
-            code.add(pending.computeIfAbsent(group.routine(), _ -> new Background<>(() -> binary(group, hints))));
+        List<Atom.Symbol> symbols = blueprint.boundary().symbols();
+        for (Blueprint.Step step : blueprint.launches()) {
+            Binary binary = Objects.requireNonNull(code.get(step.routine())).get();
+            kernels.put(step.name(), binary.plan().kernel());
+            functions.put(step.name(), new Launch(this, step, module.proofOf(step), binary, weights.of(step, binary), symbols));
+        }
+        Map<Long, Weights.Weight> results = new HashMap<>();
+        for (int constant : blueprint.results()) {
+            results.put((long) constant, weights.plain(constant));
+        }
+        functions.put(BytecodeGenerator.COPY, new Copy(this, results));
+        functions.put(BytecodeGenerator.DERIVE_SIZES, new ShapeHeap(blueprint.boundary(), blueprint.heap()));
+        functions.put(BytecodeGenerator.CHECK_VALUES, new PinnedValues(blueprint.boundary()));
+        compilations++;
+        return new Linkage(this, functions, kernels);
+    }
+
+    private IdentityHashMap<Routine, Background<Binary>> generate(KernelModule module) {
+        IdentityHashMap<Routine, Background<Binary>> code = new IdentityHashMap<>();
+        List<Background<Binary>> pending = new ArrayList<>();
+        for (Blueprint.Step step : module.blueprint.steps()) {
+            if (!code.containsKey(step.routine())) {
+                pending.add(new Background<>(() -> binary(module.routineOf(step), step.origins().getFirst(), module.blueprint.hints())));
+                code.put(step.routine(), pending.getLast());
+            }
         }
         if (pending.size() > 2) {
-            // Code is generated while weights are read. The last kernels come first there, since this thread starts
-            // with
-            // the first.
-            Background.start(List.copyOf(pending.values()).reversed());
+            // Code is generated while weights are read. That thread starts with the last kernel, and this with the first.
+            Background.start(pending.reversed());
         }
-        try (Pool temporaries = new Pool()) {
-            Weights constants = new Weights(holdings.weights, holdings.resident, temporaries, threads);
-            for (int position = 0; position < groups.size(); position++) {
-                Group group = groups.get(position);
-                Binary binary = code.get(position).get();
-                if (group.constant()) {
-                    constants.compute(group, binary);
-                    continue;
-                }
-                String name = binary.plan().kernel().name() + "_" + steps.size();
-                steps.add(group);
-                kernels.put(name, binary.plan().kernel());
-                functions.put(
-                        name,
-                        new Launch(group.routine(), group.origins(),
-                                binary,
-                                constants.of(group, binary),
-                                graph.symbols(),
-                                holdings.working,
-                                threads));
-            }
-            for (Graph.Output output : graph.outputs()) {
-                Node node = output.node().base();
-                if (constants.isConstant(node)) {
-                    constantOutputs.put(node, constants.copyOf(node));
-                }
-            }
-        }
-        ShapeHeap heap = new ShapeHeap(graph);
-        Executable executable =
-                BytecodeGenerator.generate(graph, heap, steps, List.copyOf(kernels.keySet()), constantOutputs);
-        functions.put(BytecodeGenerator.DERIVE_SIZES, heap);
-        functions.put(BytecodeGenerator.COPY, Engine::copy);
-        compilations++;
-        return new Program(
-                this,
-                new Listing(source, graph, groups, kernels, executable),
-                new VirtualMachine(executable, functions, holdings.working));
+        return code;
     }
 
-    private static @Nullable Object copy(@Nullable Object[] arguments) {
-        Tensor source = (Tensor) Objects.requireNonNull(arguments[0]);
-        ((Tensor) Objects.requireNonNull(arguments[1])).data().copyFrom(source.data());
-        return null;
-    }
-
-    private Binary binary(Group group, ScheduleHints hints) {
-        List<Object> key = List.of(group.routine(), hints);
+    private Binary binary(Routine routine, Origin origin, ScheduleHints hints) {
+        List<Object> key = List.of(routine, hints);
         Binary binary = holdings.binaries.get(key);
         if (binary == null) {
             Target preferred = target();
 long start = System.nanoTime();
             try {
-                binary = Binary.compile(group.routine(), hints, preferred);
+                binary = Binary.compile(routine, hints, preferred);
             } catch (WeftException beyondLimits) {
                 throw new WeftException(
-                        group.origins().getFirst().describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
+                        origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
             holdings.binaries.put(key, binary, binary.closer());
 timeline.add("generate " + binary.plan().kernel().name(), start);

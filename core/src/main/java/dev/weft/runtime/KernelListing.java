@@ -1,12 +1,12 @@
 package dev.weft.runtime;
 
-import dev.weft.fuse.Group;
+import dev.weft.blueprint.Blueprint;
 import dev.weft.graph.Origin;
 import dev.weft.kernel.Kernel;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.Target;
 import java.util.IdentityHashMap;
-import java.util.Iterator;
+import java.util.Objects;
 import java.util.List;
 import java.util.Map;
 
@@ -14,21 +14,20 @@ import java.util.Map;
 final class KernelListing {
     private KernelListing() {}
 
-    /** The kernels are by the names of their launches, in the order of the groups that are not constant. */
-    static String print(List<Group> groups, Map<String, Kernel> kernels, Target preferred) {
+    /** The kernels are by the names of their launches. */
+    static String print(List<Blueprint.Step> launches, Map<String, Kernel> kernels, Target preferred) {
         Map<Kernel, StringBuilder> headings = new IdentityHashMap<>();
         Map<Kernel, Target> targets = new IdentityHashMap<>();
-        Iterator<Group> steps = groups.stream().filter(group -> !group.constant()).iterator();
-        kernels.forEach((launch, kernel) -> {
-            Group group = steps.next();
-            targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(group.routine()), preferred));
+        for (Blueprint.Step launch : launches) {
+            Kernel kernel = Objects.requireNonNull(kernels.get(launch.name()));
+            targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(launch.routine()), preferred));
             StringBuilder heading = headings.computeIfAbsent(kernel, _ -> new StringBuilder());
-            heading.append(comment("launched as " + launch));
-            for (Origin origin : group.origins()) {
+            heading.append(comment("launched as " + launch.name()));
+            for (Origin origin : launch.origins()) {
                 String line = origin instanceof Origin.Source source ? ": " + source.text().strip() : "";
                 heading.append(comment("  " + origin + line));
             }
-        });
+        }
         StringBuilder text = new StringBuilder();
         for (Kernel kernel : kernels.values()) {
             Target target = targets.remove(kernel);

@@ -1,5 +1,9 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Blueprint;
+import dev.weft.fuse.ProvedRoutine;
+import java.util.concurrent.locks.Lock;
+import java.util.function.ToLongFunction;
 import dev.weft.fuse.Workload;
 import dev.weft.profile.Span;
 import dev.weft.profile.Job;
@@ -42,33 +46,30 @@ final class Launch implements ReportingFunction {
         }
     }
 
+    private final Engine engine;
+    private final String name;
     private final Routine routine;
-private final List<Origin> origins;
+    private final List<Origin> origins;
+    private final @Nullable ProvedRoutine proof;
     private final Binary binary;
     private final Map<Integer, Weights.Weight> weights;
     private final MemorySegment[] constants;
     private final List<Integer> argumentSlots;
     private final List<Atom.Symbol> symbols;
-    private final Pool pool;
-    private final int threads;
 
     /** Successive runs mostly have the same sizes. */
     private volatile @Nullable Prepared last;
 
-    Launch(
-            Routine routine, List<Origin> origins, Binary binary,
-            Map<Integer, Weights.Weight> weights,
-            List<Atom.Symbol> symbols,
-            Pool pool,
-            int threads) {
-        this.routine = routine;
-this.origins = origins;
+    Launch(Engine engine, Blueprint.Step step, @Nullable ProvedRoutine proof, Binary binary, Map<Integer, Weights.Weight> weights, List<Atom.Symbol> symbols) {
+        this.engine = engine;
+        this.name = step.name();
+        this.routine = step.routine();
+        this.origins = step.origins();
+        this.proof = proof;
         this.binary = binary;
         this.weights = weights;
         this.argumentSlots = argumentSlots(routine);
         this.symbols = symbols;
-        this.pool = pool;
-        this.threads = threads;
         this.constants = binary.emptyBuffers();
         for (Map.Entry<Integer, Weights.Weight> weight : weights.entrySet()) {
             constants[weight.getKey()] = weight.getValue().data;
@@ -104,7 +105,10 @@ this.origins = origins;
     }
 
     private void launch(@Nullable Object[] arguments, @Nullable Job job) {
-        Shape values = (Shape) Objects.requireNonNull(arguments[argumentSlots.size()]);
+        HostArguments.requireCount(name, arguments, argumentSlots.size() + 1);
+        if (!(arguments[argumentSlots.size()] instanceof Shape values) || values.rank() != symbols.size()) {
+            throw HostArguments.fault(name, argumentSlots.size(), "must be a shape with the sizes " + symbols);
+        }
         Prepared prepared = last;
         if (prepared == null || !prepared.symbols.equals(values)) {
             prepared = prepare(values);
@@ -112,20 +116,16 @@ this.origins = origins;
         }
         MemorySegment[] buffers = constants.clone();
         for (int position = 0; position < argumentSlots.size(); position++) {
-            int slot = argumentSlots.get(position);
-            Tensor tensor = (Tensor) Objects.requireNonNull(arguments[position]);
-            if (tensor.byteSize() != prepared.bytes.get(position)) {
-                throw new IllegalStateException(
-                        "a kernel for " + routine.slots().get(slot).type() + " was given " + tensor);
-            }
-            buffers[slot] = tensor.data();
+            buffers[argumentSlots.get(position)] = buffer(arguments, position, prepared.bytes.get(position));
         }
         FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
+        // A VM other than the program's own may be the caller.
+        Lock use = engine.enter();
         try {
             if (event != null) {
                 event.begin();
             }
-            List<Span> workerSpans = binary.run(buffers, prepared.sizing, pool, job == null ? null : job.name());
+            List<Span> workerSpans = binary.run(buffers, prepared.sizing, engine.working(), job == null ? null : job.name());
             if (job != null) {
                 job.report(facts(prepared), workerSpans);
             }
@@ -133,8 +133,18 @@ this.origins = origins;
                 commit(event, prepared);
             }
         } finally {
-            Reference.reachabilityFence(weights);
+            use.unlock();
+            Reference.reachabilityFence(this);
         }
+    }
+
+    private MemorySegment buffer(@Nullable Object[] arguments, int position, long bytes) {
+        Routine.Slot slot = routine.slots().get(argumentSlots.get(position));
+        Tensor tensor = HostArguments.tensor(name, arguments, position);
+        if (tensor.type() != slot.type().element() || tensor.byteSize() != bytes) {
+            throw HostArguments.fault(name, position, "must be " + slot.type() + " of " + bytes + " bytes, but is " + tensor);
+        }
+        return (slot.role() == Routine.Role.OUTPUT ? HostArguments.output(name, arguments, position, bytes) : tensor).data();
     }
 
     private void commit(FlightEvents.Kernel event, Prepared prepared) {
@@ -161,14 +171,27 @@ this.origins = origins;
     }
 
     private Prepared prepare(Shape values) {
-        long[] sizes = new long[binary.plan().sizes().size()];
-        for (int position = 0; position < sizes.length; position++) {
-            sizes[position] = values.size(symbols.indexOf(binary.plan().sizes().get(position)));
+        for (int position = 0; position < values.rank(); position++) {
+            if (values.size(position) < 0) {
+                throw HostArguments.fault(name, argumentSlots.size(), "has a negative size: " + values);
+            }
         }
-        List<Long> bytes = new ArrayList<>();
-        for (int slot : argumentSlots) {
-            bytes.add(routine.slots().get(slot).type().byteSize().evaluate(Sizing.binding(binary.plan(), sizes)));
+        ToLongFunction<Atom> binding = symbol -> values.size(symbols.indexOf(symbol));
+        try {
+            if (proof != null) {
+                proof.checkSizes(binding);
+            }
+            long[] sizes = new long[binary.plan().sizes().size()];
+            for (int position = 0; position < sizes.length; position++) {
+                sizes[position] = binding.applyAsLong(binary.plan().sizes().get(position));
+            }
+            List<Long> bytes = new ArrayList<>();
+            for (int slot : argumentSlots) {
+                bytes.add(routine.slots().get(slot).type().byteSize().evaluate(binding));
+            }
+            return new Prepared(values, Sizing.of(binary.plan(), sizes, engine.threads()), bytes);
+        } catch (ArithmeticException overflow) {
+            throw Program.tooLarge(name, overflow);
         }
-        return new Prepared(values, Sizing.of(binary.plan(), sizes, threads), bytes);
     }
 }

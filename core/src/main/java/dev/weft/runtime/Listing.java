@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Blueprint;
+import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
 import dev.weft.fuse.Group;
 import dev.weft.fuse.GroupPrinter;
@@ -20,14 +22,17 @@ import java.util.Map;
  * @param kernels by the name under which the bytecode launches them
  */
 public record Listing(
-        Graph source, Graph optimized, List<Group> groups, Map<String, Kernel> kernels, Executable executable) {
+        @Nullable Stages stages, Blueprint blueprint, Map<String, Kernel> kernels, Executable executable) {
+    /** What comes before the blueprint, and is not saved. */
+    public record Stages(Graph source, Graph optimized, List<Group> groups) {}
+
     public String describe(String stage, Target target) {
         return switch (stage) {
-            case "graph" -> source.toString();
-            case "optimized" -> optimized.toString();
-            case "fused" -> GroupPrinter.print(optimized, groups);
+            case "graph" -> unsaved(stage).source.toString();
+            case "optimized" -> unsaved(stage).optimized.toString();
+            case "fused" -> GroupPrinter.print(unsaved(stage).optimized, unsaved(stage).groups);
             case "kernels" -> printKernels();
-            case "asm" -> KernelListing.print(groups, kernels, target);
+            case "asm" -> KernelListing.print(blueprint.launches(), kernels, target);
             case "python" -> executable.asPython();
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();
@@ -37,13 +42,18 @@ public record Listing(
         };
     }
 
+    private Stages unsaved(String stage) {
+        if (stages == null) {
+            throw new WeftException("a saved executable does not keep the stage \"" + stage + "\"; it has the later ones");
+        }
+        return stages;
+    }
+
     /** Multiplications and additions in the contractions of one run. */
     public Formula contractionOperations() {
         Formula operations = Formula.ZERO;
-        for (Group group : groups) {
-            operations = group.constant()
-                    ? operations
-                    : operations.plus(group.routine().contractionOperations());
+        for (Blueprint.Step launch : blueprint.launches()) {
+            operations = operations.plus(launch.routine().contractionOperations());
         }
         return operations;
     }

@@ -1,5 +1,9 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Boundary;
+import dev.weft.vm.Executable;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import dev.weft.profile.ShapeStrings;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.WeftException;
@@ -18,10 +22,17 @@ public final class Program {
     private final Listing listing;
     private final VirtualMachine machine;
 
-    Program(Engine engine, Listing listing, VirtualMachine machine) {
-        this.engine = engine;
-        this.listing = listing;
-        this.machine = machine;
+    /** The executable imports its kernels, which are linked now unless they have been. */
+    Program(Executable executable, Listing.@Nullable Stages stages) {
+        KernelModule module = KernelModule.of(executable);
+        Linkage linkage = module.linkage();
+        this.engine = linkage.engine();
+        this.listing = new Listing(stages, module.blueprint, linkage.kernels(), executable);
+        this.machine = new VirtualMachine(executable, Map.of(), engine.working());
+    }
+
+    public Boundary boundary() {
+        return listing.blueprint().boundary();
     }
 
     public Listing listing() {
@@ -38,25 +49,32 @@ public final class Program {
         for (int position = 0; position < observers.size(); position++) {
             engine.timeline().tell(observers.get(position));
         }
-        Tuple results = invoke(BytecodeGenerator.MAIN, inputs, observers);
-        List<Tensor> outputs = new ArrayList<>(results.size());
-        for (int position = 0; position < results.size(); position++) {
-            outputs.add((Tensor) Objects.requireNonNull(results.get(position)));
+        int count = boundary().outputs().size();
+        List<Tensor> outputs = new ArrayList<>(count);
+        if (invoke(BytecodeGenerator.MAIN, inputs, observers) instanceof Tuple results && results.size() == count) {
+            for (int position = 0; position < count; position++) {
+                if (results.get(position) instanceof Tensor tensor) {
+                    outputs.add(tensor);
+                }
+            }
+        }
+        if (outputs.size() != count) {
+            throw new WeftException(boundary().name() + ": its bytecode did not return a tuple of " + count + " tensors");
         }
         return outputs;
     }
 
     /** Fills the caller's outputs, which may overlap neither an input nor each other. */
     public void runInto(List<Tensor> inputs, List<Tensor> outputs) {
-        Graph graph = listing.source();
-        if (inputs.size() != graph.inputs().size()
-                || outputs.size() != graph.outputs().size()) {
-            throw new WeftException(graph.name() + " has " + graph.inputs().size() + " inputs and "
-                    + graph.outputs().size() + " outputs, but was given " + inputs.size() + " and " + outputs.size());
+        Boundary boundary = boundary();
+        if (inputs.size() != boundary.inputs().size()
+                || outputs.size() != boundary.outputs().size()) {
+            throw new WeftException(boundary.name() + " has " + boundary.inputs().size() + " inputs and "
+                    + boundary.outputs().size() + " outputs, but was given " + inputs.size() + " and " + outputs.size());
         }
         List<Tensor> arguments = new ArrayList<>(inputs);
         for (Tensor output : outputs) {
-            String name = graph.outputs().get(arguments.size() - inputs.size()).name();
+            String name = boundary.outputs().get(arguments.size() - inputs.size()).name();
             if (output.data().isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
@@ -65,7 +83,7 @@ public final class Program {
                         .asOverlappingSlice(arguments.get(position).data())
                         .isPresent()) {
                     throw new WeftException("output " + name + " overlaps "
-                            + (position < inputs.size() ? "input " + graph.inputName(position) : "an earlier output"));
+                            + (position < inputs.size() ? "input " + boundary.inputs().get(position).name() : "an earlier output"));
                 }
             }
             arguments.add(output);
@@ -73,7 +91,7 @@ public final class Program {
         invoke(BytecodeGenerator.MAIN_INTO, arguments, List.of());
     }
 
-    private Tuple invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
+    private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
         FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         Lock use = engine.enter();
         try {
@@ -82,19 +100,19 @@ public final class Program {
             }
             Object results = machine.invoke(observers, function, arguments.toArray());
             if (event != null && event.shouldCommit()) {
-                event.graph = listing.source().name();
+                event.graph = boundary().name();
                 event.shapes = ShapeStrings.of(arguments);
                 event.commit();
             }
-            return (Tuple) Objects.requireNonNull(results);
+            return results;
         } catch (ArithmeticException overflow) {
-            throw tooLarge(listing.source(), overflow);
+            throw tooLarge(boundary().name(), overflow);
         } finally {
             use.unlock();
         }
     }
 
-    static WeftException tooLarge(Graph graph, ArithmeticException overflow) {
-        return new WeftException(graph.name() + ": the size of a tensor or a loop does not fit in 64 bits", overflow);
+    static WeftException tooLarge(String name, ArithmeticException overflow) {
+        return new WeftException(name + ": the size of a tensor or a loop does not fit in 64 bits", overflow);
     }
 }

@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Assumption;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
@@ -22,12 +23,18 @@ final class ShapeHeap implements PackedFunction {
     private final List<Formula> formulas = new ArrayList<>();
     private final Map<Formula, Integer> slots = new HashMap<>();
 
-    ShapeHeap(Graph graph) {
-        this.assumptions = graph.assumptions();
-        this.symbols = graph.symbols();
+    /** Starts with the symbols, and then those of the formulas that follow them. */
+    ShapeHeap(Boundary boundary, List<Formula> known) {
+        this.assumptions = boundary.assumptions();
+        this.symbols = boundary.symbols();
         for (Atom symbol : symbols) {
             slot(Formula.of(symbol));
         }
+        formulas.addAll(known.subList(Math.min(known.size(), symbols.size()), known.size()));
+    }
+
+    List<Formula> formulas() {
+        return formulas;
     }
 
     int size() {
@@ -44,8 +51,9 @@ final class ShapeHeap implements PackedFunction {
 
     @Override
     public @Nullable Object call(@Nullable Object[] arguments) {
-        if (!(arguments[0] instanceof long[] heap)) {
-            throw new IllegalStateException("not a shape heap: " + arguments[0]);
+        HostArguments.requireCount(BytecodeGenerator.DERIVE_SIZES, arguments, 1);
+        if (!(arguments[0] instanceof long[] heap) || heap.length != formulas.size()) {
+            throw HostArguments.fault(BytecodeGenerator.DERIVE_SIZES, 0, "must be a shape heap of " + size() + " slots");
         }
         ToLongFunction<Atom> binding = symbol -> heap[symbols.indexOf(symbol)];
         for (Assumption assumption : assumptions) {

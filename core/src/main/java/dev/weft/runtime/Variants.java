@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Boundary;
 import dev.weft.WeftException;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource;
@@ -30,11 +31,13 @@ public final class Variants {
 
     private static final class Variant {
         final Graph graph;
+        final Pinning pinning;
 
         @Nullable
         Program program;
 
-        Variant(Graph graph) {
+        Variant(Graph graph, Pinning pinning) {
+this.pinning = pinning;
             this.graph = graph;
         }
     }
@@ -48,12 +51,13 @@ public final class Variants {
     public Variants(GraphSource source, Engine engine) {
         this.source = source;
         this.engine = engine;
-        this.general = compileGeneral(source, engine);
+        this.general = source instanceof SavedSource saved ? saved.link(engine) : compileGeneral(source, engine);
     }
 
     private static @Nullable Program compileGeneral(GraphSource source, Engine engine) {
         try {
-            return engine.compile(source.build(Pinning.NONE), ScheduleHints.DEFAULT);
+            Graph graph = source.build(Pinning.NONE);
+return engine.compile(graph, Boundary.of(graph, source, Map.of()), ScheduleHints.DEFAULT);
         } catch (GraphSource.Underdetermined untilACall) {
             return null;
         }
@@ -66,7 +70,7 @@ public final class Variants {
 
     /** The inputs have the declared types and ranks. */
     public Program programFor(List<Tensor> inputs) {
-        return general != null && general.listing().source().bind(inputs) != null ? general : specialised(inputs);
+        return general != null && general.boundary().bind(inputs) != null ? general : specialised(inputs);
     }
 
     private synchronized Program specialised(List<Tensor> inputs) {
@@ -75,7 +79,8 @@ public final class Variants {
             variant = exact(inputs);
         }
         if (variant.program == null) {
-            variant.program = engine.compile(variant.graph, ScheduleHints.DEFAULT);
+            Boundary boundary = Boundary.of(variant.graph, source, variant.pinning.values());
+variant.program = engine.compile(variant.graph, boundary, ScheduleHints.DEFAULT);
         }
         return variant.program;
     }
@@ -110,7 +115,7 @@ public final class Variants {
     private Variant variant(Pinning pinning) throws GraphSource.Underdetermined {
         Variant variant = pinned.get(pinning);
         if (variant == null) {
-            variant = new Variant(source.build(pinning));
+            variant = new Variant(source.build(pinning), pinning);
             pinned.put(pinning, variant);
             if (pinned.size() > KEPT) {
                 pinned.remove(pinned.keySet().iterator().next());

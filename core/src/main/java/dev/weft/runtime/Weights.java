@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Blueprint;
 import dev.weft.WeftException;
 import dev.weft.fuse.Group;
 import dev.weft.fuse.Routine;
@@ -33,15 +34,17 @@ final class Weights {
         }
     }
 
+    private final List<Blueprint.Constant> constants;
     private final SharedResources<Weight> shared;
     private final Pool resident;
     private final Pool temporaries;
     private final int threads;
 
-    /** The results of constant groups. */
-    private final Map<Node, Weight> computed = new HashMap<>();
+    /** By position among the constants. */
+    private final Map<Integer, Weight> computed = new HashMap<>();
 
-    Weights(SharedResources<Weight> shared, Pool resident, Pool temporaries, int threads) {
+    Weights(List<Blueprint.Constant> constants, SharedResources<Weight> shared, Pool resident, Pool temporaries, int threads) {
+this.constants = constants;
         this.shared = shared;
         this.resident = resident;
         this.temporaries = temporaries;
@@ -49,53 +52,38 @@ final class Weights {
     }
 
     /** A constant in its plain layout. */
-    Weight plain(Node node) {
-        if (node.base().op() instanceof Op.Constant constant) {
-            return make(constant.data(), node.type(), constant.data()::copyTo);
+    Weight plain(int constant) {
+        if (constants.get(constant) instanceof Blueprint.Stored stored) {
+            return make(stored.data(), stored.byteSize(), stored.data()::copyTo);
         }
-        return Objects.requireNonNull(computed.get(node.base()));
+        return Objects.requireNonNull(computed.get(constant));
     }
 
-    Tensor copyOf(Node node) {
-        Weight weight = plain(node);
-        Tensor copy = Tensor.zeros(node.type().element(), node.type().staticShape());
-        copy.data().copyFrom(weight.data);
-        return copy;
-    }
-
-    boolean isConstant(Node node) {
-        return node.base().op() instanceof Op.Constant || computed.containsKey(node.base());
-    }
-
-    /** The constants that the group's kernel reads, by buffer. */
-    Map<Integer, Weight> of(Group group, Binary binary) {
+    /** The constants that the step's kernel reads, by buffer. */
+    Map<Integer, Weight> of(Blueprint.Step step, Binary binary) {
         Map<Integer, Weight> weights = new HashMap<>();
-        int slotCount = group.nodes().size();
         for (int buffer : binary.plan().buffers()) {
-            if (buffer == slotCount) {
-                weights.put(buffer, packed(group, binary));
-            } else if (group.routine().isConstant(buffer)) {
-                weights.put(buffer, plain(group.nodes().get(buffer)));
+            Integer constant = step.constants().get(buffer);
+            if (buffer == step.routine().slots().size()) {
+                weights.put(buffer, packed(step, binary));
+            } else if (constant != null) {
+                weights.put(buffer, plain(constant));
             }
         }
         return weights;
     }
 
-    /** Runs a constant group, which has one output. */
-    void compute(Group group, Binary binary) {
-        int output = group.routine().stages().getFirst().target();
-        List<Object> key = new ArrayList<>(List.of(group.routine()));
-        for (int slot = 0; slot < group.nodes().size(); slot++) {
-            if (group.routine().slots().get(slot).role() == Routine.Role.CONSTANT) {
-                key.add(identity(group.nodes().get(slot)));
-            }
+    /** Runs the step of the constant at that position. */
+    void compute(int position, Blueprint.Computed constant, Binary binary) {
+        List<Object> key = new ArrayList<>(List.of(constant.step().routine()));
+        for (int source : constant.step().constants().values()) {
+            key.add(identity(source));
         }
-        Node node = group.nodes().get(output);
-        computed.put(node, make(key, node.type(), destination -> {
-            Map<Integer, Weight> sources = of(group, binary);
+        computed.put(position, make(key, constant.byteSize(), destination -> {
+            Map<Integer, Weight> sources = of(constant.step(), binary);
             MemorySegment[] buffers = binary.emptyBuffers();
             sources.forEach((buffer, weight) -> buffers[buffer] = weight.data);
-            buffers[output] = destination;
+            buffers[constant.outputSlot()] = destination;
             try {
                 run(binary, buffers);
             } finally {
@@ -104,30 +92,28 @@ final class Weights {
         }));
     }
 
-    private Weight packed(Group group, Binary binary) {
+    private Weight packed(Blueprint.Step step, Binary binary) {
         Plan.Packing packing = Objects.requireNonNull(binary.plan().packing());
         List<Object> key = new ArrayList<>(List.of(packing.content()));
         for (int slot : packing.sources()) {
-            key.add(identity(group.nodes().get(slot)));
+            key.add(identity(Objects.requireNonNull(step.constants().get(slot))));
         }
         return make(
-                key, packing.type(), destination -> pack(group, Objects.requireNonNull(binary.packer()), destination));
+                key, packing.type().byteSize().constant(), destination -> pack(step, Objects.requireNonNull(binary.packer()), destination));
     }
 
-    private void pack(Group group, Binary packer, MemorySegment destination) {
+    private void pack(Blueprint.Step step, Binary packer, MemorySegment destination) {
         MemorySegment[] buffers = packer.emptyBuffers();
         List<Storage> borrowed = new ArrayList<>();
         try {
             for (int buffer : packer.plan().buffers()) {
-                Node node = buffer < group.nodes().size()
-                        ? group.nodes().get(buffer).base()
-                        : null;
-                if (node != null && node.op() instanceof Op.Constant constant) {
-                    borrowed.add(temporaries.allocate(node.type().byteSize().constant()));
+                Integer constant = step.constants().get(buffer);
+                if (constant != null && constants.get(constant) instanceof Blueprint.Stored stored) {
+                    borrowed.add(temporaries.allocate(stored.byteSize()));
                     buffers[buffer] = borrowed.getLast().segment();
-                    constant.data().copyTo(buffers[buffer]);
+                    stored.data().copyTo(buffers[buffer]);
                 } else {
-                    buffers[buffer] = node == null ? destination : plain(node).data;
+                    buffers[buffer] = constant == null ? destination : plain(constant).data;
                 }
             }
             run(packer, buffers);
@@ -140,14 +126,14 @@ final class Weights {
         binary.run(buffers, Sizing.of(binary.plan(), new long[0], threads), temporaries);
     }
 
-    private Object identity(Node node) {
-        return node.base().op() instanceof Op.Constant constant ? constant.data() : plain(node);
+    private Object identity(int constant) {
+        return constants.get(constant) instanceof Blueprint.Stored stored ? stored.data() : plain(constant);
     }
 
-    private Weight make(Object key, TensorType type, Consumer<MemorySegment> fill) {
+    private Weight make(Object key, long byteSize, Consumer<MemorySegment> fill) {
         Weight weight = shared.get(key);
         if (weight == null) {
-            Storage storage = resident.allocate(type.byteSize().constant());
+            Storage storage = resident.allocate(byteSize);
             try {
                 fill.accept(storage.segment());
             } catch (WeftException failure) {

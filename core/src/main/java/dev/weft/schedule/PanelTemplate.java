@@ -68,7 +68,7 @@ final class PanelTemplate {
         template.emitTiles();
         // With few rows the time goes into fetching the right side, at about four elements a cycle.
         Formula cycles = nest.cycles().plus(template.packedElements().dividedBy(4));
-        return loops.finish("contraction", cycles, template.prepacked ? template.packing() : null);
+        return loops.finish(routine.kind(), cycles, template.prepacked ? template.packing() : null);
     }
 
     /** In steps of the outermost reduced axis, evened out where its extent is known. */

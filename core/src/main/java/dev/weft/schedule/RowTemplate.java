@@ -69,8 +69,7 @@ final class RowTemplate {
         } else {
             template.emitPlain();
         }
-        String kind = nests.size() > 1 ? "chain" : nests.getFirst().reduction() == null ? "map" : "reduce";
-        return loops.finish(products ? "contraction_chain" : kind, cycles, null);
+        return loops.finish(routine.kind(), cycles, null);
     }
 
     /** How many of a lone nest's axes the tiles cut: all but the inner ones that together are known to be small. */

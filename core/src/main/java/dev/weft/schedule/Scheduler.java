@@ -39,27 +39,9 @@ public final class Scheduler {
     }
 
     public Plan schedule(Machine machine, ScheduleHints hints) {
-        Loops loops = new Loops(machine, hints, routine.slots().size() + 1, symbols());
+        Loops loops = new Loops(machine, hints, routine.slots().size() + 1, routine.symbols());
         return nests.size() == 1 && nests.getFirst().isProduct()
                 ? PanelTemplate.schedule(loops, nests.getFirst(), routine)
                 : RowTemplate.schedule(loops, nests, routine);
-    }
-
-    private List<Atom> symbols() {
-        Set<Atom> symbols = new TreeSet<>();
-        List<Formula> extents = new ArrayList<>();
-        for (Routine.Slot slot : routine.slots()) {
-            extents.addAll(slot.type().shape());
-        }
-        for (Stage stage : routine.stages()) {
-            Stage.Reduction reduction = stage.reduction();
-            extents.addAll(stage.domain());
-            symbols.addAll(Expressions.symbols(stage.result()));
-            symbols.addAll(reduction == null ? Set.of() : Expressions.symbols(reduction.term()));
-        }
-        for (Formula extent : extents) {
-            symbols.addAll(extent.variables());
-        }
-        return List.copyOf(symbols);
     }
 }

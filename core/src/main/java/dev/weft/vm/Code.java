@@ -11,6 +11,21 @@ final class Code {
     private int wordCount;
     private int count;
 
+    /** The words, cut into instructions at the offsets. */
+    static Code of(long[] offsets, long[] words) {
+        Code code = new Code();
+        code.words = words;
+        code.wordCount = words.length;
+        code.offsets = new int[offsets.length];
+        for (long offset : offsets) {
+            if (offset >= words.length || (code.count == 0 ? offset != 0 : offset <= offsets[code.count - 1])) {
+                throw new WeftException("instruction " + code.count + " cannot start at word " + offset);
+            }
+            code.offsets[code.count++] = (int) offset;
+        }
+        return code;
+    }
+
     int count() {
         return count;
     }

@@ -1,5 +1,8 @@
 package dev.weft.vm;
 
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Path;
 import dev.weft.WeftException;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -54,6 +57,36 @@ public final class Executable implements VmModule {
     @Override
     public Imports imports() {
         return imports;
+    }
+
+    /**
+     * Writes the executable in the .weft format, with its imports, and leaves the stream open. Equal programs give equal
+     * bytes. Modules of Java code are left out, so a VM of the loaded executable must be given their functions again.
+     */
+    public void saveToBinary(OutputStream out) {
+        ModuleFiles.save(this, out);
+    }
+
+    /** Writes the bytes of {@link #saveToBinary}, replacing the file atomically. */
+    public void saveToFile(Path file) {
+        ModuleFiles.save(this, file);
+    }
+
+    /**
+     * Reads and verifies exactly the bytes that {@link #saveToBinary} wrote. The weights are kept in memory.
+     *
+     * @throws WeftException naming the part, if the bytes are foreign, damaged, malformed or of a later version
+     */
+    public static Executable loadFromBinary(InputStream in) {
+        return ModuleFiles.load(in);
+    }
+
+    /**
+     * As {@link #loadFromBinary}, but the weights of kernels are read when they are needed. If there are kernels, the file
+     * therefore stays open until the executable is garbage.
+     */
+    public static Executable loadFromFile(Path file) {
+        return ModuleFiles.load(file);
     }
 
     public List<FunctionInfo> functionTable() {

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
  * @param sets the test_data_set_N folders by N, at least one
  */
 public record TestFolder(Path model, SortedMap<Integer, Path> sets, Tolerance tolerance) {
-    private static final List<String> MODEL_NAMES = List.of("model.onnx", "model.tc");
+    private static final List<String> MODEL_NAMES = List.of("model.onnx", "model.weft", "model.tc");
     private static final String SET_PREFIX = "test_data_set_";
 
     public static TestFolder open(Path folder) {

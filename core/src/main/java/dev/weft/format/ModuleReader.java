@@ -1,0 +1,9 @@
+package dev.weft.format;
+
+/** Reads the saved modules of one type. A service, so that the VM need not know the compiler. */
+public interface ModuleReader {
+    String typeKey();
+
+    /** Gives a module of the VM, or throws one of the decoder's faults. */
+    Object read(Decoder in);
+}

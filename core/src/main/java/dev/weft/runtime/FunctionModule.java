@@ -1,0 +1,107 @@
+package dev.weft.runtime;
+
+import dev.weft.WeftException;
+import dev.weft.format.Decoder;
+import dev.weft.format.Encoder;
+import dev.weft.format.ModuleReader;
+import dev.weft.format.Saveable;
+import dev.weft.tensor.Tensor;
+import dev.weft.vm.Executable;
+import dev.weft.vm.Imports;
+import dev.weft.vm.PackedFunction;
+import dev.weft.vm.Tuple;
+import dev.weft.vm.VmModule;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A whole program as one function, for other bytecode to call. Its one import is that program's executable. */
+public final class FunctionModule implements VmModule, Saveable {
+    private static final String TYPE_KEY = "weft.Function";
+
+    private final String name;
+    private final Imports imports = new Imports();
+    private @Nullable Program program;
+
+    /** The service that reads one. */
+    public static final class Reader implements ModuleReader {
+        @Override
+        public String typeKey() {
+            return TYPE_KEY;
+        }
+
+        @Override
+        public Object read(Decoder in) {
+            return new FunctionModule(in.string(), null);
+        }
+    }
+
+    private FunctionModule(String name, @Nullable Program program) {
+        this.name = name;
+        this.program = program;
+    }
+
+    public static VmModule of(String name, Program program) {
+        VmModule module = new FunctionModule(name, program);
+        module.importModule(program.listing().executable());
+        return module;
+    }
+
+    @Override
+    public @Nullable PackedFunction getFunction(String wanted) {
+        if (!wanted.equals(name)) {
+            return null;
+        }
+        Program linked = program();
+        return arguments -> call(linked, arguments);
+    }
+
+    private synchronized Program program() {
+        if (program == null) {
+            if (imports.isEmpty() || !(imports.getFirst() instanceof Executable executable)) {
+                throw new WeftException("the module of " + name + " lacks its executable");
+            }
+            program = new Program(executable, null);
+        }
+        return program;
+    }
+
+    private @Nullable Object call(Program linked, @Nullable Object[] arguments) {
+        int inputCount = linked.boundary().inputs().size();
+        int total = inputCount + linked.boundary().outputs().size();
+        if (arguments.length != inputCount && arguments.length != total) {
+            throw new WeftException(name + " takes " + inputCount + " inputs, or " + total
+                    + " tensors with its outputs, but got " + arguments.length);
+        }
+        List<Tensor> tensors = new ArrayList<>();
+        for (int position = 0; position < arguments.length; position++) {
+            tensors.add(HostArguments.tensor(name, arguments, position));
+        }
+        if (arguments.length > inputCount) {
+            linked.runInto(tensors.subList(0, inputCount), tensors.subList(inputCount, total));
+            return null;
+        }
+        List<Tensor> results = linked.run(tensors);
+        return results.size() == 1 ? results.getFirst() : Tuple.of(results.toArray());
+    }
+
+    @Override
+    public String typeKey() {
+        return TYPE_KEY;
+    }
+
+    @Override
+    public int getPropertyMask() {
+        return BINARY_SERIALIZABLE | RUNNABLE;
+    }
+
+    @Override
+    public Imports imports() {
+        return imports;
+    }
+
+    @Override
+    public void save(Encoder out) {
+        out.string(name);
+    }
+}
