@@ -3,7 +3,9 @@
 module dev.weft {
     requires com.fasterxml.jackson.core;
     requires com.google.protobuf;
+    requires static java.management;
     requires static jdk.jfr;
+    requires static jdk.management;
     requires static transitive org.jspecify;
 
     exports dev.weft;

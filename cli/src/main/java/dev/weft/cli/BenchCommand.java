@@ -6,12 +6,12 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.weft.Model;
 import dev.weft.WeftException;
+import dev.weft.profile.TimeEvaluator;
+import dev.weft.profile.Timings;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
-import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -23,7 +23,6 @@ import picocli.CommandLine.ParameterException;
 final class BenchCommand extends ModelCommand {
     static final String EXAMPLE = "  weft bench model.onnx --size sequence_length=128 --threads 1 --repeat 5";
     private static final String DEFAULT = " Default: ${DEFAULT-VALUE}.";
-    private static final int CELL_WIDTH = 12;
 
     enum Format {
         TABLE,
@@ -61,6 +60,12 @@ final class BenchCommand extends ModelCommand {
     long cacheFlushBytes;
 
     @Option(
+            names = "--preproc-flush-bytes",
+            paramLabel = "N",
+            description = "Copy this much once before each repeat, to evict the caches." + DEFAULT)
+    long preprocFlushBytes;
+
+    @Option(
             names = "--warmup-ms",
             paramLabel = "MS",
             description = "Warm up until times settle, but no longer than this." + DEFAULT)
@@ -68,10 +73,17 @@ final class BenchCommand extends ModelCommand {
 
     @Override
     public Integer call() throws InterruptedException, IOException {
-        TimeEvaluator evaluator = new TimeEvaluator(parameters());
+        TimeEvaluator evaluator;
+        Runnable preparation;
+        try {
+            evaluator = evaluator();
+            preparation = TimeEvaluator.cacheFlush(preprocFlushBytes);
+        } catch (WeftException e) {
+            throw new ParameterException(commandLine(), "--" + e.getMessage(), e);
+        }
         try (Model model = load()) {
             Map<String, Tensor> inputs = givenInputs(model).makeUpMissing(err());
-            TimeEvaluator.Result result = evaluator.evaluate(() -> model.run(inputs), () -> {});
+            Timings result = evaluator.evaluate(() -> model.run(inputs), preparation);
             long operations = model.floatOperations(inputs);
             switch (format) {
                 case TABLE -> printTable(model, operations, result);
@@ -81,46 +93,30 @@ final class BenchCommand extends ModelCommand {
         return 0;
     }
 
-    private TimeEvaluator.Parameters parameters() {
-        try {
-            return new TimeEvaluator.Parameters(
-                    number,
-                    repeat,
-                    minRepeatMs,
-                    limitZeroTimeIterations,
-                    cooldownIntervalMs,
-                    repeatsToCooldown,
-                    cacheFlushBytes,
-                    warmupMs);
-        } catch (WeftException e) {
-            throw new ParameterException(commandLine(), "--" + e.getMessage(), e);
-        }
+    private TimeEvaluator evaluator() {
+        return new TimeEvaluator()
+                .number(number)
+                .repeat(repeat)
+                .minRepeatMs(minRepeatMs)
+                .limitZeroTimeIterations(limitZeroTimeIterations)
+                .cooldownIntervalMs(cooldownIntervalMs)
+                .repeatsToCooldown(repeatsToCooldown)
+                .cacheFlushBytes(cacheFlushBytes)
+                .warmupMs(warmupMs);
     }
 
-    private void printTable(Model model, long operations, TimeEvaluator.Result result) {
-        Map<String, Double> statistics = statistics(result.seconds());
-        out().println("Execution time summary:");
-        printCentred(statistics.keySet().stream().map(name -> name + " (ms)"));
-        printCentred(statistics.values().stream().map(seconds -> String.format(Locale.ROOT, "%.4f", 1e3 * seconds)));
+    private void printTable(Model model, long operations, Timings result) {
+        result.toString().lines().forEach(out()::println);
         out().println("calls per repeat: "
                 + result.numbers().stream().map(String::valueOf).collect(joining(", ")));
-        double median = result.seconds().median();
+        double median = result.median();
         if (operations > 0 && median > 0) {
             out().printf(Locale.ROOT, "contractions: %.2f GFLOP/s at the median%n", (double) operations / median / 1e9);
         }
         out().println("target: " + model.target());
     }
 
-    private void printCentred(Stream<String> cells) {
-        out().println(cells.map(BenchCommand::centred).collect(joining(" ")));
-    }
-
-    private static String centred(String cell) {
-        int padding = Math.max(0, CELL_WIDTH - cell.length());
-        return " ".repeat(padding / 2) + cell + " ".repeat(padding - padding / 2);
-    }
-
-    private void printJson(Model model, Map<String, Tensor> inputs, long operations, TimeEvaluator.Result result)
+    private void printJson(Model model, Map<String, Tensor> inputs, long operations, Timings result)
             throws IOException {
         try (JsonGenerator json = new JsonFactory().createGenerator(out())) {
             json.disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET);
@@ -133,27 +129,18 @@ final class BenchCommand extends ModelCommand {
             json.writeEndObject();
             json.writeNumberField("float_operations", operations);
             json.writeStringField("unit", "seconds");
-            for (Map.Entry<String, Double> statistic :
-                    statistics(result.seconds()).entrySet()) {
-                json.writeNumberField(statistic.getKey(), statistic.getValue());
-            }
+            json.writeNumberField("mean", result.mean());
+            json.writeNumberField("median", result.median());
+            json.writeNumberField("max", result.max());
+            json.writeNumberField("min", result.min());
+            json.writeNumberField("std", result.std());
             json.writeFieldName("results");
             json.writeArray(
-                    result.seconds().values().stream().mapToDouble(v -> v).toArray(), 0, repeat);
+                    result.results().stream().mapToDouble(v -> v).toArray(), 0, repeat);
             json.writeFieldName("numbers");
             json.writeArray(result.numbers().stream().mapToInt(n -> n).toArray(), 0, repeat);
             json.writeEndObject();
         }
         out().println();
-    }
-
-    private static Map<String, Double> statistics(Samples seconds) {
-        Map<String, Double> statistics = new LinkedHashMap<>();
-        statistics.put("mean", seconds.mean());
-        statistics.put("median", seconds.median());
-        statistics.put("max", seconds.max());
-        statistics.put("min", seconds.min());
-        statistics.put("std", seconds.standardDeviation());
-        return statistics;
     }
 }

@@ -45,6 +45,7 @@ class TerminalTest {
             bench a.tc --size N=-1             | negative
             bench a.tc --size N=many           | many
             bench a.tc --number 0              | --number
+            bench a.tc --preproc-flush-bytes -1| --preproc-flush-bytes
             bench a.tc --format xml            | xml
             inspect a.tc --ir baked            | optimized
             inspect a.tc --stats --text        | exclude

@@ -35,6 +35,10 @@ public record DeviceId(String type, int id) {
         }
     }
 
+    boolean isCpu() {
+        return type.equals(CPU.type);
+    }
+
     @Override
     public String toString() {
         return type + id;

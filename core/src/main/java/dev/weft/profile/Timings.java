@@ -1,0 +1,73 @@
+package dev.weft.profile;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.weft.WeftException;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/**
+ * What a {@link TimeEvaluator} measured. All times are in seconds per call.
+ *
+ * @param results the time of each repeat
+ * @param numbers how many calls each repeat's block had
+ */
+public record Timings(List<Double> results, List<Integer> numbers) {
+    private static final int CELL_WIDTH = 12;
+
+    public Timings {
+        results = List.copyOf(results);
+        numbers = List.copyOf(numbers);
+        if (results.isEmpty() || results.size() != numbers.size()) {
+            throw new WeftException("timings need at least one result and a number for each, but got " + results.size()
+                    + " and " + numbers.size());
+        }
+    }
+
+    public double mean() {
+        return results.stream().mapToDouble(seconds -> seconds).sum() / results.size();
+    }
+
+    /** For an even count, the mean of the middle two. */
+    public double median() {
+        List<Double> sorted = results.stream().sorted().toList();
+        return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;
+    }
+
+    public double min() {
+        return Collections.min(results);
+    }
+
+    public double max() {
+        return Collections.max(results);
+    }
+
+    /** The standard deviation in its population form, which divides by the count. */
+    public double std() {
+        double mean = mean();
+        double squares = results.stream()
+                .mapToDouble(seconds -> (seconds - mean) * (seconds - mean))
+                .sum();
+        return Math.sqrt(squares / results.size());
+    }
+
+    /** Three lines: a title, the names of the statistics, and their values in milliseconds. */
+    @Override
+    public String toString() {
+        return "Execution time summary:\n"
+                + line(Stream.of("mean (ms)", "median (ms)", "max (ms)", "min (ms)", "std (ms)")) + "\n"
+                + line(Stream.of(mean(), median(), max(), min(), std())
+                        .map(seconds -> String.format(Locale.ROOT, "%.4f", 1e3 * seconds)));
+    }
+
+    private static String line(Stream<String> cells) {
+        return cells.map(Timings::centred).collect(joining(" "));
+    }
+
+    private static String centred(String cell) {
+        int padding = Math.max(0, CELL_WIDTH - cell.length());
+        return " ".repeat(padding / 2) + cell + " ".repeat(padding - padding / 2);
+    }
+}
