@@ -135,8 +135,7 @@ final class BenchCommand extends ModelCommand {
             json.writeNumberField("min", result.min());
             json.writeNumberField("std", result.std());
             json.writeFieldName("results");
-            json.writeArray(
-                    result.results().stream().mapToDouble(v -> v).toArray(), 0, repeat);
+            json.writeArray(result.results().stream().mapToDouble(v -> v).toArray(), 0, repeat);
             json.writeFieldName("numbers");
             json.writeArray(result.numbers().stream().mapToInt(n -> n).toArray(), 0, repeat);
             json.writeEndObject();

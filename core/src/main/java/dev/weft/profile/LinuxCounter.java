@@ -67,7 +67,14 @@ final class LinuxCounter implements PerfCollector.Counter {
             attributes.set(JAVA_LONG, READ_FORMAT_OFFSET, FORMAT_TOTAL_TIME_ENABLED | FORMAT_TOTAL_TIME_RUNNING);
             attributes.set(JAVA_LONG, FLAGS_OFFSET, INHERIT | EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR);
             long descriptor = call(
-                    calls, state, calls.perfEventOpen(), attributes.address(), thread, ANY_PROCESSOR, NO_GROUP, FLAG_FD_CLOEXEC);
+                    calls,
+                    state,
+                    calls.perfEventOpen(),
+                    attributes.address(),
+                    thread,
+                    ANY_PROCESSOR,
+                    NO_GROUP,
+                    FLAG_FD_CLOEXEC);
             if (descriptor >= 0) {
                 return new LinuxCounter(calls, descriptor, state);
             }
@@ -86,7 +93,8 @@ final class LinuxCounter implements PerfCollector.Counter {
 
     @Override
     public PerfCollector.Reading read() {
-        if (call(calls, state, calls.read(), descriptor, values.address(), values.byteSize(), 0, 0) != values.byteSize()) {
+        if (call(calls, state, calls.read(), descriptor, values.address(), values.byteSize(), 0, 0)
+                != values.byteSize()) {
             throw new IllegalStateException("reading a performance counter failed with error " + errno(state));
         }
         return new PerfCollector.Reading(
@@ -109,7 +117,8 @@ final class LinuxCounter implements PerfCollector.Counter {
                 Linker linker = Linker.nativeLinker();
                 MethodHandle syscall = linker.downcallHandle(
                         linker.defaultLookup().findOrThrow("syscall"),
-                        FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
+                        FunctionDescriptor.of(
+                                JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
                         Linker.Option.firstVariadicArg(1),
                         Linker.Option.captureCallState("errno"));
                 linked = x86 ? new Calls(syscall, 298, 0, 3) : new Calls(syscall, 241, 63, 57);
@@ -134,6 +143,7 @@ final class LinuxCounter implements PerfCollector.Counter {
 
     private static int errno(MemorySegment state) {
         return state.get(
-                JAVA_INT, Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno")));
+                JAVA_INT,
+                Linker.Option.captureStateLayout().byteOffset(MemoryLayout.PathElement.groupElement("errno")));
     }
 }

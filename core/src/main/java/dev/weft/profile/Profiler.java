@@ -220,8 +220,8 @@ public final class Profiler {
 
     private synchronized Report reportOf(boolean selfTime) {
         if (running || !started) {
-            throw new WeftException("there is no report yet: the profiler "
-                    + (running ? "is still running" : "was never started"));
+            throw new WeftException(
+                    "there is no report yet: the profiler " + (running ? "is still running" : "was never started"));
         }
         Map<String, Map<String, Metric>> deviceMetrics = new LinkedHashMap<>();
         double longest = 0;

@@ -62,7 +62,8 @@ public record Report(
         Map<List<?>, List<Map<String, Metric>>> groups = new LinkedHashMap<>();
         for (Map<String, Metric> call : calls) {
             String identity = call.containsKey(HASH) ? HASH : NAME;
-            List<?> key = Arrays.<Object>asList(identity, call.get(identity), call.get(ARGUMENT_SHAPES), call.get(DEVICE));
+            List<?> key =
+                    Arrays.<Object>asList(identity, call.get(identity), call.get(ARGUMENT_SHAPES), call.get(DEVICE));
             groups.computeIfAbsent(key, first -> new ArrayList<>()).add(call);
         }
         return new Report(groups.values().stream().map(Metrics::merge).toList(), deviceMetrics, configuration);

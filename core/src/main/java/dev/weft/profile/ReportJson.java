@@ -120,7 +120,10 @@ final class ReportJson {
         Map<String, Metric> row = new LinkedHashMap<>();
         for (String name = json.nextFieldName(); name != null; name = json.nextFieldName()) {
             String oneTag = "'" + name + "' to be an object with exactly one tag";
-            expect(json, json.nextToken() == JsonToken.START_OBJECT && json.nextToken() == JsonToken.FIELD_NAME, oneTag);
+            expect(
+                    json,
+                    json.nextToken() == JsonToken.START_OBJECT && json.nextToken() == JsonToken.FIELD_NAME,
+                    oneTag);
             row.put(name, readMetric(json));
             expect(json, json.nextToken() == JsonToken.END_OBJECT, oneTag);
         }

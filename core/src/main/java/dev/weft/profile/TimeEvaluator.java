@@ -163,7 +163,8 @@ public final class TimeEvaluator {
                 while (true) {
                     flushTo.copyFrom(flushFrom);
                     nanos = timeBlock(function, calls);
-                    boolean hopeless = nanos <= 0 ? ++zeroBlocks >= limitZeroTimeIterations : calls == Integer.MAX_VALUE;
+                    boolean hopeless =
+                            nanos <= 0 ? ++zeroBlocks >= limitZeroTimeIterations : calls == Integer.MAX_VALUE;
                     if (nanos >= leastNanos || hopeless) {
                         break;
                     }

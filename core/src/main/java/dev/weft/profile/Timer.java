@@ -57,7 +57,8 @@ public abstract class Timer {
     /** Nothing after this counts. */
     public final void stop() {
         if (state != State.RUNNING) {
-            throw new WeftException(state == State.NEW ? "the timer was never started" : "the timer is stopped already");
+            throw new WeftException(
+                    state == State.NEW ? "the timer was never started" : "the timer is stopped already");
         }
         state = State.STOPPED;
         onStop();
