@@ -73,7 +73,8 @@ final class AssemblyPrinter {
             case String string -> "string " + Disassembler.quoted(string);
             case Long integer -> "int " + integer;
             // Decimal digits tell all floats apart except the NaNs.
-            case Double number -> number.isNaN() ? "float_bits " + Double.doubleToRawLongBits(number) : "float " + number;
+            case Double number ->
+                number.isNaN() ? "float_bits " + Double.doubleToRawLongBits(number) : "float " + number;
             default -> throw new IllegalStateException("the pool holds " + Values.describe(constant));
         };
     }

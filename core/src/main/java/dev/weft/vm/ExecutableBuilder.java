@@ -187,7 +187,8 @@ public final class ExecutableBuilder {
         if (functions.get(indexOf(name)).start() != FunctionInfo.NO_BODY) {
             throw new WeftException("function " + name + " already has a body");
         }
-        open = new FunctionInfo(Kind.VM_FUNCTION, name, code.count(), FunctionInfo.NO_BODY, inputCount, 0, parameterNames);
+        open = new FunctionInfo(
+                Kind.VM_FUNCTION, name, code.count(), FunctionInfo.NO_BODY, inputCount, 0, parameterNames);
         nextRegister = inputCount;
     }
 

@@ -41,6 +41,7 @@ public final class Imports extends AbstractList<VmModule> {
         return modules.iterator();
     }
 
+    @SuppressWarnings("ReferenceEquality") // Two modules may have equal lists.
     void append(VmModule owner, VmModule module) {
         synchronized (GRAPH_LOCK) {
             for (VmModule reached : depthFirst(List.of(module))) {

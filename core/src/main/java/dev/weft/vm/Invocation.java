@@ -53,7 +53,10 @@ final class Invocation {
     }
 
     static @Nullable Object run(
-            VirtualMachine vm, List<ExecutionObserver> observers, PackedFunction function, @Nullable Object[] arguments) {
+            VirtualMachine vm,
+            List<ExecutionObserver> observers,
+            PackedFunction function,
+            @Nullable Object[] arguments) {
         Invocation outer = RUNNING.get();
         int nesting = outer == null ? 0 : outer.nesting + 1;
         if (nesting == MAX_NESTING) {

@@ -32,8 +32,7 @@ final class PythonText {
                         + (destination == Argument.VOID_REGISTER ? ")" : ", dst=" + register(destination) + ")");
             case Instruction.Ret(long register) -> "ib.emit_ret(" + register(register) + ")";
             case Instruction.Goto(long offset) -> "ib.emit_goto(" + offset + ")";
-            case Instruction.If(long register, long offset) ->
-                "ib.emit_if(" + register(register) + ", " + offset + ")";
+            case Instruction.If(long register, long offset) -> "ib.emit_if(" + register(register) + ", " + offset + ")";
         };
     }
 

@@ -26,7 +26,11 @@ final class Verifier {
     private final BitSet jumpTargets = new BitSet();
 
     private Verifier(
-            List<FunctionInfo> functions, int constantCount, Instruction[] instructions, FunctionInfo function, @Nullable IntFunction<String> sourcePlaces) {
+            List<FunctionInfo> functions,
+            int constantCount,
+            Instruction[] instructions,
+            FunctionInfo function,
+            @Nullable IntFunction<String> sourcePlaces) {
         this.sourcePlaces = sourcePlaces;
         this.functions = functions;
         this.constantCount = constantCount;

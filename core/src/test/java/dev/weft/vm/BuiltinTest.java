@@ -111,7 +111,8 @@ class BuiltinTest {
         Object[][] seen = new Object[1][];
         Registry.register("builtin_test.debug", arguments -> seen[0] = arguments);
         try {
-            assertThat(Programs.direct("invoke_debug_func", null, "builtin_test.debug", "a.tc:3", 5)).isNull();
+            assertThat(Programs.direct("invoke_debug_func", null, "builtin_test.debug", "a.tc:3", 5))
+                    .isNull();
         } finally {
             Registry.remove("builtin_test.debug");
         }

@@ -21,7 +21,8 @@ class KvCacheTest {
 
     /** Row r is (r, -r). */
     private static Tensor rows(List<Long> values) {
-        return Tensor.of(values.stream().flatMapToLong(r -> LongStream.of(r, -r)).toArray(), values.size(), 2);
+        return Tensor.of(
+                values.stream().flatMapToLong(r -> LongStream.of(r, -r)).toArray(), values.size(), 2);
     }
 
     private static List<Long> range(long start, long count) {

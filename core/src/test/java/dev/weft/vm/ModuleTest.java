@@ -58,7 +58,8 @@ class ModuleTest {
         assertThat(root.implementsFunction("deep", true)).isTrue();
         assertThat(root.implementsFunction("absent", true)).isFalse();
         assertThat(root.getFuncFromEnv("own").call(new Object[0])).isEqualTo("first");
-        assertThat(root.getFuncFromEnv("vm.builtin.copy").call(new Object[] {"it"})).isEqualTo("it");
+        assertThat(root.getFuncFromEnv("vm.builtin.copy").call(new Object[] {"it"}))
+                .isEqualTo("it");
         root.clearImports();
         assertThat(root.imports()).isEmpty();
         refused(() -> root.getFuncFromEnv("own"), "nor the registry have own");
@@ -152,8 +153,21 @@ class ModuleTest {
     @Test
     void eachKindOfValueHasItsOwnTypeKey() {
         PackedFunction function = _ -> null;
-        List<Object> values = Arrays.asList(null, 1, 1f, true, "", DataType.INT8, Tensor.scalar(1), Shape.of(),
-                Tuple.of(), Storage.collected(1), function, direct("make_closure", function), twicePlus(), new Object());
+        List<Object> values = Arrays.asList(
+                null,
+                1,
+                1f,
+                true,
+                "",
+                DataType.INT8,
+                Tensor.scalar(1),
+                Shape.of(),
+                Tuple.of(),
+                Storage.collected(1),
+                function,
+                direct("make_closure", function),
+                twicePlus(),
+                new Object());
         assertThat(values).map(TypeKeys::of).doesNotHaveDuplicates().contains("weft.Executable", "weft.Tensor", "int");
     }
 }

@@ -48,7 +48,9 @@ class ObservingTest {
 
         @Override
         public void handleJobEnd(Job job) {
-            events.add(tag + job.name() + (job.metrics().isEmpty() ? ")" : job.metrics().keySet() + ")"));
+            events.add(tag
+                    + job.name()
+                    + (job.metrics().isEmpty() ? ")" : job.metrics().keySet() + ")"));
         }
 
         @Override
@@ -71,7 +73,8 @@ class ObservingTest {
             assertThat(vm.invoke(one, "main", 3, 1)).isEqualTo(7L);
             vm.invoke("main", 3, 1);
             assertThat(log())
-                    .isEqualTo("{main1 (twice0vm[3] {twice0 (add0java[3, 3] add) twice} twice) (add1java[6, 1] add) main}");
+                    .isEqualTo(
+                            "{main1 (twice0vm[3] {twice0 (add0java[3, 3] add) twice} twice) (add1java[6, 1] add) main}");
             assertThatThrownBy(() -> vm.invoke(one, "main", "x", 1)).isInstanceOf(ClassCastException.class);
             assertThat(log()).isEqualTo("{main1 (twice0vm[x] {twice0 (add0java[x, x] add) twice} twice) main}");
             vm.saveFunction("twice", "saved", true, 2);
@@ -115,7 +118,8 @@ class ObservingTest {
             }
         };
         try (VirtualMachine vm = twicePlus().vmLoadExecutable()) {
-            assertThatThrownBy(() -> vm.invoke(List.of(failing, one.getFirst()), "main", 1, 1)).hasMessage("hook");
+            assertThatThrownBy(() -> vm.invoke(List.of(failing, one.getFirst()), "main", 1, 1))
+                    .hasMessage("hook");
             events.removeIf(event -> event.startsWith("!"));
             assertThat(log()).isEqualTo("{main1 (twice0vm[1] {twice0 (add0java[1, 1] add) twice} twice) main}");
         }
@@ -139,7 +143,8 @@ class ObservingTest {
 
     @Test
     void anInstrumentSurroundsEveryCallAndCanSkipIt() {
-        try (VirtualMachine vm = twicePlus(arguments -> Arrays.toString(arguments)).vmLoadExecutable()) {
+        try (VirtualMachine vm =
+                twicePlus(arguments -> Arrays.toString(arguments)).vmLoadExecutable()) {
             vm.setInstrument((_, name, before, result, _) -> {
                 events.add(before ? name : "=" + result);
                 return before ? null : Instrument.Action.SKIP_RUN;

@@ -32,7 +32,9 @@ class ProfilingVirtualMachineTest {
     }
 
     private static List<String> column(Report report, String name) {
-        return report.calls().stream().map(row -> ((Metric.Text) row.get(name)).text()).toList();
+        return report.calls().stream()
+                .map(row -> ((Metric.Text) row.get(name)).text())
+                .toList();
     }
 
     @Test
@@ -65,8 +67,10 @@ class ProfilingVirtualMachineTest {
                 return Map.of("runs", new Metric.Count(runs.get() - (long) (Integer) token));
             }
         };
-        ProfileSettings settings =
-                ProfileSettings.defaults().withWarmUpRuns(4).withAllocations(true).withCollectors(List.of(counting));
+        ProfileSettings settings = ProfileSettings.defaults()
+                .withWarmUpRuns(4)
+                .withAllocations(true)
+                .withCollectors(List.of(counting));
         try (ProfilingVirtualMachine vm = load(0)) {
             Report report = vm.profile(settings, "main");
             assertThat(runs).hasValue(5);

@@ -83,7 +83,8 @@ class StatefulCallsTest {
             b.emitRet(builtin(b, "make_closure", b.f("list"), b.r(0)));
         });
         try (VirtualMachine vm = new VirtualMachine(executable, Map.of("list", arguments -> List.of(arguments)))) {
-            assertThat(call(vm, "invoke_closure", vm.invoke("main", "captured"), 1)).isEqualTo(List.of(1L, "captured"));
+            assertThat(call(vm, "invoke_closure", vm.invoke("main", "captured"), 1))
+                    .isEqualTo(List.of(1L, "captured"));
         }
     }
 }

@@ -37,7 +37,8 @@ class TextFormsTest {
         Locale.setDefault(Locale.forLanguageTag("tr-u-nu-arab"));
         try {
             Executable executable = Executable.fromAssembly(SAMPLE);
-            assertThat(((Tensor) executable.constants().getFirst()).toFloatArray()).containsExactly(1, 2);
+            assertThat(((Tensor) executable.constants().getFirst()).toFloatArray())
+                    .containsExactly(1, 2);
             assertThat(executable.asAssembly()).isEqualTo(SAMPLE);
             assertThat(executable.stats()).contains("(# 1): [[2]]", "(#2): [main, my add]");
             assertThat(executable.asText()).contains("If    %0, 3", "i-7");
@@ -88,7 +89,8 @@ class TextFormsTest {
             for (String insert : List.of("", "\"", "\\", "-", "0", "99999999999999999", "\n", "#", ",", "é")) {
                 for (String rest : List.of("", SAMPLE.substring(at + 1))) {
                     try {
-                        String text = Executable.fromAssembly(SAMPLE.substring(0, at) + insert + rest).asAssembly();
+                        String text = Executable.fromAssembly(SAMPLE.substring(0, at) + insert + rest)
+                                .asAssembly();
                         assertThat(Executable.fromAssembly(text).asAssembly()).isEqualTo(text);
                     } catch (WeftException refusal) {
                         assertThat(refusal.getMessage()).containsPattern("^line \\d+, column \\d+: ");
@@ -105,7 +107,12 @@ class TextFormsTest {
     private static List<Object> contents(Executable executable) {
         return executable.constants().stream()
                 .map(constant -> switch (constant) {
-                    case Tensor t -> List.of(t.type(), Shape.of(t.shape()), t.data().asByteBuffer(), t.data().isReadOnly());
+                    case Tensor t ->
+                        List.of(
+                                t.type(),
+                                Shape.of(t.shape()),
+                                t.data().asByteBuffer(),
+                                t.data().isReadOnly());
                     case Double number -> List.of(Double.doubleToRawLongBits(number));
                     default -> constant;
                 })
@@ -113,7 +120,8 @@ class TextFormsTest {
     }
 
     private static String randomName(Random random) {
-        List<String> parts = List.of("end", "i1", "\"", "\\", "\n", "\r", "\0", " ", "#", "]", "\ud800", "😀", "\u2028", "%");
+        List<String> parts =
+                List.of("end", "i1", "\"", "\\", "\n", "\r", "\0", " ", "#", "]", "\ud800", "😀", "\u2028", "%");
         StringBuilder name = new StringBuilder();
         for (int count = random.nextInt(4); count > 0; count--) {
             name.append(parts.get(random.nextInt(parts.size())));
@@ -128,13 +136,21 @@ class TextFormsTest {
         b.declareFunction(names.getLast(), FunctionInfo.Kind.VM_FUNCTION);
         for (String name : names) {
             b.beginFunction(name, 2, List.of(randomName(random), randomName(random)));
-            DataType type = DataType.values()[random.nextInt(DataType.values().length)];
-            Tensor tensor = Tensor.zeros(type, random.longs(random.nextInt(3), 0, 4).toArray());
+            DataType type = List.of(DataType.values()).get(random.nextInt(DataType.values().length));
+            Tensor tensor =
+                    Tensor.zeros(type, random.longs(random.nextInt(3), 0, 4).toArray());
             tensor.data().fill((byte) random.nextInt(type == DataType.BOOL ? 2 : 256));
             List<Argument> arguments = new ArrayList<>(List.of(b.r(1), Argument.VOID, b.f(names.getLast())));
-            for (Object constant : List.of(tensor, type, Shape.of(random.longs(random.nextInt(3)).toArray()),
-                    randomName(random), random.nextLong() >> random.nextInt(20), -0.0, Double.NEGATIVE_INFINITY,
-                    Double.longBitsToDouble(random.nextLong()), Double.longBitsToDouble(random.nextInt() | -1L << 51))) {
+            for (Object constant : List.of(
+                    tensor,
+                    type,
+                    Shape.of(random.longs(random.nextInt(3)).toArray()),
+                    randomName(random),
+                    random.nextLong() >> random.nextInt(20),
+                    -0.0,
+                    Double.NEGATIVE_INFINITY,
+                    Double.longBitsToDouble(random.nextLong()),
+                    Double.longBitsToDouble(random.nextInt() | -1L << 51))) {
                 arguments.add(b.convertConstant(constant));
             }
             b.emitRet(b.call(randomName(random), arguments));
