@@ -62,7 +62,8 @@ final class Watch {
         PackedFunction function = vm.functions[callee];
         String name = vm.executable().functionTable().get(callee).name();
         // The callee owns the array and may change it.
-        List<@Nullable Object> shown = Collections.<@Nullable Object>unmodifiableList(Arrays.<@Nullable Object>asList(arguments.clone()));
+        List<@Nullable Object> shown =
+                Collections.<@Nullable Object>unmodifiableList(Arrays.<@Nullable Object>asList(arguments.clone()));
         if (instrument != null && instrument.onCall(function, name, true, null, shown) == Instrument.Action.SKIP_RUN) {
             return null;
         }
