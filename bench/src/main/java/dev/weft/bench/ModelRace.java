@@ -54,6 +54,10 @@ final class ModelRace {
         this.firstSet = sets.values().iterator().next();
     }
 
+    ObserverRace ofObservers() {
+        return new ObserverRace(folder.model(), sets, schedule);
+    }
+
     void run(PrintWriter out, PrintWriter progress) throws IOException, InterruptedException {
         progress.println(name + ": first answers");
         String contenders = raceFirstAnswers();

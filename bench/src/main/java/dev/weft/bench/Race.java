@@ -24,6 +24,9 @@ public final class Race extends Subcommand {
     @Nullable
     Integer productSize;
 
+    @Option(names = "--observers", description = "Time profiled and traced runs against plain ones instead.")
+    boolean observers;
+
     @Option(names = "--sets", paramLabel = "N", split = ",", description = "The data sets to time. Default: all.")
     List<Integer> sets = new ArrayList<>();
 
@@ -70,7 +73,11 @@ public final class Race extends Subcommand {
                 .toList();
         out().println(Host.describe());
         for (ModelRace race : races) {
-            race.run(out(), err());
+            if (observers) {
+                race.ofObservers().run(out());
+            } else {
+                race.run(out(), err());
+            }
         }
         if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());

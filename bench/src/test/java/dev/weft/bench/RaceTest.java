@@ -105,6 +105,12 @@ class RaceTest {
     }
 
     @Test
+    void measuresWhatObserversCost() {
+        assertThat(race(folder.toString(), "--observers")).as("%s", err).isZero();
+        assertThat(out.toString()).containsPattern("1 +0 +float32\\[2,2] +[0-9.]+( +[-+][0-9.]+%){3} +[0-9.]+%");
+    }
+
+    @Test
     void racesAProduct() {
         assertThat(race("--product=37")).as("%s", err).isZero();
         assertThat(out.toString()).contains("37 x 37 x 37").containsPattern("[0-9.]+%");
