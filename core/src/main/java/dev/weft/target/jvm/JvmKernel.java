@@ -72,13 +72,17 @@ final class JvmKernel implements CompiledKernel {
         });
     }
 
-    /** The methods that do the work, as the Class-File API prints them. */
+    /** The methods that do the work, as the Class-File API prints them, but for their stack maps. */
     static String listing(Kernel kernel, List<List<Step>> methods) {
         byte[] bytes = classFile(kernel.name(), new Layout(kernel.valueCount(), methods), methods);
         StringBuilder text = new StringBuilder();
         for (MethodModel method : ClassFile.of().parse(bytes).methods()) {
             if (method.flags().has(AccessFlag.STATIC)) {
-                text.append(method.toDebugString().strip()).append('\n');
+                method.toDebugString()
+                        .strip()
+                        .lines()
+                        .filter(line -> !line.contains("stack map") && !line.contains("{locals: "))
+                        .forEach(line -> text.append(line).append('\n'));
             }
         }
         return text.toString();
