@@ -186,7 +186,7 @@ final class ChromeTrace {
         startEvent(name, track, begins ? "B" : "E", nanos);
         if (begins) {
             writeShapes(site.shapes);
-            if (site.origins != null) {
+            if (site.origins != null && !site.origins.isEmpty()) {
                 json.writeStringField("origins", site.origins);
             }
         }

@@ -34,6 +34,7 @@ final class Recorder {
     private final Map<Site, Site> sites = new HashMap<>();
     private final List<Lane> lanes = new ArrayList<>();
     private final Map<Thread, Lane> busyLanes = new HashMap<>();
+    private @Nullable Lane recent;
     private boolean triggered;
     private boolean finished;
 
@@ -42,7 +43,7 @@ final class Recorder {
             return;
         }
         triggered |= site.kind == Site.Kind.SUBGRAPH;
-        Lane lane = busyLanes.get(Thread.currentThread());
+        Lane lane = currentLane();
         if (lane == null) {
             lane = takeLane();
         }
@@ -63,7 +64,7 @@ final class Recorder {
 
     /** Ends this thread's innermost call. */
     synchronized void end(long nanos, long @Nullable [] samples, @Nullable Job job) {
-        Lane lane = busyLanes.get(Thread.currentThread());
+        Lane lane = currentLane();
         if (lane == null) {
             return;
         }
@@ -81,9 +82,9 @@ final class Recorder {
             return;
         }
         Site site = recording.sites[call];
-        if (site.origins == null && job.metrics().get("Origins") instanceof Metric.Text origins) {
-            site.origins = origins.text();
-            recording.bytes += origins.text().length();
+        if (site.origins == null) {
+            site.origins = job.metrics().get("Origins") instanceof Metric.Text origins ? origins.text() : "";
+            recording.bytes += site.origins.length();
         }
         for (int i = 0; i < workers.size(); i++) {
             span(site.onWorker(workers.get(i).thread()), workers.get(i));
@@ -108,10 +109,20 @@ final class Recorder {
                 pop(lane, nanos, null);
             }
         }
+        recent = null;
         lanes.clear();
         busyLanes.clear();
         sites.clear();
         return wanted ? recording : null;
+    }
+
+    /** Mostly there is one thread, which is spared the hash table. */
+    private @Nullable Lane currentLane() {
+        Thread thread = Thread.currentThread();
+        if (recent == null || recent.owner != thread) {
+            recent = busyLanes.get(thread);
+        }
+        return recent;
     }
 
     private Lane takeLane() {

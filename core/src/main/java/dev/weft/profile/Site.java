@@ -30,7 +30,7 @@ final class Site {
     final String place;
     /** For each tensor argument its position, its rank and its sizes. */
     final long[] shapes;
-    /** Known once the job has ended, and no part of the identity. */
+    /** Null until the job has first ended, and empty if it named none. No part of the identity. */
     @Nullable
     String origins;
 
@@ -71,15 +71,13 @@ final class Site {
             }
         }
         long[] shapes = new long[length];
-        int next = 0;
-        for (int position = 0; position < values.length; position++) {
+        for (int position = 0, next = 0; next < length; position++) {
             if (values[position] instanceof Tensor tensor) {
-                int rank = tensor.rank();
+                long[] sizes = tensor.shape();
                 shapes[next++] = position;
-                shapes[next++] = rank;
-                for (int axis = 0; axis < rank; axis++) {
-                    shapes[next++] = tensor.size(axis);
-                }
+                shapes[next++] = sizes.length;
+                System.arraycopy(sizes, 0, shapes, next, sizes.length);
+                next += sizes.length;
             }
         }
         return shapes;
@@ -104,7 +102,8 @@ final class Site {
 
     @Override
     public int hashCode() {
-        int hash = ((session * 8191 + subgraph) * 8191 + index) * 31 + name.hashCode() + place.hashCode();
+        int hash = (session * 8191 + subgraph) * 8191 + index;
+        hash = hash * 31 + name.hashCode();
         for (long size : shapes) {
             hash = hash * 8191 + (int) size;
         }

@@ -1,9 +1,14 @@
 package dev.weft.profile;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Weft;
+import dev.weft.WeftException;
 import dev.weft.profile.TraceFiles.Event;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
@@ -229,6 +234,28 @@ class TracingObserverTest {
                         tuple("compile", "thread main", 0.0),
                         tuple("pack", "thread main (2)", 7.0),
                         tuple("@2 " + HOSTILE, "thread worker-1", 9.0));
+    }
+
+    @Test
+    void aRunOfAModelThatThrowsStillEndsItsCalls() throws IOException {
+        Path file = Files.writeString(
+                directory.resolve("pick.tc"), "def pick(float(N) X, int64(M) I) -> (Y) { Y(m) = X(I(m)) }");
+        Tensor x = Tensor.of(new float[] {1, 2, 3});
+        try (Model model = Weft.load(file, Options.defaults());
+                TracingObserver tracer = new TracingObserver(directory)) {
+            assertThatThrownBy(() -> model.run(Map.of("X", x, "I", Tensor.of(new long[] {7})), List.of(tracer)))
+                    .isInstanceOf(WeftException.class);
+            model.run(Map.of("X", x, "I", Tensor.of(new long[] {2})), List.of(tracer));
+        }
+        assertThat(TraceFiles.events(directory))
+                .filteredOn(event -> event.track().contains(" subg") && !event.track().contains("subg, "))
+                .as("the second run does not lie within the first")
+                .satisfies(events -> assertThat(events.get(events.size() / 2 - 1).phase()).isEqualTo("E"));
+        assertThat(begins())
+                .filteredOn(event -> String.valueOf(event.arguments().get("origins")).contains("pick.tc:1:"))
+                .hasSize(2)
+                .allMatch(event -> event.arguments().containsValue("shape(3)"));
+        assertThat(begins()).anyMatch(event -> event.name().equals("compile"));
     }
 
     @Test
