@@ -177,12 +177,11 @@ final class ChromeTrace {
     }
 
     private void writeDuration(Site site, int track, boolean begins, long nanos) throws IOException {
-        String name =
-                switch (site.kind) {
-                    case SUBGRAPH -> "$" + site.subgraph + " subg";
-                    case JOB, WORKER -> "@" + site.index + " " + site.name;
-                    case SPAN -> site.name;
-                };
+        String name = switch (site.kind) {
+            case SUBGRAPH -> "$" + site.subgraph + " subg";
+            case JOB, WORKER -> "@" + site.index + " " + site.name;
+            case SPAN -> site.name;
+        };
         startEvent(name, track, begins ? "B" : "E", nanos);
         if (begins) {
             writeShapes(site.shapes);

@@ -77,7 +77,8 @@ final class TraceSummary {
             String quantity = memory ? "Size" : "Time";
             long unit = memory ? 1 : 1000;
             json.writeObjectFieldStart(section.getKey());
-            for (Map.Entry<String, LongSummaryStatistics> entry : section.getValue().entrySet()) {
+            for (Map.Entry<String, LongSummaryStatistics> entry :
+                    section.getValue().entrySet()) {
                 LongSummaryStatistics values = entry.getValue();
                 json.writeObjectFieldStart(entry.getKey());
                 json.writeNumberField("Avg_" + quantity, values.getSum() / values.getCount() / unit);

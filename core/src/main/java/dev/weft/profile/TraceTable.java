@@ -111,7 +111,8 @@ final class TraceTable {
         String cells() {
             StringBuilder cells = new StringBuilder();
             for (LongSummaryStatistics counter : counters) {
-                cells.append(counter.getCount() == 0 ? " | 0 | 0" : " | " + counter.getMin() + " | " + counter.getMax());
+                cells.append(
+                        counter.getCount() == 0 ? " | 0 | 0" : " | " + counter.getMin() + " | " + counter.getMax());
             }
             return cells.append(" |\n").toString();
         }

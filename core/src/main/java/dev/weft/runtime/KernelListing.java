@@ -16,8 +16,8 @@ final class KernelListing {
 
     /** The kernels are by the names of their launches. */
     static String print(List<Blueprint.Step> launches, Map<String, Kernel> kernels, Target preferred) {
-        Map<Kernel, StringBuilder> headings = new IdentityHashMap<>();
-        Map<Kernel, Target> targets = new IdentityHashMap<>();
+        IdentityHashMap<Kernel, StringBuilder> headings = new IdentityHashMap<>();
+        IdentityHashMap<Kernel, Target> targets = new IdentityHashMap<>();
         for (Blueprint.Step launch : launches) {
             Kernel kernel = Objects.requireNonNull(kernels.get(launch.name()));
             targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(launch.routine()), preferred));

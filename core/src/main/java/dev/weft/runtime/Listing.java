@@ -37,8 +37,8 @@ public record Listing(
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();
             default ->
-                throw new WeftException(
-                        "unknown stage \"" + stage + "\"; choose graph, optimized, fused, kernels, asm, bytecode, python or stats");
+                throw new WeftException("unknown stage \"" + stage
+                        + "\"; choose graph, optimized, fused, kernels, asm, bytecode, python or stats");
         };
     }
 

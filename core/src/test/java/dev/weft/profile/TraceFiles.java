@@ -53,7 +53,8 @@ final class TraceFiles {
                 if (!event.phase.equals("C")) {
                     Deque<String> stack = open.computeIfAbsent(event.track, _ -> new ArrayDeque<>());
                     Double before = clocks.put(event.track, event.time);
-                    boolean pairs = event.phase.equals("B") ? stack.offerFirst(event.name) : event.name.equals(stack.poll());
+                    boolean pairs =
+                            event.phase.equals("B") ? stack.offerFirst(event.name) : event.name.equals(stack.poll());
                     if (!pairs || event.track == null || event.time < (before == null ? 0 : before)) {
                         throw new AssertionError("out of place: " + event);
                     }

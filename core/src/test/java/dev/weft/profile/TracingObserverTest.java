@@ -38,7 +38,8 @@ class TracingObserverTest {
     @TempDir
     Path directory;
 
-    private static void job(ExecutionObserver observer, Subgraph subgraph, int index, String name, Object... arguments) {
+    private static void job(
+            ExecutionObserver observer, Subgraph subgraph, int index, String name, Object... arguments) {
         Job job = new Job(subgraph, index, name, "cpu", Arrays.asList(arguments));
         observer.handleJobBegin(job);
         observer.handleJobEnd(job);
@@ -131,10 +132,16 @@ class TracingObserverTest {
             run(tracer, MAIN, "add");
         }
         List<Event> events = TraceFiles.events(directory);
-        assertThat(events).extracting(Event::phase).startsWith("B", "B", "E", "E", "C").hasSize(12);
-        assertThat(events.subList(4, 12)).allMatch(event -> (Long) event.arguments().get("value") > 100);
+        assertThat(events)
+                .extracting(Event::phase)
+                .startsWith("B", "B", "E", "E", "C")
+                .hasSize(12);
+        assertThat(events.subList(4, 12))
+                .allMatch(event -> (Long) event.arguments().get("value") > 100);
         assertThat(events.get(4).time()).isEqualTo(events.get(0).time());
-        assertThat(TraceFiles.summary(directory, "Execution_Data", "memory").keySet().toArray())
+        assertThat(TraceFiles.summary(directory, "Execution_Data", "memory")
+                        .keySet()
+                        .toArray())
                 .containsExactly("maxrss", "minflt");
     }
 
@@ -155,7 +162,9 @@ class TracingObserverTest {
         run(first, MAIN, "late");
         trace(directory.resolve("."), new Subgraph(1, 0, "main"), "mul");
         assertThat(begins()).extracting(Event::name).containsExactly("$0 subg", "@3 add", "$0 subg", "@3 mul");
-        assertThat(TraceFiles.summary(directory, "Execution_Data", "cpu").keySet().toArray())
+        assertThat(TraceFiles.summary(directory, "Execution_Data", "cpu")
+                        .keySet()
+                        .toArray())
                 .containsExactly("$0 session $0 subgraph $3 add", "$1 session $0 subgraph $3 mul");
     }
 
@@ -170,7 +179,9 @@ class TracingObserverTest {
         }
         assertThat(Thread.interrupted()).isTrue();
         assertThat(begins()).hasSize(40);
-        assertThat(TraceFiles.table(directory)).filteredOn(line -> line.contains("@0 main")).hasSize(20);
+        assertThat(TraceFiles.table(directory))
+                .filteredOn(line -> line.contains("@0 main"))
+                .hasSize(20);
     }
 
     @Test
@@ -248,11 +259,14 @@ class TracingObserverTest {
             model.run(Map.of("X", x, "I", Tensor.of(new long[] {2})), List.of(tracer));
         }
         assertThat(TraceFiles.events(directory))
-                .filteredOn(event -> event.track().contains(" subg") && !event.track().contains("subg, "))
+                .filteredOn(event ->
+                        event.track().contains(" subg") && !event.track().contains("subg, "))
                 .as("the second run does not lie within the first")
-                .satisfies(events -> assertThat(events.get(events.size() / 2 - 1).phase()).isEqualTo("E"));
+                .satisfies(events ->
+                        assertThat(events.get(events.size() / 2 - 1).phase()).isEqualTo("E"));
         assertThat(begins())
-                .filteredOn(event -> String.valueOf(event.arguments().get("origins")).contains("pick.tc:1:"))
+                .filteredOn(event ->
+                        String.valueOf(event.arguments().get("origins")).contains("pick.tc:1:"))
                 .hasSize(2)
                 .allMatch(event -> event.arguments().containsValue("shape(3)"));
         assertThat(begins()).anyMatch(event -> event.name().equals("compile"));
@@ -268,7 +282,9 @@ class TracingObserverTest {
             Locale.setDefault(before);
         }
         assertThat(begins().get(1).name()).isEqualTo("@3 " + HOSTILE);
-        assertThat(TraceFiles.summary(directory, "Execution_Data", "cpu").keySet().toArray())
+        assertThat(TraceFiles.summary(directory, "Execution_Data", "cpu")
+                        .keySet()
+                        .toArray())
                 .containsExactly("$0 subgraph $3 " + HOSTILE);
         assertThat(TraceFiles.table(directory).get(8))
                 .startsWith("| $0 subgraph @3 =a\"b\\\\\\|c,&#10;&#60;/script>é | cpu | ")
@@ -287,7 +303,9 @@ class TracingObserverTest {
         } finally {
             logger.setFilter(null);
         }
-        assertThat(warnings).hasSize(2).allMatch(w -> w.startsWith("WARNING Fail to record event in TracingObserver: "));
+        assertThat(warnings)
+                .hasSize(2)
+                .allMatch(w -> w.startsWith("WARNING Fail to record event in TracingObserver: "));
         assertThat(begins()).hasSize(2);
         assertThat(TraceFiles.table(directory)).contains("## Op");
     }
@@ -343,7 +361,8 @@ class TracingObserverTest {
         try (TracingObserver tracer = new TracingObserver(directory, true)) {
             run(tracer, MAIN, "add");
         }
-        Path script = Path.of(TracingObserverTest.class.getResource("speedscope.js").toURI());
+        Path script =
+                Path.of(TracingObserverTest.class.getResource("speedscope.js").toURI());
         List<String> frames = execute("node", "" + script, speedscope, "" + directory.resolve("trace.chrome.json"));
         assertThat(frames)
                 .map(line -> URLDecoder.decode(line, StandardCharsets.UTF_8).replaceFirst(" \\(pid 0, tid \\d+\\)", ""))

@@ -72,7 +72,9 @@ class KernelListingTest {
                 for (X86Target target : List.of(X86Target.avx2(), X86Target.avx512())) {
                     Scheduler scheduler = new Scheduler(group.routine());
                     if (!scheduler.needsJava()) {
-                        Kernel kernel = scheduler.schedule(target, ScheduleHints.DEFAULT).kernel();
+                        Kernel kernel = scheduler
+                                .schedule(target, ScheduleHints.DEFAULT)
+                                .kernel();
                         Objdump.assertLists(target.listing(kernel), target.machineCode(kernel), folder);
                         listed++;
                     }

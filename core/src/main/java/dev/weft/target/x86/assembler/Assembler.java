@@ -118,18 +118,18 @@ public final class Assembler {
         if (!(from instanceof Immediate immediate)) {
             if (to != from) {
                 if (transcript != null) {
-transcript.addWide("mov", to, from);
-}
-encode(REX_WIDE, 0x8B, to.number(), from);
+                    transcript.addWide("mov", to, from);
+                }
+                encode(REX_WIDE, 0x8B, to.number(), from);
             }
             return;
         }
         long value = immediate.value();
         if (transcript != null) {
-boolean narrow = value >>> 32 == 0;
-transcript.add(narrow || immediate.fitsInt() ? "mov" : "movabs", text(to, narrow ? 4 : 8), text(from, 8));
-}
-if (value < 0 && immediate.fitsInt()) {
+            boolean narrow = value >>> 32 == 0;
+            transcript.add(narrow || immediate.fitsInt() ? "mov" : "movabs", text(to, narrow ? 4 : 8), text(from, 8));
+        }
+        if (value < 0 && immediate.fitsInt()) {
             encode(REX_WIDE, 0xC7, 0, to);
             buffer.put(value, 4);
         } else {
@@ -141,10 +141,10 @@ if (value < 0 && immediate.fitsInt()) {
 
     /** Extends the low 1, 2, 4 or 8 bytes of a register or of memory. */
     public void extend(Register to, Operand from, int bytes, boolean signed) {
-if (transcript != null && bytes < 8) {
-String mnemonic = bytes < 4 ? (signed ? "movsx" : "movzx") : signed ? "movsxd" : "mov";
-transcript.add(mnemonic, text(to, bytes == 4 && !signed ? 4 : 8), text(from, bytes));
-}
+        if (transcript != null && bytes < 8) {
+            String mnemonic = bytes < 4 ? (signed ? "movsx" : "movzx") : signed ? "movsxd" : "mov";
+            transcript.add(mnemonic, text(to, bytes == 4 && !signed ? 4 : 8), text(from, bytes));
+        }
         switch (bytes) {
             case 1 -> encode(REX_WIDE, signed ? 0x0FBE : 0x0FB6, to.number(), from);
             case 2 -> encode(REX_WIDE, signed ? 0x0FBF : 0x0FB7, to.number(), from);
@@ -154,9 +154,9 @@ transcript.add(mnemonic, text(to, bytes == 4 && !signed ? 4 : 8), text(from, byt
     }
 
     public void store(Memory to, Register from, int bytes) {
-if (transcript != null) {
-transcript.add("mov", text(to, bytes), text(from, bytes));
-}
+        if (transcript != null) {
+            transcript.add("mov", text(to, bytes), text(from, bytes));
+        }
         if (bytes == 2) {
             buffer.put(0x66);
         }
@@ -165,9 +165,9 @@ transcript.add("mov", text(to, bytes), text(from, bytes));
     }
 
     public void loadAddress(Register to, Memory address) {
-if (transcript != null) {
-transcript.add("lea", text(to, 8), Transcript.address(address));
-}
+        if (transcript != null) {
+            transcript.add("lea", text(to, 8), Transcript.address(address));
+        }
         encode(REX_WIDE, 0x8D, to.number(), address);
     }
 
@@ -176,108 +176,108 @@ transcript.add("lea", text(to, 8), Transcript.address(address));
             arithmetic(operation, to, Math.toIntExact(immediate.value()));
         } else {
             if (transcript != null) {
-transcript.addWide(operation.name(), to, from);
-}
-encode(REX_WIDE, (operation.digit << 3) | 3, to.number(), from);
+                transcript.addWide(operation.name(), to, from);
+            }
+            encode(REX_WIDE, (operation.digit << 3) | 3, to.number(), from);
         }
     }
 
     public void arithmetic(Arithmetic operation, Operand to, int value) {
-if (transcript != null) {
-transcript.addWide(operation.name(), to, new Immediate(value));
-}
+        if (transcript != null) {
+            transcript.addWide(operation.name(), to, new Immediate(value));
+        }
         boolean small = value == (byte) value;
         encode(REX_WIDE, small ? 0x83 : 0x81, operation.digit, to);
         buffer.put(value, small ? 1 : 4);
     }
 
     public void multiply(Register to, Operand from) {
-if (transcript != null) {
-transcript.addWide("imul", to, from);
-}
+        if (transcript != null) {
+            transcript.addWide("imul", to, from);
+        }
         encode(REX_WIDE, 0x0FAF, to.number(), from);
     }
 
     public void multiply(Register to, Operand from, int factor) {
-if (transcript != null) {
-transcript.addWide("imul", to, from, new Immediate(factor));
-}
+        if (transcript != null) {
+            transcript.addWide("imul", to, from, new Immediate(factor));
+        }
         encode(REX_WIDE, 0x69, to.number(), from);
         buffer.put(factor, 4);
     }
 
     public void unary(Unary operation, Operand operand) {
-if (transcript != null) {
-transcript.addWide(operation.name(), operand);
-}
+        if (transcript != null) {
+            transcript.addWide(operation.name(), operand);
+        }
         encode(REX_WIDE, 0xF7, operation.digit, operand);
     }
 
     public void shift(Shift operation, Register register, int count) {
-if (transcript != null) {
-transcript.addWide(operation.name(), register, new Immediate(count));
-}
+        if (transcript != null) {
+            transcript.addWide(operation.name(), register, new Immediate(count));
+        }
         encode(REX_WIDE, 0xC1, operation.digit, register);
         buffer.put(count);
     }
 
     /** By the low six bits of rcx. */
     public void shiftByRcx(Shift operation, Register register) {
-if (transcript != null) {
-transcript.add(operation.name(), text(register, 8), "cl");
-}
+        if (transcript != null) {
+            transcript.add(operation.name(), text(register, 8), "cl");
+        }
         encode(REX_WIDE, 0xD3, operation.digit, register);
     }
 
     public void test(Operand operand, int bits) {
-if (transcript != null) {
-transcript.addWide("test", operand, new Immediate(bits));
-}
+        if (transcript != null) {
+            transcript.addWide("test", operand, new Immediate(bits));
+        }
         encode(REX_WIDE, 0xF7, 0, operand);
         buffer.put(bits, 4);
     }
 
     public void moveIf(Condition condition, Register to, Operand from) {
-if (transcript != null) {
-transcript.addWide("cmov" + condition.suffix, to, from);
-}
+        if (transcript != null) {
+            transcript.addWide("cmov" + condition.suffix, to, from);
+        }
         encode(REX_WIDE, 0x0F40 | condition.code, to.number(), from);
     }
 
     /** Sets the low byte only. */
     public void set(Condition condition, Register to) {
-if (transcript != null) {
-transcript.add("set" + condition.suffix, text(to, 1));
-}
+        if (transcript != null) {
+            transcript.add("set" + condition.suffix, text(to, 1));
+        }
         encode(REX, 0x0F90 | condition.code, 0, to);
     }
 
     public void push(Register register) {
-if (transcript != null) {
-transcript.addWide("push", register);
-}
+        if (transcript != null) {
+            transcript.addWide("push", register);
+        }
         encodeInOpcode(0, 0x50, register);
     }
 
     public void pop(Register register) {
-if (transcript != null) {
-transcript.addWide("pop", register);
-}
+        if (transcript != null) {
+            transcript.addWide("pop", register);
+        }
         encodeInOpcode(0, 0x58, register);
     }
 
     /** {@code prefetcht1}: into the second-level cache. */
     public void prefetch(Memory address) {
-if (transcript != null) {
-transcript.add("prefetcht1", text(address, 1));
-}
+        if (transcript != null) {
+            transcript.add("prefetcht1", text(address, 1));
+        }
         encode(0, 0x0F18, 2, address);
     }
 
     public void plain(Plain instruction) {
-if (transcript != null) {
-transcript.add(instruction.name());
-}
+        if (transcript != null) {
+            transcript.add(instruction.name());
+        }
         buffer.put(instruction.littleEndianBytes, instruction.length);
     }
 
@@ -286,17 +286,17 @@ transcript.add(instruction.name());
     }
 
     public void jump(Label label) {
-if (transcript != null) {
-transcript.add("jmp", List.of(Transcript.LABEL), label);
-}
+        if (transcript != null) {
+            transcript.add("jmp", List.of(Transcript.LABEL), label);
+        }
         buffer.put(0xE9);
         buffer.putDistance(label, 0);
     }
 
     public void jumpIf(Condition condition, Label label) {
-if (transcript != null) {
-transcript.add("j" + condition.suffix, List.of(Transcript.LABEL), label);
-}
+        if (transcript != null) {
+            transcript.add("j" + condition.suffix, List.of(Transcript.LABEL), label);
+        }
         int distance = label.offset - (buffer.size() + 2);
         if (label.offset != Label.UNBOUND && distance == (byte) distance) {
             buffer.put(0x70 | condition.code);
@@ -313,9 +313,9 @@ transcript.add("j" + condition.suffix, List.of(Transcript.LABEL), label);
         for (int left = -buffer.size() & (bytes - 1); left > 0; left -= NO_OPS.length) {
             int length = Math.min(left, NO_OPS.length);
             if (transcript != null) {
-transcript.add("nop");
-}
-buffer.put(NO_OPS[length - 1], length);
+                transcript.add("nop");
+            }
+            buffer.put(NO_OPS[length - 1], length);
         }
     }
 

@@ -20,7 +20,8 @@ final class Transcript {
     static final String LABEL = "@";
 
     private static final List<String> FIRST_GENERALS = List.of("ax", "cx", "dx", "bx", "sp", "bp", "si", "di");
-    private static final List<String> SIZES = List.of("byte", "word", "dword", "qword", "xmmword", "ymmword", "zmmword");
+    private static final List<String> SIZES =
+            List.of("byte", "word", "dword", "qword", "xmmword", "ymmword", "zmmword");
 
     private record Line(int offset, String text, @Nullable Label label) {}
 

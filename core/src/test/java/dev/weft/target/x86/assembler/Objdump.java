@@ -66,7 +66,8 @@ public final class Objdump {
             assertThat(new Line(listed.get(i).offset, ours(listed.get(i).text, labels)))
                     .isEqualTo(new Line(read.get(i).offset, theirs(read.get(i).text)));
         }
-        ByteBuffer data = ByteBuffer.allocate(code.length).order(ByteOrder.LITTLE_ENDIAN).put(code, 0, pool);
+        ByteBuffer data =
+                ByteBuffer.allocate(code.length).order(ByteOrder.LITTLE_ENDIAN).put(code, 0, pool);
         for (Line constant : listed.subList(read.size(), listed.size())) {
             assertThat(constant.offset).isEqualTo(data.position());
             Matcher repeat = Pattern.compile("(\\d+) dup").matcher(constant.text);
