@@ -185,7 +185,7 @@ final class ChromeTrace {
         startEvent(name, track, begins ? "B" : "E", nanos);
         if (begins) {
             writeShapes(site.shapes);
-            if (site.origins != null && !site.origins.isEmpty()) {
+            if (site.origins != null) {
                 json.writeStringField("origins", site.origins);
             }
         }

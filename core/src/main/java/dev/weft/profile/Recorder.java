@@ -82,9 +82,9 @@ final class Recorder {
             return;
         }
         Site site = recording.sites[call];
-        if (site.origins == null) {
-            site.origins = job.metrics().get("Origins") instanceof Metric.Text origins ? origins.text() : "";
-            recording.bytes += site.origins.length();
+        if (site.origins == null && job.metrics().get("Origins") instanceof Metric.Text origins) {
+            site.origins = origins.text();
+            recording.bytes += origins.text().length();
         }
         for (int i = 0; i < workers.size(); i++) {
             span(site.onWorker(workers.get(i).thread()), workers.get(i));

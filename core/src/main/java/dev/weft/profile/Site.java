@@ -30,7 +30,7 @@ final class Site {
     final String place;
     /** For each tensor argument its position, its rank and its sizes. */
     final long[] shapes;
-    /** Null until the job has first ended, and empty if it named none. No part of the identity. */
+    /** Known once a call has reported them, which one that throws does not. No part of the identity. */
     @Nullable
     String origins;
 
