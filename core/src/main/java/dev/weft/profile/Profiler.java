@@ -21,7 +21,13 @@ public final class Profiler {
 
     private final List<CallFrame> totals = new ArrayList<>();
     private final List<CallFrame> finished = new ArrayList<>();
-    private final Map<Thread, @Nullable CallFrame> innermost = new HashMap<>();
+
+    // The innermost open call of the thread that came last. Only the others' are in a map, which is slow until
+    // compiled.
+    private @Nullable Thread lastThread;
+    private @Nullable CallFrame innermost;
+    private final Map<Thread, CallFrame> innermostOfOthers = new HashMap<>();
+
     private boolean started;
     private volatile boolean running;
 
@@ -77,17 +83,18 @@ public final class Profiler {
         if (!running) {
             throw new WeftException("the profiler cannot stop: it is not running");
         }
-        for (CallFrame open : innermost.values()) {
-            if (open != null) {
-                throw new WeftException("the profiler cannot stop: the call '" + open.name + "' is still open");
-            }
+        CallFrame open = innermostOfOthers.isEmpty()
+                ? innermost
+                : innermostOfOthers.values().iterator().next();
+        if (open != null) {
+            throw new WeftException("the profiler cannot stop: the call '" + open.name + "' is still open");
         }
         running = false;
         for (int position = totals.size() - 1; position >= 0; position--) {
             totals.get(position).timer.stop();
             collect(totals.get(position));
         }
-        innermost.clear();
+        lastThread = null;
     }
 
     public boolean isRunning() {
@@ -114,7 +121,7 @@ public final class Profiler {
 
     /** Closes this thread's innermost call. The extra metrics replace those of its start, and collectors' replace both. */
     public synchronized void stopCall(Map<String, Metric> extra) {
-        CallFrame frame = innermost.get(Thread.currentThread());
+        CallFrame frame = innermostOfCaller();
         if (frame == null) {
             throw new WeftException("there is no open call to stop");
         }
@@ -160,11 +167,24 @@ public final class Profiler {
     /** Does nothing for a job that was not started. */
     @SuppressWarnings("ReferenceEquality") // A job ends as the object that began.
     synchronized void stopJob(Job job) {
-        CallFrame frame = innermost.get(Thread.currentThread());
+        CallFrame frame = innermostOfCaller();
         if (frame != null && frame.job == job) {
             pop(frame);
             frame.stopExtra = job.metrics();
         }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private @Nullable CallFrame innermostOfCaller() {
+        Thread caller = Thread.currentThread();
+        if (caller != lastThread) {
+            if (lastThread != null && innermost != null) {
+                innermostOfOthers.put(lastThread, innermost);
+            }
+            lastThread = caller;
+            innermost = innermostOfOthers.remove(caller);
+        }
+        return innermost;
     }
 
     private CallFrame frame(String name, DeviceId device) {
@@ -172,13 +192,13 @@ public final class Profiler {
     }
 
     private void push(CallFrame frame) {
-        frame.parent = innermost.get(Thread.currentThread());
+        frame.parent = innermostOfCaller();
         begin(frame);
-        innermost.put(Thread.currentThread(), frame);
+        innermost = frame;
     }
 
     private void pop(CallFrame frame) {
-        innermost.put(Thread.currentThread(), frame.parent);
+        innermost = frame.parent;
         frame.timer.stop();
         frame.job = null;
         finished.add(frame);

@@ -1,6 +1,8 @@
 package dev.weft.profile;
 
 import dev.weft.tensor.Tensor;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,8 +12,26 @@ import org.jspecify.annotations.Nullable;
  * bytecode function, shows only its own share, so the rows never add up to more than one thread's total.
  */
 public final class ProfilingObserver implements ExecutionObserver {
+    /** HotSpot compiles a method after 256 calls, and the rest give it time to. They take a few milliseconds, once. */
+    private static final int REHEARSALS = 1000;
+
     private final Profiler profiler;
     private final boolean showAllocations;
+
+    static {
+        // A rehearsal, so that the first profile does not measure the linking and interpreting of these hooks.
+        Profiler scratch = new Profiler();
+        ProfilingObserver observer = new ProfilingObserver(scratch);
+        // The same kind of list as the VM gives.
+        List<@Nullable Object> arguments = Arrays.<@Nullable Object>asList(Tensor.scalar(0));
+        Job job = new Job(new Subgraph(0, 0, ""), 0, "", "", Collections.<@Nullable Object>unmodifiableList(arguments));
+        scratch.start();
+        for (int round = 0; round < REHEARSALS; round++) {
+            observer.handleJobBegin(job);
+            observer.handleJobEnd(job);
+        }
+        scratch.stop();
+    }
 
     public ProfilingObserver(Profiler profiler) {
         this(profiler, false);
@@ -30,12 +50,12 @@ public final class ProfilingObserver implements ExecutionObserver {
 
     @Override
     public void handleJobBegin(Job job) {
-        // A profile is often the first time that this runs, in the interpreter: no iterator, no text and no map here.
-        List<@Nullable Object> arguments = job.arguments();
-        int count = arguments.size();
+        // No text and no map is made while the clock runs.
+        @Nullable Object[] arguments = job.arguments().toArray();
+        int count = arguments.length;
         @Nullable Object[] typesAndShapes = null;
         for (int position = 0; position < count; position++) {
-            if (arguments.get(position) instanceof Tensor tensor) {
+            if (arguments[position] instanceof Tensor tensor) {
                 if (typesAndShapes == null) {
                     typesAndShapes = new Object[2 * count];
                 }
