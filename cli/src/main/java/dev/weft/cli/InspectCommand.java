@@ -2,10 +2,8 @@ package dev.weft.cli;
 
 import dev.weft.Model;
 import dev.weft.Port;
-import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -62,7 +60,8 @@ final class InspectCommand extends ModelCommand {
             if (views.isEmpty()) {
                 printOverview(model);
             } else {
-                out().println(model.describe(views.getFirst(), inputsToCompileFor(model)).stripTrailing());
+                out().println(model.describe(views.getFirst(), inputsToCompileFor(model))
+                        .stripTrailing());
             }
         }
         return 0;

@@ -6,9 +6,9 @@ import dev.weft.kernel.Kernel;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.Target;
 import java.util.IdentityHashMap;
-import java.util.Objects;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** The generated code of a program: each distinct kernel once, headed by its launches and where those came from. */
 final class KernelListing {
@@ -24,7 +24,9 @@ final class KernelListing {
             StringBuilder heading = headings.computeIfAbsent(kernel, _ -> new StringBuilder());
             heading.append(comment("launched as " + launch.name()));
             for (Origin origin : launch.origins()) {
-                String line = origin instanceof Origin.Source source ? ": " + source.text().strip() : "";
+                String line = origin instanceof Origin.Source source
+                        ? ": " + source.text().strip()
+                        : "";
                 heading.append(comment("  " + origin + line));
             }
         }

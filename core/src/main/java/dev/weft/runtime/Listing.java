@@ -1,8 +1,7 @@
 package dev.weft.runtime;
 
-import dev.weft.blueprint.Blueprint;
-import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
+import dev.weft.blueprint.Blueprint;
 import dev.weft.fuse.Group;
 import dev.weft.fuse.GroupPrinter;
 import dev.weft.graph.Formula;
@@ -15,6 +14,7 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A program at each stage of its compilation.
@@ -44,7 +44,8 @@ public record Listing(
 
     private Stages unsaved(String stage) {
         if (stages == null) {
-            throw new WeftException("a saved executable does not keep the stage \"" + stage + "\"; it has the later ones");
+            throw new WeftException(
+                    "a saved executable does not keep the stage \"" + stage + "\"; it has the later ones");
         }
         return stages;
     }
