@@ -175,6 +175,10 @@ final class Invocation {
         if (frames.size() == MAX_FRAMES) {
             throw new WeftException("calls nest more than " + MAX_FRAMES + " deep, in function " + function.name());
         }
+        // Calls that branch can take for ever without a backward jump.
+        if (frames.size() > 1 && Thread.currentThread().isInterrupted()) {
+            throw new WeftException("function " + function.name() + " was interrupted");
+        }
         frames.add(new Frame(function, arguments));
     }
 

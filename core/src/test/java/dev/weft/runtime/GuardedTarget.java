@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import java.lang.foreign.Arena;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.TileShape;
@@ -53,6 +54,15 @@ record GuardedTarget(Target target) implements Target {
                 code.close();
             }
         };
+    }
+
+    /** As on a small machine, so that an edited size is refused and not copied twice over. */
+    @Override
+    public MemorySegment allocate(Arena arena, long bytes) {
+        if (bytes > 1 << 26) {
+            throw new OutOfMemoryError("beyond what a guarded test may use");
+        }
+        return arena.allocate(bytes, 64);
     }
 
     private static MemorySegment allocate(GuardedMemory memory, MemorySegment like, boolean beforeGuard) {
