@@ -98,10 +98,10 @@ final class Inputs {
             made.add(port.name() + " " + tensor);
         }
         if (!assumed.isEmpty()) {
-            notes.println("weft: assuming " + String.join(" ", assumed));
+            notes.println("weft: assuming " + Terminal.oneLine(String.join(" ", assumed)));
         }
         if (!made.isEmpty()) {
-            notes.println("weft: made up " + String.join(", ", made));
+            notes.println("weft: made up " + Terminal.oneLine(String.join(", ", made)));
         }
         return requireAll();
     }

@@ -15,6 +15,7 @@ import picocli.CommandLine.ScopeType;
             CompileCommand.class,
             InspectCommand.class,
             BenchCommand.class,
+            ProfileCommand.class,
             DevicesCommand.class,
             ClassPathCommand.class
         },
@@ -25,6 +26,7 @@ import picocli.CommandLine.ScopeType;
             CompileCommand.EXAMPLE,
             InspectCommand.EXAMPLE,
             BenchCommand.EXAMPLE,
+            ProfileCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,
             ClassPathCommand.EXAMPLE,
             "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."

@@ -65,11 +65,16 @@ public final class Terminal {
     }
 
     static String oneLine(String text) {
-        return text.strip().replaceAll("\\s*\\R\\s*", " ");
+        return printable(text.strip().replaceAll("\\s*\\R\\s*", " "));
+    }
+
+    /** Replaces what would steer a terminal or reorder its text, apart from tabs and line feeds. */
+    public static String printable(String text) {
+        return text.replaceAll("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}&&[^\\t\\n]]", "?");
     }
 
     private static int report(CommandLine command, Throwable thrown) {
-        command.getErr().println(command.getCommandSpec().root().name() + ": " + describe(thrown));
+        command.getErr().println(command.getCommandSpec().root().name() + ": " + printable(describe(thrown)));
         if (!isFault(thrown)) {
             return BAD_INPUT;
         }

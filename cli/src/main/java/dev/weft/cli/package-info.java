@@ -1,7 +1,7 @@
 /**
  * The {@code weft} command. Arguments come in; results go to standard output, notes and errors to standard error.
- * It uses only what the library exports. No output depends on the locale, and only a fault in Weft prints a stack
- * trace. The public classes serve the bench module and are not an API.
+ * Of the library it uses what is exported, and {@code AtomicFile}. No output depends on the locale, and only a fault in
+ * Weft prints a stack trace. The public classes serve the bench module and are not an API.
  */
 @NullMarked
 package dev.weft.cli;

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,7 +24,16 @@ class MiniLmTest {
     }
 
     @Test
-    void runsTheReadmesFirstCommand() {
+    void profilesAsTheReadmesFirstCommandDoes() {
+        String table = weft("profile", MODEL, "--warmup-ms=0", "--repeat=1").succeeded();
+        assertThat(table).contains("layer.*/intermediate", "Peak memory");
+        List<String> lines = table.lines().toList();
+        assertThat(lines).allMatch(line -> line.length() <= 120);
+        assertThat(lines.subList(lines.size() - 3, lines.size())).allMatch(line -> line.contains("us lost"));
+    }
+
+    @Test
+    void runsOnGivenTokens() {
         assertThat(run("[[101,7592,2088,102]]").succeeded())
                 .contains("last_hidden_state: float32[1,4,384]", "mean", "target: ")
                 .doesNotContain("NaN");

@@ -1,0 +1,159 @@
+// One lane for each thread, and the memory curve below them on the same axis.
+
+/** @typedef {{call: Call, start: number, time: number}} Slice */
+
+/**
+ * The caller's lane, then the workers' by name.
+ * @param {Call[]} calls
+ * @returns {[string, Slice[]][]}
+ */
+function lanesOf(calls) {
+  /** @type {Map<string, Slice[]>} */
+  const workers = new Map();
+  for (const call of calls) {
+    for (const {thread, start, time} of call.workers) {
+      if (!workers.has(thread)) workers.set(thread, []);
+      workers.get(thread)?.push({call, start, time});
+    }
+  }
+  // A call that holds others starts before them, and so is drawn beneath them.
+  const own = calls.map(call => ({call, start: call.start, time: call.time})).sort((a, b) => a.start - b.start);
+  return [["caller", own], ...[...workers].sort(([a], [b]) => a.localeCompare(b, "en", {numeric: true}))];
+}
+
+/**
+ * The least of 1, 2 or 5 times a power of ten that is not below the argument.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {View}
+ */
+function timeline(profile) {
+  // In pixels.
+  const LEFT = 96, AXIS = 20, LANE = 26, MEMORY = 84, TICK_SPACING = 90, LETTER = 6.5;
+  const SHORTEST_VIEW = 0.5;
+  const svg = find("#timeline");
+  const lanes = lanesOf(profile.calls);
+  const whole = Math.max(profile.time, SHORTEST_VIEW);
+  const memoryTop = AXIS + lanes.length * LANE + 14;
+  const bottom = memoryTop + MEMORY;
+  let from = 0;
+  let length = whole;
+  /** @type {number | undefined} */
+  let selected;
+
+  const plotWidth = () => Math.max(1, svg.clientWidth - LEFT);
+
+  /**
+   * @param {number} start
+   * @param {number} wanted The length of the view.
+   */
+  function show(start, wanted) {
+    length = wanted;
+    from = Math.min(Math.max(start, 0), whole - length);
+    draw();
+  }
+
+  /**
+   * @param {number} factor
+   * @param {number} anchor The place that stays still, from 0 at the left edge to 1 at the right.
+   */
+  function zoom(factor, anchor) {
+    const wanted = Math.min(Math.max(length / factor, SHORTEST_VIEW), whole);
+    show(from + anchor * (length - wanted), wanted);
+  }
+
+  function draw() {
+    const width = plotWidth();
+    /** @param {number} time */
+    const x = time => LEFT + width * Math.min(Math.max((time - from) / length, 0), 1);
+    svg.setAttribute("height", String(bottom + 6));
+    svg.replaceChildren(drawAxis(x, width), ...lanes.map((lane, row) => drawLane(x, lane, row)), drawMemory(x));
+    find("#range").textContent = `${formatNumber(from, 1)} to ${formatNumber(from + length, 1)} µs`;
+  }
+
+  /** @type {(x: (time: number) => number, width: number) => SVGElement} */
+  function drawAxis(x, width) {
+    const group = shape("g", {});
+    const step = roundStep(length * TICK_SPACING / width);
+    const [scale, unit] = step >= 100 ? [1000, " ms"] : [1, " µs"];
+    const digits = Math.max(0, -Math.floor(Math.log10(step / scale)));
+    for (let tick = Math.ceil(from / step); tick * step <= from + length; tick++) {
+      const at = x(tick * step);
+      const text = formatNumber(tick * step / scale, digits, unit);
+      group.append(gridLine(at, 4, at, bottom));
+      if (at + text.length * LETTER < LEFT + width) group.append(caption(at + 4, 13, "start", text));
+    }
+    return group;
+  }
+
+  /** @type {(x: (time: number) => number, lane: [string, Slice[]], row: number) => SVGElement} */
+  function drawLane(x, [thread, slices], row) {
+    const y = AXIS + row * LANE;
+    const group = shape("g", {class: "lane"}, caption(LEFT - 8, y + 15, "end", thread));
+    for (const {call, start, time} of slices) {
+      if (!(start + time >= from && start <= from + length)) continue;
+      const left = x(start);
+      // The gap keeps neighbours of one colour apart.
+      const width = Math.max(x(start + time) - left - 0.5, 0.5);
+      const mark = shape("g", {class: markClass(call.kernel, selected)},
+        shape("title", {}, `${call.kernel + 1}: ${call.label}\n${formatTime(time)}, from ${formatTime(start)}`),
+        shape("rect", {x: left, y, width, height: LANE - 4, fill: colourOf(call.kernel)}));
+      const text = [`${call.kernel + 1}: ${call.label}`, `${call.kernel + 1}`]
+        .find(candidate => candidate.length * LETTER + 4 < width);
+      if (text) mark.append(caption(left + width / 2, y + 15, "middle", text));
+      group.append(mark);
+    }
+    return group;
+  }
+
+  /** @type {(x: (time: number) => number) => SVGElement} */
+  function drawMemory(x) {
+    // Each level holds until the next call that states one.
+    let path = `M${LEFT},${bottom}`;
+    for (const {call} of lanes[0][1]) {
+      if (call.liveBytes === undefined) continue;
+      path += `H${x(call.start)}V${bottom - MEMORY * call.liveBytes / (profile.peakBytes || 1)}`;
+    }
+    return shape("g", {},
+      gridLine(LEFT, memoryTop, x(whole), memoryTop),
+      shape("path", {class: "live", d: `${path}H${x(whole)}V${bottom}Z`}),
+      caption(LEFT - 8, memoryTop + 4, "end", formatBytes(profile.peakBytes)),
+      caption(LEFT - 8, memoryTop + MEMORY / 2 + 4, "end", "live tensors"),
+      caption(LEFT - 8, bottom + 4, "end", "0"));
+  }
+
+  svg.addEventListener("wheel", event => {
+    event.preventDefault();
+    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30;
+    const anchor = (event.clientX - svg.getBoundingClientRect().left - LEFT) / plotWidth();
+    from += length * event.deltaX * pixels / plotWidth();
+    zoom(2 ** (-event.deltaY * pixels / 250), Math.min(Math.max(anchor, 0), 1));
+  }, {passive: false});
+
+  /** @type {{x: number, from: number} | undefined} */
+  let grip;
+  svg.addEventListener("pointerdown", event => {
+    if (event.button === 0) grip = {x: event.clientX, from};
+  });
+  window.addEventListener("pointermove", event => {
+    if (grip) show(grip.from - length * (event.clientX - grip.x) / plotWidth(), length);
+  });
+  for (const type of ["pointerup", "pointercancel"]) window.addEventListener(type, () => (grip = undefined));
+
+  find("#zoom-in").addEventListener("click", () => zoom(2, 0.5));
+  find("#zoom-out").addEventListener("click", () => zoom(0.5, 0.5));
+  find("#earlier").addEventListener("click", () => show(from - length / 2, length));
+  find("#later").addEventListener("click", () => show(from + length / 2, length));
+  find("#whole").addEventListener("click", () => show(0, whole));
+  return kernel => {
+    selected = kernel;
+    draw();
+  };
+}
