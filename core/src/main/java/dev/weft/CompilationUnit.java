@@ -1,9 +1,8 @@
 package dev.weft;
 
-import dev.weft.runtime.FunctionModule;
-import dev.weft.vm.VmModule;
 import dev.weft.MappingOptions.FusionStrategy;
 import dev.weft.runtime.Engine;
+import dev.weft.runtime.FunctionModule;
 import dev.weft.runtime.Targets;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tc.Definition;
@@ -11,6 +10,7 @@ import dev.weft.tc.Specialization;
 import dev.weft.tc.Specialization.Signature;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
+import dev.weft.vm.VmModule;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.HashMap;

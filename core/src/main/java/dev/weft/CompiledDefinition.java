@@ -2,8 +2,6 @@ package dev.weft;
 
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Graph;
-import java.util.HashMap;
-import java.util.Map;
 import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.Scalars;
 import dev.weft.runtime.Engine;
@@ -16,7 +14,9 @@ import dev.weft.tc.Specialization.Signature;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** What a handle of a {@link CompilationUnit} stands for: a program, and the tensors that it accepts. */
 final class CompiledDefinition {

@@ -1,19 +1,18 @@
 package dev.weft;
 
-import dev.weft.vm.Executable;
-import dev.weft.runtime.RunProfile;
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource;
+import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.MetricCollector;
 import dev.weft.profile.Report;
-import dev.weft.profile.ExecutionObserver;
-import dev.weft.graph.Formula;
-import dev.weft.graph.Graph;
-import dev.weft.graph.GraphSource;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Listing;
 import dev.weft.runtime.Program;
+import dev.weft.runtime.RunProfile;
 import dev.weft.runtime.Signature;
 import dev.weft.runtime.Variants;
 import dev.weft.tensor.Tensor;
+import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -92,7 +91,8 @@ public final class Model implements AutoCloseable {
      * Runs the model exactly once and reports where the time and memory went; warm it up first. Other threads' calls go on
      * unprofiled. The first profile of a process then spends a moment measuring the machine's limits.
      */
-    public Report profile(Map<String, Tensor> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
+    public Report profile(
+            Map<String, Tensor> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
         List<Tensor> arguments = signature.arrange(inputs);
         List<String> names = inputs().stream().map(Port::name).toList();
         return RunProfile.measure(engine, programFor(arguments), names, arguments, collectors, others);

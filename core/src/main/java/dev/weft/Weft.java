@@ -1,10 +1,10 @@
 package dev.weft;
 
 import dev.weft.format.Container;
-import dev.weft.runtime.SavedSource;
 import dev.weft.graph.GraphSource;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.runtime.Engine;
+import dev.weft.runtime.SavedSource;
 import dev.weft.runtime.Targets;
 import dev.weft.target.Target;
 import dev.weft.tc.TcSource;
@@ -35,16 +35,16 @@ public final class Weft {
      */
     public static Model load(Path file, Options options) {
         long start = System.nanoTime();
-Engine engine = new Engine(options.target(), options.threads());
+        Engine engine = new Engine(options.target(), options.threads());
         GraphSource source = null;
         try {
             source = open(file, options);
-engine.timeline().add("read", start);
+            engine.timeline().add("read", start);
             Model model = new Model(source, engine);
             // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.
             engine.target();
-engine.timeline().add("load", start);
-return model;
+            engine.timeline().add("load", start);
+            return model;
         } catch (RuntimeException | Error failure) {
             engine.close();
             if (source != null) {

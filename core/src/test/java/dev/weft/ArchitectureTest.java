@@ -30,8 +30,8 @@ class ArchitectureTest {
             Map.entry("proto", List.of("memory", "tensor")),
             Map.entry("profile", List.of("io", "tensor")),
             Map.entry("format", List.of("io", "memory", "tensor")),
-Map.entry("blueprint", List.of("tensor", "format", "graph", "fuse", "schedule")),
-Map.entry("vm", List.of("format", "io", "memory", "tensor", "profile")),
+            Map.entry("blueprint", List.of("tensor", "format", "graph", "fuse", "schedule")),
+            Map.entry("vm", List.of("format", "io", "memory", "tensor", "profile")),
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
             Map.entry("tc", List.of("tensor", "graph")),
@@ -43,7 +43,19 @@ Map.entry("vm", List.of("format", "io", "memory", "tensor", "profile")),
             Map.entry("target", List.of("tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
-                    List.of("memory", "tensor", "profile", "vm", "graph", "optimize", "fuse", "kernel", "schedule", "format", "blueprint", "target")));
+                    List.of(
+                            "memory",
+                            "tensor",
+                            "profile",
+                            "vm",
+                            "graph",
+                            "optimize",
+                            "fuse",
+                            "kernel",
+                            "schedule",
+                            "format",
+                            "blueprint",
+                            "target")));
 
     private static String layer(JavaClass type) {
         String[] parts = type.getPackageName().split("\\.", -1);

@@ -47,7 +47,9 @@ class ModelProfileTest {
 
     @BeforeEach
     void load() throws IOException {
-        model = Weft.load(Files.writeString(folder.resolve("layers.tc"), SOURCE), Options.defaults().withThreads(1));
+        model = Weft.load(
+                Files.writeString(folder.resolve("layers.tc"), SOURCE),
+                Options.defaults().withThreads(1));
     }
 
     @AfterEach
@@ -76,8 +78,13 @@ class ModelProfileTest {
     @Test
     void thePeakIsTheSumOfItsTensors() {
         Report report = model.profile(INPUTS);
-        List<String> holders = ((Metric.Text) report.configuration().get("Peak tensors")).text().lines().toList();
-        long peak = holders.stream().mapToLong(line -> Long.parseLong(line.substring(0, line.indexOf('\t')))).sum();
+        List<String> holders = ((Metric.Text) report.configuration().get("Peak tensors"))
+                .text()
+                .lines()
+                .toList();
+        long peak = holders.stream()
+                .mapToLong(line -> Long.parseLong(line.substring(0, line.indexOf('\t'))))
+                .sum();
         assertThat(report.configuration()).containsEntry("Peak bytes", new Metric.Count(peak));
         assertThat(holders.getFirst()).isEqualTo("120000\tfloat32[1000,30]\tinput Table");
         assertThat(holders).anyMatch(line -> line.endsWith("input W")).noneMatch(line -> line.contains(":4:"));
@@ -137,7 +144,9 @@ class ModelProfileTest {
         List<RecordedEvent> events = RecordingFile.readAllEvents(file).stream()
                 .filter(event -> event.getEventType().getName().startsWith("dev.weft."))
                 .toList();
-        assertThat(events).extracting(event -> event.getEventType().getLabel()).containsExactly("Compile", "Kernel", "Kernel", "Run");
+        assertThat(events)
+                .extracting(event -> event.getEventType().getLabel())
+                .containsExactly("Compile", "Kernel", "Kernel", "Run");
         assertThat(events.get(1).getLong("operations")).isEqualTo(12_300);
         assertThat(events.get(3).getString("shapes")).startsWith("float32[10, 20], float32[20, 30]");
     }

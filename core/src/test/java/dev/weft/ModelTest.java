@@ -113,10 +113,13 @@ class ModelTest {
         try (Model loaded = Weft.load(MINILM)) {
             for (int length = 512; length > 0; length -= Integer.getInteger("weft.lengths.step", 73)) {
                 if (length % 73 == 1) {
- assertMatchesPeer(loaded, tokens(1, length));
-} else {
- assertThat(loaded.run(tokens(1, length)).get("last_hidden_state").shape()).containsExactly(1, length, 384);
-}
+                    assertMatchesPeer(loaded, tokens(1, length));
+                } else {
+                    assertThat(loaded.run(tokens(1, length))
+                                    .get("last_hidden_state")
+                                    .shape())
+                            .containsExactly(1, length, 384);
+                }
             }
             assertMatchesPeer(loaded, tokens(5, 7));
             assertThat(run(loaded, tokens(0, 7))).isEmpty();

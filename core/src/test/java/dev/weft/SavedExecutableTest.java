@@ -31,7 +31,8 @@ class SavedExecutableTest {
     Path folder;
 
     private Path compile(String place, String source, Map<String, Tensor> inputs) throws IOException {
-        Path text = Files.writeString(Files.createDirectories(folder.resolve(place)).resolve("f.tc"), source);
+        Path text =
+                Files.writeString(Files.createDirectories(folder.resolve(place)).resolve("f.tc"), source);
         try (Model model = Weft.load(text)) {
             assertThatThrownBy(model::executable).hasMessageContaining("needs inputs");
             model.executable(inputs).saveToFile(text.resolveSibling("f.weft"));
@@ -61,7 +62,8 @@ class SavedExecutableTest {
                 "def first(float(N) X, int32 n) -> (Y) { Y(i) = X(i) where i in 0:n }",
                 Map.of("X", X, "n", Tensor.scalar(2)));
         try (Model model = Weft.load(file)) {
-            assertThat(model.run(Map.of("X", X, "n", Tensor.scalar(2))).get("Y").toFloatArray()).containsExactly(1, 2);
+            assertThat(model.run(Map.of("X", X, "n", Tensor.scalar(2))).get("Y").toFloatArray())
+                    .containsExactly(1, 2);
             assertThatThrownBy(() -> model.run(Map.of("X", X, "n", Tensor.scalar(3))))
                     .hasMessageContaining("input n decides a size, and this executable was compiled for the value [2]");
         }
@@ -74,7 +76,8 @@ class SavedExecutableTest {
         builder.beginFunction("main", 2);
         Argument squares = builder.call("square", builder.r(0));
         builder.emitCall("again", List.of(squares, builder.r(1)));
-        builder.emitRet(builder.call("vm.builtin.make_tuple", builder.call("my.last", builder.r(1)), builder.call("both", squares)));
+        builder.emitRet(builder.call(
+                "vm.builtin.make_tuple", builder.call("my.last", builder.r(1)), builder.call("both", squares)));
         builder.endFunction();
         Executable executable = builder.get();
         Path file = folder.resolve("hand.weft");
@@ -85,7 +88,8 @@ class SavedExecutableTest {
             VmModule both = unit.module(unit.compile("both", List.of(X)));
             VmModule unsaved = VmModule.of(java);
             unsaved.importModule(both);
-            List.of(unit.module(square), unit.module(square, "again"), unsaved, both).forEach(executable::importModule);
+            List.of(unit.module(square), unit.module(square, "again"), unsaved, both)
+                    .forEach(executable::importModule);
             assertComputes(executable, Map.of());
             executable.saveToFile(file);
         }
@@ -94,7 +98,8 @@ class SavedExecutableTest {
         assertThat(file).hasBinaryContent(Edits.save(loaded));
         assertThatThrownBy(loaded::vmLoadExecutable).hasMessageContaining("my.last");
         assertComputes(loaded, java);
-        assertThatThrownBy(() -> loaded.getFuncFromEnv("square").call(new Object[3])).hasMessageContaining("square takes 1 inputs, or 2");
+        assertThatThrownBy(() -> loaded.getFuncFromEnv("square").call(new Object[3]))
+                .hasMessageContaining("square takes 1 inputs, or 2");
         assertThatThrownBy(() -> Weft.load(file)).hasMessageContaining("not a compiled model");
     }
 

@@ -80,7 +80,9 @@ class SavedMiniLmTest {
                         "--add-modules=jdk.incubator.vector",
                         "-Xmx32m",
                         "-cp",
-                        System.getProperty("jdk.module.path", "") + File.pathSeparator + System.getProperty("java.class.path"),
+                        System.getProperty("jdk.module.path", "")
+                                + File.pathSeparator
+                                + System.getProperty("java.class.path"),
                         RunSaved.class.getName(),
                         file.toString(),
                         result.toString())

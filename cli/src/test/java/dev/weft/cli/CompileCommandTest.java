@@ -24,13 +24,15 @@ class CompileCommandTest {
     void compile() throws IOException {
         source = Files.writeString(folder.resolve("twice.tc"), "def twice(float(N) X) -> (Y) { Y(i) = X(i) + X(i) }");
         saved = folder.resolve("model.weft");
-        assertThat(weft("compile", source, "--size=N=2", "-o", saved).succeeded()).contains("saved " + saved);
+        assertThat(weft("compile", source, "--size=N=2", "-o", saved).succeeded())
+                .contains("saved " + saved);
     }
 
     @Test
     void theOtherCommandsTakeWhatItSaves() throws IOException {
         assertThat(weft("run", saved, "--input=X=[1,2]", "--target=jvm").succeeded())
-                .isEqualTo(weft("run", source, "--input=X=[1,2]", "--target=jvm").succeeded());
+                .isEqualTo(
+                        weft("run", source, "--input=X=[1,2]", "--target=jvm").succeeded());
         assertThat(weft("inspect", saved).succeeded()).containsPattern("X +float32\\[2]");
         assertThat(weft("inspect", saved, "--asm").succeeded()).contains("twice.tc:1:");
         Path set = Files.createDirectory(folder.resolve("test_data_set_0"));

@@ -1,11 +1,11 @@
 package dev.weft.blueprint;
 
-import java.util.ArrayList;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.ConstantData;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Origin;
 import dev.weft.schedule.ScheduleHints;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.SortedMap;
 

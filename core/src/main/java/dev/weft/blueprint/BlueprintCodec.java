@@ -16,7 +16,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -93,7 +92,8 @@ public final class BlueprintCodec {
     private Blueprint readRest(Boundary boundary) {
         String part = "sizes";
         try {
-            ScheduleHints hints = new ScheduleHints(in.numberList(), in.integer("the unrolling", 0, Integer.MAX_VALUE), in.flag());
+            ScheduleHints hints =
+                    new ScheduleHints(in.numberList(), in.integer("the unrolling", 0, Integer.MAX_VALUE), in.flag());
             List<Formula> heap = readHeap(boundary);
             for (int left = in.count(); left > 0; left--) {
                 part = "weight " + constants.size();
@@ -168,7 +168,11 @@ public final class BlueprintCodec {
             if (routine.isConstant(slot)) {
                 int constant = in.integer("a weight", 0, constants.size() - 1);
                 Decoder.require(
-                        routine.slots().get(slot).type().byteSize().is(constants.get(constant).byteSize()),
+                        routine.slots()
+                                .get(slot)
+                                .type()
+                                .byteSize()
+                                .is(constants.get(constant).byteSize()),
                         "a weight does not have the size of its slot");
                 bound.put(slot, constant);
             }

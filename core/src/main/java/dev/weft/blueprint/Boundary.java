@@ -31,7 +31,7 @@ public record Boundary(
         List<Assumption> assumptions,
         SortedMap<Integer, List<Long>> pinnedValues,
         SortedMap<String, Integer> operatorCounts) {
-    /** @param source what the graph was built from, if it has more to declare */
+    /** The source is what the graph was built from, if that has more to declare. */
     public static Boundary of(Graph graph, @Nullable GraphSource source, Map<Integer, List<Long>> pinnedValues) {
         List<Port> inputs = new ArrayList<>();
         for (TensorType type : graph.inputTypes()) {

@@ -93,7 +93,8 @@ final class ExprCodec {
                 depths[position] = Math.max(depths[position], depths[child] + 1);
                 treeSize += treeSizes[child];
             }
-            Decoder.require(depths[position] <= MAXIMUM_DEPTH && treeSize <= MAXIMUM_TREE, "an expression nests too deep");
+            Decoder.require(
+                    depths[position] <= MAXIMUM_DEPTH && treeSize <= MAXIMUM_TREE, "an expression nests too deep");
             parts.add(readPart(in, in.dataType(), children));
             treeSizes[position] = parts.getLast() instanceof Expr.Apply ? 1 : (int) treeSize;
         }
@@ -131,7 +132,11 @@ final class ExprCodec {
         boolean converts = operation == Operator.CAST || operation == Operator.REINTERPRET;
         boolean compares = operation instanceof Operator operator && operator.isComparison();
         if (!Expr.accepts(operation, type, arguments)
-                || !(converts || type == (compares ? DataType.BOOL : arguments.getLast().type()))) {
+                || !(converts
+                        || type
+                                == (compares
+                                        ? DataType.BOOL
+                                        : arguments.getLast().type()))) {
             throw new WeftException("the arguments or the type of " + operation + " do not fit it");
         }
         return Expr.apply(operation, type, arguments);

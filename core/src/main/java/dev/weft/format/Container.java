@@ -68,12 +68,14 @@ public final class Container {
     public static void write(Encoder content, OutputStream out) throws IOException {
         int length = content.description.size();
         Decoder.require(length <= MAXIMUM_DESCRIPTION_BYTES, "the description of the program passes 64 MiB");
-        byte[] padded = Arrays.copyOf(content.description.toByteArray(), (int) aligned(HEADER_BYTES + (long) length) - HEADER_BYTES);
-        ByteBuffer header = littleEndian(new byte[HEADER_BYTES]);
-        header.put(MAGIC).putInt(VERSION).putInt(length).putLong(content.dataBytes);
-        header.putInt(checksum(padded, padded.length));
-        header.putInt(checksum(header.array(), HEADER_BYTES - CHECKSUM_BYTES));
-        out.write(header.array());
+        byte[] padded = Arrays.copyOf(
+                content.description.toByteArray(), (int) aligned(HEADER_BYTES + (long) length) - HEADER_BYTES);
+        byte[] header = new byte[HEADER_BYTES];
+        ByteBuffer fields = littleEndian(header);
+        fields.put(MAGIC).putInt(VERSION).putInt(length).putLong(content.dataBytes);
+        fields.putInt(checksum(padded, padded.length));
+        fields.putInt(checksum(header, HEADER_BYTES - CHECKSUM_BYTES));
+        out.write(header);
         out.write(padded);
         Checksum checksum = new CRC32C();
         OutputStream data = new CheckedOutputStream(out, checksum);

@@ -2,12 +2,12 @@ package dev.weft.fuse;
 
 import dev.weft.graph.Atom;
 import dev.weft.graph.Expressions;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.TreeSet;
 import dev.weft.graph.Formula;
 import dev.weft.graph.TensorType;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 
 /**
  * The work of one kernel: stages that run in order over the same tensors.

@@ -88,7 +88,8 @@ public final class RoutineVerifier {
                 checkFormula(indexed.formula(), indexCount);
             } else if (part instanceof Expr.Checked checked) {
                 checkFormula(checked.extent(), 0);
-            } else if (part instanceof Expr.Read read && !(isResult && reduction != null && read.equals(reduction.total()))) {
+            } else if (part instanceof Expr.Read read
+                    && !(isResult && reduction != null && read.equals(reduction.total()))) {
                 checkRead(read);
             }
         }

@@ -38,7 +38,8 @@ public record Workload(long operations, long weightBytes, long tensorBytes) {
         double tensorBytes = 0;
         for (int slot = 0; slot < touched.length; slot++) {
             TensorType type = routine.slots().get(slot).type();
-            double bytes = Math.min(touched[slot], points(type.shape(), sizes)) * type.element().bytes();
+            double bytes = Math.min(touched[slot], points(type.shape(), sizes))
+                    * type.element().bytes();
             if (routine.isConstant(slot)) {
                 weightBytes += bytes;
             } else if (routine.slots().get(slot).role() != Routine.Role.LOCAL) {

@@ -60,7 +60,8 @@ public final class Bounds {
     /** Whether it has no symbol, and only indices of constant extent. */
     public static boolean isFixed(Formula formula, List<Formula> extents) {
         for (Atom variable : formula.variables()) {
-            if (!(variable instanceof Atom.Index(int number) && extents.get(number).isConstant())) {
+            if (!(variable instanceof Atom.Index(int number)
+                    && extents.get(number).isConstant())) {
                 return false;
             }
         }
@@ -89,7 +90,9 @@ public final class Bounds {
         }
         // A point exists only if no range is empty.
         for (Formula extent : extents) {
-            if (sized && !extent.isConstant() && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
+            if (sized
+                    && !extent.isConstant()
+                    && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
                 return true;
             }
         }

@@ -194,7 +194,8 @@ public sealed interface Expr {
         boolean valid = (operation instanceof Operator operator ? operator.accepts(from) : from.isFloat())
                 && (operation != Operator.REINTERPRET || (from.bytes() == type.bytes() && type.bytes() >= 4));
         for (int position = 0; position < arguments.size(); position++) {
-            valid &= arguments.get(position).type() == (operation == Operator.SELECT && position == 0 ? DataType.BOOL : from);
+            valid &= arguments.get(position).type()
+                    == (operation == Operator.SELECT && position == 0 ? DataType.BOOL : from);
         }
         return valid;
     }

@@ -63,7 +63,8 @@ public record Graph(
         return bind(inputTypes(), assumptions, tensors);
     }
 
-    public static @Nullable ToLongFunction<Atom> bind(List<TensorType> inputs, List<Assumption> assumptions, List<Tensor> tensors) {
+    public static @Nullable ToLongFunction<Atom> bind(
+            List<TensorType> inputs, List<Assumption> assumptions, List<Tensor> tensors) {
         Map<Atom, Long> values = new HashMap<>();
         for (int position = 0; position < inputs.size(); position++) {
             List<Formula> shape = inputs.get(position).shape();

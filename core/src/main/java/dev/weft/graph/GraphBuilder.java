@@ -4,7 +4,6 @@ import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -90,7 +89,8 @@ public final class GraphBuilder {
 
             @Override
             protected Expr.Site site(int operand, int axis) {
-                return new Expr.Site(origins.getFirst(), labels.getOrDefault(operands.get(operand), "its operand"), axis);
+                return new Expr.Site(
+                        origins.getFirst(), labels.getOrDefault(operands.get(operand), "its operand"), axis);
             }
         };
         body = checks.check(body, new Bounds(domain, facts));

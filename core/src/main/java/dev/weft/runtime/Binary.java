@@ -1,9 +1,9 @@
 package dev.weft.runtime;
 
-import dev.weft.profile.Span;
 import dev.weft.fuse.Routine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
+import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
@@ -16,7 +16,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A plan with its generated code, and the code of its packing if it has one. Equal routines share one. */
-record Binary(String target, Plan plan, CompiledKernel code, @Nullable Binary packer) {
+record Binary(
+        String target,
+        Plan plan,
+        CompiledKernel code,
+        @Nullable Binary packer) {
     /** A routine with a function that the target lacks goes to the jvm target. */
     static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
         Scheduler scheduler = new Scheduler(routine);
@@ -30,7 +34,11 @@ record Binary(String target, Plan plan, CompiledKernel code, @Nullable Binary pa
 
     private static Binary compile(Plan plan, Target target) {
         Plan.Packing packing = plan.packing();
-        return new Binary(target.name(), plan, target.compile(plan.kernel()), packing == null ? null : compile(packing.plan(), target));
+        return new Binary(
+                target.name(),
+                plan,
+                target.compile(plan.kernel()),
+                packing == null ? null : compile(packing.plan(), target));
     }
 
     /** Frees the code, without keeping this object reachable. */
@@ -61,7 +69,7 @@ record Binary(String target, Plan plan, CompiledKernel code, @Nullable Binary pa
             Task task = new Task(plan, code, sizing, buffers, scratch.segment(), spanName);
             Workers.run(task);
             task.throwIfFailed();
-return task.helperSpans();
+            return task.helperSpans();
         } finally {
             scratch.release();
             // Generated code has only addresses, and both the code and a user's tensors go with their objects.

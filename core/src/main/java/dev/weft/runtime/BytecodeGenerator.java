@@ -9,7 +9,6 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.Node;
 import dev.weft.graph.TensorType;
 import dev.weft.tensor.DataType;
-import dev.weft.tensor.Tensor;
 import dev.weft.vm.Argument;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
@@ -53,7 +52,7 @@ final class BytecodeGenerator {
     private Argument heapRegister = Argument.VOID;
 
     private BytecodeGenerator(Graph graph, Boundary boundary, ShapeHeap heap) {
-this.boundary = boundary;
+        this.boundary = boundary;
         this.graph = graph;
         this.heap = heap;
     }
@@ -61,7 +60,10 @@ this.boundary = boundary;
     /** Adds the formulas that it needs to the heap. */
     static Executable generate(Graph graph, Boundary boundary, ShapeHeap heap, Drafting drafting) {
         BytecodeGenerator generator = new BytecodeGenerator(graph, boundary, heap);
-        generator.body(List.copyOf(drafting.launched().values()), List.copyOf(drafting.launched().keySet()), drafting.results());
+        generator.body(
+                List.copyOf(drafting.launched().values()),
+                List.copyOf(drafting.launched().keySet()),
+                drafting.results());
         for (Graph.Output output : graph.outputs()) {
             for (Formula extent : output.node().shape()) {
                 generator.sizeArguments(extent, IN_HEAP, new ArrayList<>());

@@ -1,36 +1,32 @@
 package dev.weft.runtime;
 
+import dev.weft.WeftException;
 import dev.weft.blueprint.Blueprint;
 import dev.weft.blueprint.Boundary;
 import dev.weft.blueprint.Drafting;
-import dev.weft.graph.Atom;
-import dev.weft.graph.Origin;
-import java.util.IdentityHashMap;
-import dev.weft.WeftException;
 import dev.weft.fuse.Fusion;
 import dev.weft.fuse.Group;
 import dev.weft.fuse.Routine;
+import dev.weft.graph.Atom;
 import dev.weft.graph.Graph;
-import dev.weft.graph.Node;
+import dev.weft.graph.Origin;
 import dev.weft.kernel.Kernel;
 import dev.weft.memory.Pool;
 import dev.weft.optimize.Optimizer;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
-import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;
-import dev.weft.vm.VirtualMachine;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.locks.Lock;
-import org.jspecify.annotations.Nullable;
 
 /** Compiles graphs for one target, and owns the code, weights and working memory of its programs. Thread-safe. */
 public final class Engine implements AutoCloseable {
@@ -40,7 +36,7 @@ public final class Engine implements AutoCloseable {
     private final Background<Target> target;
     private final int threads;
     private final Holdings holdings;
-private final Timeline timeline = new Timeline();
+    private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private volatile int compilations;
 
@@ -147,7 +143,11 @@ private final Timeline timeline = new Timeline();
         Weights weights = new Weights(blueprint.constants(), holdings.weights, holdings.resident, temporaries, threads);
         for (int position = 0; position < blueprint.constants().size(); position++) {
             if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
-                weights.compute(position, computed, Objects.requireNonNull(code.get(computed.step().routine())).get());
+                weights.compute(
+                        position,
+                        computed,
+                        Objects.requireNonNull(code.get(computed.step().routine()))
+                                .get());
             }
         }
         Map<String, Kernel> kernels = new LinkedHashMap<>();
@@ -156,7 +156,9 @@ private final Timeline timeline = new Timeline();
         for (Blueprint.Step step : blueprint.launches()) {
             Binary binary = Objects.requireNonNull(code.get(step.routine())).get();
             kernels.put(step.name(), binary.plan().kernel());
-            functions.put(step.name(), new Launch(this, step, module.proofOf(step), binary, weights.of(step, binary), symbols));
+            functions.put(
+                    step.name(),
+                    new Launch(this, step, module.proofOf(step), binary, weights.of(step, binary), symbols));
         }
         Map<Long, Weights.Weight> results = new HashMap<>();
         for (int constant : blueprint.results()) {
@@ -174,12 +176,14 @@ private final Timeline timeline = new Timeline();
         List<Background<Binary>> pending = new ArrayList<>();
         for (Blueprint.Step step : module.blueprint.steps()) {
             if (!code.containsKey(step.routine())) {
-                pending.add(new Background<>(() -> binary(module.routineOf(step), step.origins().getFirst(), module.blueprint.hints())));
+                pending.add(new Background<>(
+                        () -> binary(module.routineOf(step), step.origins().getFirst(), module.blueprint.hints())));
                 code.put(step.routine(), pending.getLast());
             }
         }
         if (pending.size() > 2) {
-            // Code is generated while weights are read. That thread starts with the last kernel, and this with the first.
+            // Code is generated while weights are read. That thread starts with the last kernel, and this with the
+            // first.
             Background.start(pending.reversed());
         }
         return code;
@@ -190,15 +194,14 @@ private final Timeline timeline = new Timeline();
         Binary binary = holdings.binaries.get(key);
         if (binary == null) {
             Target preferred = target();
-long start = System.nanoTime();
+            long start = System.nanoTime();
             try {
                 binary = Binary.compile(routine, hints, preferred);
             } catch (WeftException beyondLimits) {
-                throw new WeftException(
-                        origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
+                throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
             holdings.binaries.put(key, binary, binary.closer());
-timeline.add("generate " + binary.plan().kernel().name(), start);
+            timeline.add("generate " + binary.plan().kernel().name(), start);
         }
         return binary;
     }

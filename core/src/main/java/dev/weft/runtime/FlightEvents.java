@@ -12,7 +12,8 @@ import jdk.jfr.Threshold;
 
 /** Flight Recorder events. No event class is touched until {@link #possible}, so a runtime without the module works. */
 final class FlightEvents {
-    private static final boolean PRESENT = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+    private static final boolean PRESENT =
+            ModuleLayer.boot().findModule("jdk.jfr").isPresent();
 
     private FlightEvents() {}
 

@@ -16,8 +16,6 @@ import dev.weft.vm.PackedFunction;
 import dev.weft.vm.VmModule;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -63,7 +61,7 @@ public final class KernelModule implements VmModule, Saveable {
 
     /** The kernels of a compiled model. */
     static KernelModule of(Executable executable) {
-        if (executable.imports().size() == 1
+        if (!executable.imports().isEmpty()
                 && executable.imports().getFirst() instanceof KernelModule module
                 && executable.hasFunction(BytecodeGenerator.MAIN)) {
             return module;

@@ -2,25 +2,22 @@ package dev.weft.runtime;
 
 import dev.weft.blueprint.Blueprint;
 import dev.weft.fuse.ProvedRoutine;
-import java.util.concurrent.locks.Lock;
-import java.util.function.ToLongFunction;
-import dev.weft.fuse.Workload;
-import dev.weft.profile.Span;
-import dev.weft.profile.Job;
-import dev.weft.graph.Origin;
-import dev.weft.vm.ReportingFunction;
 import dev.weft.fuse.Routine;
+import dev.weft.fuse.Workload;
 import dev.weft.graph.Atom;
-import dev.weft.memory.Pool;
+import dev.weft.graph.Origin;
+import dev.weft.profile.Job;
+import dev.weft.profile.Span;
 import dev.weft.tensor.Tensor;
-import dev.weft.vm.PackedFunction;
+import dev.weft.vm.ReportingFunction;
 import dev.weft.vm.Shape;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.concurrent.locks.Lock;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +57,13 @@ final class Launch implements ReportingFunction {
     /** Successive runs mostly have the same sizes. */
     private volatile @Nullable Prepared last;
 
-    Launch(Engine engine, Blueprint.Step step, @Nullable ProvedRoutine proof, Binary binary, Map<Integer, Weights.Weight> weights, List<Atom.Symbol> symbols) {
+    Launch(
+            Engine engine,
+            Blueprint.Step step,
+            @Nullable ProvedRoutine proof,
+            Binary binary,
+            Map<Integer, Weights.Weight> weights,
+            List<Atom.Symbol> symbols) {
         this.engine = engine;
         this.name = step.name();
         this.routine = step.routine();
@@ -125,7 +128,8 @@ final class Launch implements ReportingFunction {
             if (event != null) {
                 event.begin();
             }
-            List<Span> workerSpans = binary.run(buffers, prepared.sizing, engine.working(), job == null ? null : job.name());
+            List<Span> workerSpans =
+                    binary.run(buffers, prepared.sizing, engine.working(), job == null ? null : job.name());
             if (job != null) {
                 job.report(facts(prepared), workerSpans);
             }
@@ -134,7 +138,7 @@ final class Launch implements ReportingFunction {
             }
         } finally {
             use.unlock();
-            Reference.reachabilityFence(this);
+            Reference.reachabilityFence(weights);
         }
     }
 
@@ -142,9 +146,11 @@ final class Launch implements ReportingFunction {
         Routine.Slot slot = routine.slots().get(argumentSlots.get(position));
         Tensor tensor = HostArguments.tensor(name, arguments, position);
         if (tensor.type() != slot.type().element() || tensor.byteSize() != bytes) {
-            throw HostArguments.fault(name, position, "must be " + slot.type() + " of " + bytes + " bytes, but is " + tensor);
+            throw HostArguments.fault(
+                    name, position, "must be " + slot.type() + " of " + bytes + " bytes, but is " + tensor);
         }
-        return (slot.role() == Routine.Role.OUTPUT ? HostArguments.output(name, arguments, position, bytes) : tensor).data();
+        return (slot.role() == Routine.Role.OUTPUT ? HostArguments.output(name, arguments, position, bytes) : tensor)
+                .data();
     }
 
     private void commit(FlightEvents.Kernel event, Prepared prepared) {

@@ -65,7 +65,8 @@ final class Lifetimes {
     List<Life> liveAt(int step) {
         return lives.stream()
                 .filter(life -> life.first <= step && step <= life.last)
-                .sorted(Comparator.comparingLong((Life life) -> life.tensor.byteSize()).reversed())
+                .sorted(Comparator.comparingLong((Life life) -> life.tensor.byteSize())
+                        .reversed())
                 .toList();
     }
 }

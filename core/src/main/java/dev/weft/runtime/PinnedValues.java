@@ -14,7 +14,9 @@ record PinnedValues(Boundary boundary) implements PackedFunction {
     @Override
     public @Nullable Object call(@Nullable Object[] arguments) {
         HostArguments.requireCount(
-                BytecodeGenerator.CHECK_VALUES, arguments, boundary.pinnedValues().size());
+                BytecodeGenerator.CHECK_VALUES,
+                arguments,
+                boundary.pinnedValues().size());
         int position = 0;
         for (Map.Entry<Integer, List<Long>> pinned : boundary.pinnedValues().entrySet()) {
             Tensor tensor = HostArguments.tensor(BytecodeGenerator.CHECK_VALUES, arguments, position++);
@@ -24,8 +26,9 @@ record PinnedValues(Boundary boundary) implements PackedFunction {
                 same = Scalars.load(tensor.data(), tensor.type(), element) == values.get(element);
             }
             if (!same) {
-                throw new WeftException("input " + boundary.inputs().get(pinned.getKey()).name()
-                        + " decides a size, and this executable was compiled for the value " + values);
+                throw new WeftException(
+                        "input " + boundary.inputs().get(pinned.getKey()).name()
+                                + " decides a size, and this executable was compiled for the value " + values);
             }
         }
         return null;

@@ -1,20 +1,18 @@
 package dev.weft.runtime;
 
-import dev.weft.blueprint.Boundary;
-import dev.weft.vm.Executable;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.weft.profile.ShapeStrings;
-import dev.weft.profile.ExecutionObserver;
 import dev.weft.WeftException;
-import dev.weft.graph.Graph;
+import dev.weft.blueprint.Boundary;
+import dev.weft.profile.ExecutionObserver;
+import dev.weft.profile.ShapeStrings;
 import dev.weft.tensor.Tensor;
+import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.concurrent.locks.Lock;
+import org.jspecify.annotations.Nullable;
 
 /** One compiled graph. Any number of threads may run it at once, until its engine closes. */
 public final class Program {
@@ -59,7 +57,8 @@ public final class Program {
             }
         }
         if (outputs.size() != count) {
-            throw new WeftException(boundary().name() + ": its bytecode did not return a tuple of " + count + " tensors");
+            throw new WeftException(
+                    boundary().name() + ": its bytecode did not return a tuple of " + count + " tensors");
         }
         return outputs;
     }
@@ -69,12 +68,15 @@ public final class Program {
         Boundary boundary = boundary();
         if (inputs.size() != boundary.inputs().size()
                 || outputs.size() != boundary.outputs().size()) {
-            throw new WeftException(boundary.name() + " has " + boundary.inputs().size() + " inputs and "
-                    + boundary.outputs().size() + " outputs, but was given " + inputs.size() + " and " + outputs.size());
+            throw new WeftException(
+                    boundary.name() + " has " + boundary.inputs().size() + " inputs and "
+                            + boundary.outputs().size() + " outputs, but was given " + inputs.size() + " and "
+                            + outputs.size());
         }
         List<Tensor> arguments = new ArrayList<>(inputs);
         for (Tensor output : outputs) {
-            String name = boundary.outputs().get(arguments.size() - inputs.size()).name();
+            String name =
+                    boundary.outputs().get(arguments.size() - inputs.size()).name();
             if (output.data().isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
@@ -83,7 +85,9 @@ public final class Program {
                         .asOverlappingSlice(arguments.get(position).data())
                         .isPresent()) {
                     throw new WeftException("output " + name + " overlaps "
-                            + (position < inputs.size() ? "input " + boundary.inputs().get(position).name() : "an earlier output"));
+                            + (position < inputs.size()
+                                    ? "input " + boundary.inputs().get(position).name()
+                                    : "an earlier output"));
                 }
             }
             arguments.add(output);

@@ -81,7 +81,8 @@ final class Roofline {
         Expr term = Expr.read(DataType.FLOAT32, 0, Formula.indices(3).subList(1, 3));
         builder.output(
                 "sums",
-                builder.reduce(List.of(block), Formula.listOf(repeats, rows), Reducer.SUM, Formula.listOf(ROW_FLOATS), term));
+                builder.reduce(
+                        List.of(block), Formula.listOf(repeats, rows), Reducer.SUM, Formula.listOf(ROW_FLOATS), term));
         try (Engine engine = new Engine(target, threads);
                 Pool pool = new Pool(0, Long.MAX_VALUE, target::allocate)) {
             Program program = engine.compile(builder.build(), ScheduleHints.DEFAULT);

@@ -42,8 +42,8 @@ public final class RunProfile implements ExecutionObserver {
         Profiler profiler = new Profiler(List.of(DeviceId.CPU), collectors, Map.of());
         // The spans of loading are told before the clock starts.
         List<ExecutionObserver> observers = new ArrayList<>(others);
-observers.addAll(List.of(new ProfilingObserver(profiler), profile));
-observers.forEach(engine.timeline()::tell);
+        observers.addAll(List.of(new ProfilingObserver(profiler), profile));
+        observers.forEach(engine.timeline()::tell);
         List<Tensor> outputs;
         profiler.start();
         try {
@@ -90,12 +90,17 @@ observers.forEach(engine.timeline()::tell);
             Step step = steps.get(number);
             for (int position = 0; position < step.addresses.size(); position++) {
                 if (step.facts.written.get(position)) {
-                    lifetimes.begin(step.addresses.get(position), tensor(step.job, position).info(), step.facts.producer, number);
+                    lifetimes.begin(
+                            step.addresses.get(position),
+                            tensor(step.job, position).info(),
+                            step.facts.producer,
+                            number);
                 } else {
                     lifetimes.use(step.addresses.get(position), number);
                 }
             }
-            lifetimes.borrow(TensorInfo.of(DataType.UINT8, step.facts.scratchBytes), "scratch of " + step.job.name(), number);
+            lifetimes.borrow(
+                    TensorInfo.of(DataType.UINT8, step.facts.scratchBytes), "scratch of " + step.job.name(), number);
         }
         for (Tensor output : outputs) {
             lifetimes.use(output.data().address(), steps.size() - 1);

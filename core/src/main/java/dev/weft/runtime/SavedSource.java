@@ -57,7 +57,8 @@ public final class SavedSource implements GraphSource {
     public Graph build(Pinning pinning) {
         StringJoiner sizes = new StringJoiner(", ");
         for (int position = 0; position < inputs().size(); position++) {
-            sizes.add(inputs().get(position).name() + " " + boundary.inputTypes().get(position));
+            sizes.add(
+                    inputs().get(position).name() + " " + boundary.inputTypes().get(position));
         }
         for (Assumption assumption : boundary.assumptions()) {
             sizes.add(assumption.left() + " = " + assumption.right());

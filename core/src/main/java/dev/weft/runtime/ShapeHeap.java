@@ -4,7 +4,6 @@ import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Assumption;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
-import dev.weft.graph.Graph;
 import dev.weft.vm.PackedFunction;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,7 +52,8 @@ final class ShapeHeap implements PackedFunction {
     public @Nullable Object call(@Nullable Object[] arguments) {
         HostArguments.requireCount(BytecodeGenerator.DERIVE_SIZES, arguments, 1);
         if (!(arguments[0] instanceof long[] heap) || heap.length != formulas.size()) {
-            throw HostArguments.fault(BytecodeGenerator.DERIVE_SIZES, 0, "must be a shape heap of " + size() + " slots");
+            throw HostArguments.fault(
+                    BytecodeGenerator.DERIVE_SIZES, 0, "must be a shape heap of " + size() + " slots");
         }
         ToLongFunction<Atom> binding = symbol -> heap[symbols.indexOf(symbol)];
         for (Assumption assumption : assumptions) {

@@ -1,13 +1,13 @@
 package dev.weft.runtime;
 
-import java.util.ArrayList;
-import java.util.List;
-import dev.weft.profile.Span;
 import dev.weft.WeftException;
+import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
@@ -29,13 +29,19 @@ final class Task {
     private final AtomicInteger helpersStarted = new AtomicInteger();
     private final AtomicInteger helpersDone = new AtomicInteger();
     private final @Nullable String spanName;
-private final @Nullable Span[] spans;
-private volatile @Nullable Throwable failure;
+    private final @Nullable Span[] spans;
+    private volatile @Nullable Throwable failure;
 
     /** The scratch memory is enough for all the sizing's threads. */
-    Task(Plan plan, CompiledKernel code, Sizing sizing, MemorySegment[] buffers, MemorySegment scratch, @Nullable String spanName) {
-this.spanName = spanName;
-this.spans = new Span[spanName == null ? 0 : sizing.threads()];
+    Task(
+            Plan plan,
+            CompiledKernel code,
+            Sizing sizing,
+            MemorySegment[] buffers,
+            MemorySegment scratch,
+            @Nullable String spanName) {
+        this.spanName = spanName;
+        this.spans = new Span[spanName == null ? 0 : sizing.threads()];
         this.plan = plan;
         this.code = code;
         this.sizing = sizing;

@@ -1,7 +1,7 @@
 package dev.weft.runtime;
 
-import dev.weft.blueprint.Boundary;
 import dev.weft.WeftException;
+import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource;
 import dev.weft.graph.GraphSource.Pinning;
@@ -37,7 +37,7 @@ public final class Variants {
         Program program;
 
         Variant(Graph graph, Pinning pinning) {
-this.pinning = pinning;
+            this.pinning = pinning;
             this.graph = graph;
         }
     }
@@ -57,7 +57,7 @@ this.pinning = pinning;
     private static @Nullable Program compileGeneral(GraphSource source, Engine engine) {
         try {
             Graph graph = source.build(Pinning.NONE);
-return engine.compile(graph, Boundary.of(graph, source, Map.of()), ScheduleHints.DEFAULT);
+            return engine.compile(graph, Boundary.of(graph, source, Map.of()), ScheduleHints.DEFAULT);
         } catch (GraphSource.Underdetermined untilACall) {
             return null;
         }
@@ -80,7 +80,7 @@ return engine.compile(graph, Boundary.of(graph, source, Map.of()), ScheduleHints
         }
         if (variant.program == null) {
             Boundary boundary = Boundary.of(variant.graph, source, variant.pinning.values());
-variant.program = engine.compile(variant.graph, boundary, ScheduleHints.DEFAULT);
+            variant.program = engine.compile(variant.graph, boundary, ScheduleHints.DEFAULT);
         }
         return variant.program;
     }

@@ -1,16 +1,10 @@
 package dev.weft.runtime;
 
-import dev.weft.blueprint.Blueprint;
 import dev.weft.WeftException;
-import dev.weft.fuse.Group;
-import dev.weft.fuse.Routine;
-import dev.weft.graph.Node;
-import dev.weft.graph.Op;
-import dev.weft.graph.TensorType;
+import dev.weft.blueprint.Blueprint;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.Plan;
-import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
@@ -43,8 +37,13 @@ final class Weights {
     /** By position among the constants. */
     private final Map<Integer, Weight> computed = new HashMap<>();
 
-    Weights(List<Blueprint.Constant> constants, SharedResources<Weight> shared, Pool resident, Pool temporaries, int threads) {
-this.constants = constants;
+    Weights(
+            List<Blueprint.Constant> constants,
+            SharedResources<Weight> shared,
+            Pool resident,
+            Pool temporaries,
+            int threads) {
+        this.constants = constants;
         this.shared = shared;
         this.resident = resident;
         this.temporaries = temporaries;
@@ -99,7 +98,9 @@ this.constants = constants;
             key.add(identity(Objects.requireNonNull(step.constants().get(slot))));
         }
         return make(
-                key, packing.type().byteSize().constant(), destination -> pack(step, Objects.requireNonNull(binary.packer()), destination));
+                key,
+                packing.type().byteSize().constant(),
+                destination -> pack(step, Objects.requireNonNull(binary.packer()), destination));
     }
 
     private void pack(Blueprint.Step step, Binary packer, MemorySegment destination) {

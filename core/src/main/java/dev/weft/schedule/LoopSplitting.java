@@ -2,7 +2,6 @@ package dev.weft.schedule;
 
 import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
-
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import java.util.ArrayList;
@@ -43,7 +42,12 @@ final class LoopSplitting {
             if (range.index() == index) {
                 Formula cut = loops.named(limit.max(range.begin()).min(range.end()));
                 emitPart(loops, before, box, place, new Range(index, range.begin(), cut.minus(range.begin())));
-                emitPart(loops, after, box, place, new Range(index, cut, range.end().minus(cut)));
+                emitPart(
+                        loops,
+                        after,
+                        box,
+                        place,
+                        new Range(index, cut, range.end().minus(cut)));
                 return true;
             }
         }

@@ -1,17 +1,11 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
-import dev.weft.fuse.Stage;
-import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
-import dev.weft.graph.Formula;
 import dev.weft.graph.MathFunction;
 import dev.weft.kernel.Machine;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
 
 /** Chooses a routine's template, by structure alone. */
 public final class Scheduler {

@@ -1,9 +1,9 @@
 package dev.weft.vm;
 
+import dev.weft.WeftException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Path;
-import dev.weft.WeftException;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;

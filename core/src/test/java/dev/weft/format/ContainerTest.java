@@ -29,7 +29,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ContainerTest {
-    private static final List<Object> PLAIN = List.of(DataType.UINT16, Shape.of(), Shape.of(4, -5), "é\"\n", Long.MIN_VALUE, -0.0);
+    private static final List<Object> PLAIN =
+            List.of(DataType.UINT16, Shape.of(), Shape.of(4, -5), "é\"\n", Long.MIN_VALUE, -0.0);
 
     @TempDir
     Path folder;
@@ -49,7 +50,9 @@ class ContainerTest {
 
     private void assertRefused(byte[] bytes, String... fragments) throws IOException {
         Path file = Files.write(folder.resolve("bad.weft"), bytes);
-        assertThatThrownBy(() -> Edits.load(bytes)).isInstanceOf(WeftException.class).hasMessageContainingAll(fragments);
+        assertThatThrownBy(() -> Edits.load(bytes))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContainingAll(fragments);
         assertThatThrownBy(() -> Executable.loadFromFile(file))
                 .isInstanceOf(WeftException.class)
                 .hasMessageStartingWith(file.toString())
@@ -104,11 +107,17 @@ class ContainerTest {
 
     @Test
     void foreignNewerAndOverstatedFilesAreRefused() throws IOException {
-        assertRefused("def f(float(N) X) -> (Y) { Y(i) = X(i) }".getBytes(StandardCharsets.UTF_8), "header: not a Weft");
-        assertRefused(Edits.sealHeader(Edits.fields(small()).putInt(8, 2).array()), "version: found format version 2", "supports version 1");
-        assertRefused(Edits.sealHeader(Edits.fields(small()).putLong(16, 1L << 50).array()), "cut short");
+        assertRefused(
+                "def f(float(N) X) -> (Y) { Y(i) = X(i) }".getBytes(StandardCharsets.UTF_8), "header: not a Weft");
+        assertRefused(
+                Edits.sealHeader(Edits.fields(small()).putInt(8, 2).array()),
+                "version: found format version 2",
+                "supports version 1");
+        assertRefused(
+                Edits.sealHeader(Edits.fields(small()).putLong(16, 1L << 50).array()), "cut short");
         assertRefused(Edits.sealHeader(Edits.fields(small()).putInt(12, -1).array()), "header: a length");
-        assertThatThrownBy(() -> Executable.loadFromFile(folder.resolve("absent"))).hasMessageContaining("no such file");
+        assertThatThrownBy(() -> Executable.loadFromFile(folder.resolve("absent")))
+                .hasMessageContaining("no such file");
     }
 
     @Test

@@ -87,7 +87,8 @@ class ForgedProgramTest {
                 List.of());
         Executable executable = new ExecutableBuilder().get();
         executable.importModule(new KernelModule(blueprint, null));
-        KernelModule loaded = (KernelModule) Edits.load(Edits.save(executable)).imports().getFirst();
+        KernelModule loaded =
+                (KernelModule) Edits.load(Edits.save(executable)).imports().getFirst();
         return Objects.requireNonNull(loaded.link(engine).functions().get("kernel"));
     }
 
@@ -97,7 +98,9 @@ class ForgedProgramTest {
     }
 
     private static void assertRefused(PackedFunction kernel, String fragment, Object... arguments) {
-        assertThatThrownBy(() -> kernel.call(arguments)).isInstanceOf(WeftException.class).hasMessageContaining(fragment);
+        assertThatThrownBy(() -> kernel.call(arguments))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContaining(fragment);
     }
 
     @Test
@@ -111,7 +114,12 @@ class ForgedProgramTest {
 
     @Test
     void theLaunchItselfChecksTheAssumptions() {
-        assertRefused(map(read(0, I), new Assumption(N, FOUR, ORIGIN)), "must be equal", floats(4), floats(999), Shape.of(999));
+        assertRefused(
+                map(read(0, I), new Assumption(N, FOUR, ORIGIN)),
+                "must be equal",
+                floats(4),
+                floats(999),
+                Shape.of(999));
     }
 
     @Test
@@ -125,7 +133,8 @@ class ForgedProgramTest {
     @Test
     void aFalseAssumptionCannotLicenseThePackingOfAWeight() {
         List<Slot> slots = List.of(slot(Role.INPUT, N, FOUR), slot(Role.CONSTANT, FOUR), slot(Role.OUTPUT, N, FOUR));
-        Expr term = read(0, I, Formula.index(2)).times(read(1, Formula.index(1).plus(Formula.index(2).times(100))));
+        Expr term = read(0, I, Formula.index(2))
+                .times(read(1, Formula.index(1).plus(Formula.index(2).times(100))));
         Stage.Reduction sum = new Stage.Reduction(List.of(FOUR), Reducer.SUM, term);
         PackedFunction kernel = load(slots, sum, sum.total(), new Assumption(N, Formula.of(-5000), ORIGIN));
         assertRefused(kernel, "must be equal", floats(4), floats(4), Shape.of(1));
@@ -134,7 +143,10 @@ class ForgedProgramTest {
     @Test
     void anEmptyReductionDoesNotExcuseItsResult() {
         Stage.Reduction sum = new Stage.Reduction(List.of(N), Reducer.SUM, read(0, I));
-        PackedFunction kernel = load(List.of(slot(Role.INPUT, N), slot(Role.OUTPUT)), sum, sum.total().plus(read(0, Formula.ZERO)));
+        PackedFunction kernel = load(
+                List.of(slot(Role.INPUT, N), slot(Role.OUTPUT)),
+                sum,
+                sum.total().plus(read(0, Formula.ZERO)));
         assertRefused(kernel, "out of bounds", floats(0), floats(1), Shape.of(0));
     }
 
@@ -143,18 +155,22 @@ class ForgedProgramTest {
         Formula shorter = N.plus(-2);
         PackedFunction kernel = load(List.of(slot(Role.OUTPUT, shorter, shorter)), null, ZERO);
         assertRefused(kernel, "the extent N - 2 is -2", floats(4), Shape.of(0));
-        Stage.Reduction sum = new Stage.Reduction(List.of(N), Reducer.SUM, Expr.of(I).cast(FLOAT32));
+        Stage.Reduction sum =
+                new Stage.Reduction(List.of(N), Reducer.SUM, Expr.of(I).cast(FLOAT32));
         assertRefused(load(List.of(slot(Role.OUTPUT)), sum, sum.total()), "longer than", floats(1), Shape.of(1L << 50));
     }
 
     @Test
     void malformedRoutinesDoNotLoad() {
-        assertThatThrownBy(() -> load(List.of(slot(Role.CONSTANT, FOUR)), null, ZERO)).hasMessageContaining("kernel 0: a stage writes");
-        assertThatThrownBy(() -> load(List.of(slot(Role.CONSTANT, FOUR, FOUR), slot(Role.OUTPUT)), null, ZERO)).hasMessageContaining("size of its slot");
+        assertThatThrownBy(() -> load(List.of(slot(Role.CONSTANT, FOUR)), null, ZERO))
+                .hasMessageContaining("kernel 0: a stage writes");
+        assertThatThrownBy(() -> load(List.of(slot(Role.CONSTANT, FOUR, FOUR), slot(Role.OUTPUT)), null, ZERO))
+                .hasMessageContaining("size of its slot");
         assertThatThrownBy(() -> map(read(1, I))).hasMessageContaining("not yet written");
         assertThatThrownBy(() -> map(read(0, Formula.index(1)))).hasMessageContaining("nothing binds i1");
         assertThatThrownBy(() -> map(read(0, I, I))).hasMessageContaining("rank");
-        assertThatThrownBy(() -> map(read(0, Formula.of(new Atom.Binary(Atom.Kind.QUOTIENT, N, N))))).hasMessageContaining("simplest form");
+        assertThatThrownBy(() -> map(read(0, Formula.of(new Atom.Binary(Atom.Kind.QUOTIENT, N, N)))))
+                .hasMessageContaining("simplest form");
     }
 
     @Test

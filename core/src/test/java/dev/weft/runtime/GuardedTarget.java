@@ -1,6 +1,5 @@
 package dev.weft.runtime;
 
-import java.lang.foreign.Arena;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.TileShape;
@@ -8,6 +7,7 @@ import dev.weft.target.CompiledKernel;
 import dev.weft.target.GuardedMemory;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**

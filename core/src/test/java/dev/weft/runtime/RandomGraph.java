@@ -100,7 +100,8 @@ final class RandomGraph {
         List<Formula> reduced = domain.subList(shape.size(), domain.size());
         DataType type = chance(80) ? usualType : pick(List.of(DataType.values()));
         if (reducedCount == 0) {
-            Expr body = chance(15) ? leaf(type) : chance(15) && !domain.isEmpty() ? pieces(type, 3) : expression(type, 3);
+            Expr body =
+                    chance(15) ? leaf(type) : chance(15) && !domain.isEmpty() ? pieces(type, 3) : expression(type, 3);
             return builder.map(operands, shape, body);
         }
         if (type.isFloat() && !shape.isEmpty() && chance(55)) {
@@ -140,7 +141,8 @@ final class RandomGraph {
         }
         Formula limit = chance(30) ? pick(extents).plus(-1) : Formula.of(random.nextInt(20) - 1L);
         Formula index = Formula.index(random.nextInt(domain.size()));
-        Expr before = Expr.of(index).lessThan(Expr.of(chance(15) ? Formula.index(0).plus(limit) : limit));
+        Expr before =
+                Expr.of(index).lessThan(Expr.of(chance(15) ? Formula.index(0).plus(limit) : limit));
         return Expr.select(before, pieces(type, depth - 1), pieces(type, depth - 1));
     }
 

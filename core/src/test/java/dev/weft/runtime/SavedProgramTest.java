@@ -1,14 +1,13 @@
 package dev.weft.runtime;
 
-import java.nio.charset.StandardCharsets;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.WeftException;
 import dev.weft.format.Edits;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
-import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
+import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Random;
@@ -69,7 +68,8 @@ class SavedProgramTest {
                         refusedAtLoad += loaded ? 0 : 1;
                         refusedLater += loaded ? 1 : 0;
                     } catch (RuntimeException | VerifyError | AssertionError fault) {
-                        throw new AssertionError("seed " + seed + ", file " + HexFormat.of().formatHex(file), fault);
+                        throw new AssertionError(
+                                "seed " + seed + ", file " + HexFormat.of().formatHex(file), fault);
                     }
                 }
             }

@@ -7,18 +7,11 @@ import dev.weft.io.OpenFile;
 import dev.weft.memory.Transfers;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
-import java.io.FileInputStream;
 import java.io.IOException;
-import java.io.RandomAccessFile;
-import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.IdentityHashMap;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /** An open ONNX file, from which weights are read on demand. */
 public final class ModelFile implements AutoCloseable {
