@@ -1,5 +1,7 @@
 package dev.weft.bench;
 
+import dev.weft.profile.ProfilingObserver;
+import dev.weft.profile.Profiler;
 import static dev.weft.bench.ModelRace.decimal;
 
 import dev.weft.Model;
@@ -32,8 +34,8 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
     private static final int WARM_UP_ROUNDS = 5;
 
     void run(PrintWriter out) throws IOException {
-        Table table = new Table("rrlrrrrr")
-                .add("threads", "set", "input", "plain ms", "plain again", "profiled", "traced", "rows/total");
+        Table table = new Table("rrlrrrrrr")
+                .add("threads", "set", "input", "plain ms", "plain again", "profiled", "with report", "traced", "rows/total");
         Path traces = Files.createTempDirectory("traces");
         try {
             for (int threads : schedule.threads()) {
@@ -73,7 +75,8 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
         List<Runnable> calls = List.of(
                 () -> model.run(inputs),
                 () -> model.run(inputs),
-                () -> reports.add(model.profile(inputs)),
+                () -> runProfiled(model, inputs),
+() -> reports.add(model.profile(inputs)),
                 () -> model.run(inputs, List.of(tracer)));
         Random random = new Random(0);
         for (int round = 0; round < WARM_UP_ROUNDS; round++) {
@@ -86,12 +89,19 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
         }
         List<String> cells =
                 new ArrayList<>(List.of(decimal(median(rounds.stream().map(times -> times[0] / 1e6)), 2)));
-        for (int kind : new int[] {1, 2, 3}) {
+        for (int kind : new int[] {1, 2, 3, 4}) {
             double percent = 100 * (median(rounds.stream().map(times -> times[kind] / times[0])) - 1);
             cells.add((percent < 0 ? "" : "+") + decimal(percent, 2) + "%");
         }
         cells.add(decimal(median(reports.stream().map(ObserverRace::percentInRows)), 1) + "%");
         return cells;
+    }
+
+    private static void runProfiled(Model model, Map<String, Tensor> inputs) {
+        Profiler profiler = new Profiler();
+        profiler.start();
+        model.run(inputs, List.of(new ProfilingObserver(profiler)));
+        profiler.stop();
     }
 
     /** The nanoseconds of each call. */

@@ -107,7 +107,7 @@ class RaceTest {
     @Test
     void measuresWhatObserversCost() {
         assertThat(race(folder.toString(), "--observers")).as("%s", err).isZero();
-        assertThat(out.toString()).containsPattern("1 +0 +float32\\[2,2] +[0-9.]+( +[-+][0-9.]+%){3} +[0-9.]+%");
+        assertThat(out.toString()).containsPattern("1 +0 +float32\\[2,2] +[0-9.]+( +[-+][0-9.]+%){4} +[0-9.]+%");
     }
 
     @Test

@@ -24,13 +24,23 @@ public final class PeakRate {
     private static final int CHAINS = 12;
 
     private static final long STEPS_PER_TILE = 20_000;
-    private static final long TILES_PER_THREAD = 100;
-    private static final int SAMPLES = 15;
+    private static final long TILES_PER_THREAD = 32;
+    private static final int SAMPLES = 45;
 
     private PeakRate() {}
 
-    /** In operations a second, a multiply-add counting as two. The median of samples of a few milliseconds. */
+    /** In operations a second, a multiply-add counting as two. The median of samples of about two milliseconds. */
     public static double measure(String targetName, int threads) {
+        return samples(targetName, threads)[SAMPLES / 2];
+    }
+
+    /** The best sample, which other work on the machine lowers far less than it does the median. */
+    static double best(String targetName, int threads) {
+        return samples(targetName, threads)[SAMPLES - 1];
+    }
+
+    /** In ascending order. */
+    private static double[] samples(String targetName, int threads) {
         Target target = Targets.choose(targetName);
         int lanes = Math.max(1, target.vectorBytes() / Float.BYTES);
         int used = Math.clamp(threads, 1, Workers.PROCESSORS);
@@ -52,7 +62,7 @@ public final class PeakRate {
             Workers.leave();
         }
         Arrays.sort(rates);
-        return rates[SAMPLES / 2];
+        return rates;
     }
 
     private static Kernel kernel(int lanes) {

@@ -41,7 +41,7 @@ final class Roofline {
     private Roofline(Target target, int threads) {
         this.target = target;
         this.threads = threads;
-        this.operationsPerSecond = PeakRate.measure(target.name(), threads);
+        this.operationsPerSecond = PeakRate.best(target.name(), threads);
     }
 
     static Roofline of(Target target, int threads) {
