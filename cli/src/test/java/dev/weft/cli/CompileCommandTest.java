@@ -1,5 +1,6 @@
 package dev.weft.cli;
 
+import dev.weft.vm.ExecutableBuilder;
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -39,6 +40,17 @@ class CompileCommandTest {
         TensorFiles.write(set.resolve("input_0.pb"), Tensor.of(new float[] {1, 2}));
         TensorFiles.write(set.resolve("output_0.pb"), Tensor.of(new float[] {2, 4}));
         assertThat(weft("check", folder).succeeded()).contains("1 passed, 0 failed");
+    }
+
+    @Test
+    void aProgramBuiltByHandCanBeInspectedButIsNoModel() {
+        ExecutableBuilder builder = new ExecutableBuilder();
+        builder.beginFunction("main", 1);
+        builder.emitRet(builder.call("my.own", builder.r(0)));
+        builder.endFunction();
+        builder.get().saveToFile(saved);
+        assertThat(weft("inspect", saved, "--text").succeeded()).contains("@my.own packed_func;");
+        weft("run", saved).refused(1, "not a compiled model");
     }
 
     @Test
