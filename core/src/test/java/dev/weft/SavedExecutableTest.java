@@ -134,6 +134,20 @@ class SavedExecutableTest {
         }
     }
 
+    @Test
+    void recursionWithManyRegistersIsRefusedBeforeItFillsTheHeap() {
+        ExecutableBuilder builder = new ExecutableBuilder();
+        builder.beginFunction("main", 0);
+        for (int register = 0; register < 20_000; register++) {
+            builder.call("main");
+        }
+        builder.emitRet(builder.call("main"));
+        builder.endFunction();
+        try (VirtualMachine vm = Edits.load(Edits.save(builder.get())).vmLoadExecutable()) {
+            assertThatThrownBy(() -> vm.invoke("main")).hasMessageContaining("too deep for the 20001 registers");
+        }
+    }
+
     /**
      * Never write this file again. It is {@code Y = softmax(X * W + 2 * b)} over the last axis with X of shape [n, 2], W =
      * [[1, 2, 3], [4, 5, 6]] and b = [1, 0, -1], and has a second output that is 2 * b.

@@ -1,11 +1,11 @@
 package dev.weft.cli;
 
-import dev.weft.vm.Executable;
-import java.util.Locale;
 import dev.weft.Model;
 import dev.weft.Port;
+import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -58,10 +58,12 @@ final class InspectCommand extends ModelCommand {
             views.add(stage);
         }
         requireUsage(views.size() <= 1, "--stats, --text, --python, --asm and --ir exclude each other");
-        if ((stats || text || python) && file.toString().toLowerCase(Locale.ROOT).endsWith(".weft")) {
+        if ((stats || text || python)
+                && file.toString().toLowerCase(Locale.ROOT).endsWith(".weft")) {
             // This needs no target, and serves a program that was built by hand as well as a model.
             Executable executable = Executable.loadFromFile(file);
-            out().println((stats ? executable.stats() : text ? executable.asText() : executable.asPython()).stripTrailing());
+            out().println((stats ? executable.stats() : text ? executable.asText() : executable.asPython())
+                    .stripTrailing());
             return 0;
         }
         try (Model model = load()) {

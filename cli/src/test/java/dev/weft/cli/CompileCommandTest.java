@@ -1,11 +1,11 @@
 package dev.weft.cli;
 
-import dev.weft.vm.ExecutableBuilder;
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
+import dev.weft.vm.ExecutableBuilder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

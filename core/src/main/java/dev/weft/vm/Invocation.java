@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 final class Invocation {
     static final int MAX_FRAMES = 10_000;
 
+    /** Keeps runaway recursion in a function of many registers from filling the heap. */
+    private static final long MAX_STACKED_REGISTERS = 1 << 23;
+
     /** Host functions that call back in do use Java's stack. This many levels fit the smallest usual stack. */
     static final int MAX_NESTING = 100;
 
@@ -174,6 +177,10 @@ final class Invocation {
         function.checkArgumentCount(arguments.length);
         if (frames.size() == MAX_FRAMES) {
             throw new WeftException("calls nest more than " + MAX_FRAMES + " deep, in function " + function.name());
+        }
+        if (frames.size() * function.registerCount() > MAX_STACKED_REGISTERS) {
+            throw new WeftException("calls nest too deep for the " + function.registerCount()
+                    + " registers of function " + function.name());
         }
         // Calls that branch can take for ever without a backward jump.
         if (frames.size() > 1 && Thread.currentThread().isInterrupted()) {
