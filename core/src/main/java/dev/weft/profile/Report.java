@@ -33,6 +33,9 @@ public record Report(
     /** In the configuration. */
     public static final String THREADS = "Number of threads";
 
+    /** A count in the configuration, since other readers refuse further top-level keys. Without it a report is version 1. */
+    public static final String FORMAT_VERSION = "Format version";
+
     /** Refuses a column that has metrics of two kinds. */
     public Report {
         Map<String, Metric> kinds = new HashMap<>();
@@ -51,7 +54,11 @@ public record Report(
 
     /** Reads what {@link #asJson} wrote. A fault's message gives its line and column. */
     public static Report fromJson(String json) {
-        return ReportJson.read(json);
+        Report report = ReportJson.read(json);
+        if (report.configuration.get(FORMAT_VERSION) instanceof Metric.Count(long version) && version > 1) {
+            throw new WeftException("the report has format version " + version + ", and this Weft reads only version 1");
+        }
+        return report;
     }
 
     /**

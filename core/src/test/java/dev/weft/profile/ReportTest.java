@@ -1,5 +1,8 @@
 package dev.weft.profile;
 
+import java.nio.charset.StandardCharsets;
+import java.io.InputStream;
+import java.io.IOException;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -242,6 +245,19 @@ class ReportTest {
         assertThatThrownBy(() -> Report.fromJson("\n" + json))
                 .isInstanceOf(WeftException.class)
                 .hasMessageContainingAll("line 2, column ", cause);
+    }
+
+    @Test
+    void aStoredReportOfVersionOneOpensAndALaterOneIsRefused() throws IOException {
+        String json;
+        try (InputStream stored = ReportTest.class.getResourceAsStream("report-version-1.json")) {
+            json = new String(stored.readAllBytes(), StandardCharsets.UTF_8).strip();
+        }
+        Report report = Report.fromJson(json);
+        assertThat(report.calls().getFirst()).containsEntry("GB/s", new Metric.Ratio(2.5));
+        assertThat(report.asJson()).isEqualTo(json);
+        assertThatThrownBy(() -> Report.fromJson(json.replace("version\":{\"count\":1", "version\":{\"count\":2")))
+                .hasMessageContaining("format version 2");
     }
 
     @Test
