@@ -1,6 +1,7 @@
 package dev.weft;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
@@ -128,6 +129,19 @@ class ModelProfileTest {
         model.run(INPUTS, List.of(watcher));
         assertThat(watcher.spans).containsOnlyOnce("read", "load", "compile", "generate contraction");
         assertThat(watcher.threads).containsOnly(Thread.currentThread());
+    }
+
+    @Test
+    void closingFromInsideARunIsAnErrorAndNoDeadlock() {
+        Watcher closer = new Watcher() {
+            @Override
+            public void handleJobBegin(Job job) {
+                model.close();
+            }
+        };
+        assertThatThrownBy(() -> model.run(INPUTS, List.of(closer)))
+                .hasMessageContaining("cannot close from inside a run");
+        assertThat(model.run(INPUTS)).containsKey("Y");
     }
 
     @Test

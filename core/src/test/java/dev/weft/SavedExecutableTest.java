@@ -5,15 +5,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.format.Edits;
+import dev.weft.profile.Metric;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Argument;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
 import dev.weft.vm.FunctionInfo;
 import dev.weft.vm.PackedFunction;
+import dev.weft.vm.ProfilingVirtualMachine;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
 import dev.weft.vm.VmModule;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -101,6 +104,47 @@ class SavedExecutableTest {
         assertThatThrownBy(() -> loaded.getFuncFromEnv("square").call(new Object[3]))
                 .hasMessageContaining("square takes 1 inputs, or 2");
         assertThatThrownBy(() -> Weft.load(file)).hasMessageContaining("not a compiled model");
+        loaded.close();
+        assertThatThrownBy(() -> assertComputes(loaded, java)).hasMessageContaining("after close");
+    }
+
+    @Test
+    void anImportedComprehensionHidesNoNameAndIsProfiledWithItsOrigins() {
+        ExecutableBuilder builder = new ExecutableBuilder();
+        builder.beginFunction("main", 1);
+        builder.emitRet(builder.call("stats", builder.call("square", builder.r(0))));
+        builder.endFunction();
+        try (CompilationUnit unit = new CompilationUnit();
+                Executable executable = builder.get()) {
+            unit.define("square.tc", "def square(float(N) X) -> (Y) { Y(i) = X(i) * X(i) }");
+            executable.importModule(unit.module(unit.compile("square", List.of(X))));
+            PackedFunction total = arguments -> ((Tensor) arguments[0]).getDouble(2);
+            executable.importModule(VmModule.of(Map.of("stats", total)));
+            try (ProfilingVirtualMachine vm = executable.vmProfilerLoadExecutable()) {
+                assertThat(vm.invoke("main", X)).isEqualTo(9.0);
+                assertThat(vm.profile("main", X).calls().getFirst())
+                        .containsEntry("Origins", new Metric.Text("square.tc:1:33"))
+                        .containsEntry("FLOPs", new Metric.Count(3));
+            }
+        }
+    }
+
+    @Test
+    void anExecutableWithEndlessImportsIsRefused() {
+        ExecutableBuilder builder = new ExecutableBuilder();
+        builder.beginFunction("main", 1);
+        builder.emitRet(builder.r(0));
+        builder.endFunction();
+        Executable executable = builder.get();
+        Executable imported = Executable.fromAssembly(executable.asAssembly());
+        for (int count = 0; count < 4096; count++) {
+            executable.importModule(imported);
+        }
+        assertThat(Executable.loadFromBinary(new ByteArrayInputStream(Edits.save(executable)))
+                        .imports())
+                .hasSize(4096);
+        executable.importModule(imported);
+        assertThatThrownBy(() -> Edits.save(executable)).hasMessageContaining("more than 4096 imports");
     }
 
     private static void assertComputes(Executable executable, Map<String, PackedFunction> java) {

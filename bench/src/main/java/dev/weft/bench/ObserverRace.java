@@ -1,7 +1,5 @@
 package dev.weft.bench;
 
-import dev.weft.profile.ProfilingObserver;
-import dev.weft.profile.Profiler;
 import static dev.weft.bench.ModelRace.decimal;
 
 import dev.weft.Model;
@@ -11,6 +9,8 @@ import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.profile.Metric;
+import dev.weft.profile.Profiler;
+import dev.weft.profile.ProfilingObserver;
 import dev.weft.profile.Report;
 import dev.weft.profile.TracingObserver;
 import dev.weft.tensor.Tensor;
@@ -35,7 +35,16 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
 
     void run(PrintWriter out) throws IOException {
         Table table = new Table("rrlrrrrrr")
-                .add("threads", "set", "input", "plain ms", "plain again", "profiled", "with report", "traced", "rows/total");
+                .add(
+                        "threads",
+                        "set",
+                        "input",
+                        "plain ms",
+                        "plain again",
+                        "profiled",
+                        "with report",
+                        "traced",
+                        "rows/total");
         Path traces = Files.createTempDirectory("traces");
         try {
             for (int threads : schedule.threads()) {
@@ -76,7 +85,7 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
                 () -> model.run(inputs),
                 () -> model.run(inputs),
                 () -> runProfiled(model, inputs),
-() -> reports.add(model.profile(inputs)),
+                () -> reports.add(model.profile(inputs)),
                 () -> model.run(inputs, List.of(tracer)));
         Random random = new Random(0);
         for (int round = 0; round < WARM_UP_ROUNDS; round++) {

@@ -82,6 +82,10 @@ final class ProfileCommand extends ModelCommand {
         requireUsage(
                 baselineFile == null || format == Format.TABLE || page != null,
                 "--baseline shows only in the table and in the page of --html");
+        // A slip of the shell's completion must not replace a model.
+        requireUsage(
+                page == null || page.toString().matches("(?is).*\\.html?"),
+                "--html must name a .html file, but is " + page);
         Profile baseline = baselineFile == null ? null : Profile.read(baselineFile);
         List<MetricCollector> collectors = new ArrayList<>();
         try {

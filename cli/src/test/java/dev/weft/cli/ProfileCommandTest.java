@@ -77,9 +77,18 @@ class ProfileCommandTest {
     }
 
     @Test
-    void aFileThatCannotBeWrittenNeverCostsTheResult() {
+    void thePageNeverReplacesTheModel() {
+        assertThat(profile("--html", dense).status()).isEqualTo(2);
+        assertThat(dense).content().contains("def ");
+    }
+
+    @Test
+    void aFileThatCannotBeWrittenNeverCostsTheResult() throws IOException {
         assertThat(profile("--trace", dense.resolve("trace")).succeeded()).contains("us lost");
-        for (Path page : new Path[] {folder.resolve("absent/page.html"), folder}) {
+        for (Path page : new Path[] {
+            folder.resolve("absent/page.html"),
+            Files.createDirectories(folder.resolve("taken.html/inside")).getParent()
+        }) {
             Outcome outcome = profile("--html", page);
             assertThat(outcome.status()).isEqualTo(1);
             assertThat(outcome.out()).contains("us lost");

@@ -112,6 +112,6 @@ public final class GraphPrinter {
     }
 
     private static String oneLine(String text) {
-        return text.replace("\n", "\\n").replace("\r", "\\r");
+        return text.replace("\n", "\\n").replace("\r", "\\r").replaceAll("\\p{Cc}", "?");
     }
 }

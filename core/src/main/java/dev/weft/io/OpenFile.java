@@ -60,6 +60,9 @@ public final class OpenFile implements AutoCloseable {
 
     public void read(long offset, MemorySegment destination) throws IOException {
         synchronized (file) {
+            if (!file.getFD().valid()) {
+                throw new IOException("its model or executable has been closed");
+            }
             if (file.length() != length || isRewritten()) {
                 throw new IOException("the file has changed since it was opened");
             }

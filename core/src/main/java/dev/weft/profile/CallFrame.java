@@ -11,6 +11,10 @@ final class CallFrame {
     final DeviceId device;
     final Timer timer;
 
+    /** Also covers a job's collectors, whose time is not its caller's own either. */
+    @Nullable
+    Timer withCollectors;
+
     /** The call that this one is directly inside. */
     @Nullable
     CallFrame parent;

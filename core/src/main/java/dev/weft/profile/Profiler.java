@@ -188,11 +188,19 @@ public final class Profiler {
     }
 
     private CallFrame frame(String name, DeviceId device) {
-        return new CallFrame(name, device, timers == null ? Timer.create(device) : timers.create(device));
+        return new CallFrame(name, device, timerFor(device));
+    }
+
+    private Timer timerFor(DeviceId device) {
+        return timers == null ? Timer.create(device) : timers.create(device);
     }
 
     private void push(CallFrame frame) {
         frame.parent = innermostOfCaller();
+        if (collectors.length > 0 && frame.isJob()) {
+            frame.withCollectors = timerFor(frame.device);
+            frame.withCollectors.start();
+        }
         begin(frame);
         innermost = frame;
     }
@@ -203,6 +211,9 @@ public final class Profiler {
         frame.job = null;
         finished.add(frame);
         collect(frame);
+        if (frame.withCollectors != null) {
+            frame.withCollectors.stop();
+        }
     }
 
     private void begin(CallFrame frame) {
@@ -272,7 +283,7 @@ public final class Profiler {
         long nanos = frame.timer.elapsedNanos();
         Map<String, Metric> collected = new LinkedHashMap<>(frame.collected);
         for (CallFrame child : children) {
-            nanos -= child.timer.elapsedNanos();
+            nanos -= (child.withCollectors == null ? child.timer : child.withCollectors).elapsedNanos();
             child.collected.forEach(
                     (name, part) -> collected.computeIfPresent(name, (same, whole) -> Metrics.without(whole, part)));
         }

@@ -56,7 +56,8 @@ public record Report(
     public static Report fromJson(String json) {
         Report report = ReportJson.read(json);
         if (report.configuration.get(FORMAT_VERSION) instanceof Metric.Count(long version) && version > 1) {
-            throw new WeftException("the report has format version " + version + ", and this Weft reads only version 1");
+            throw new WeftException(
+                    "the report has format version " + version + ", and this Weft reads only version 1");
         }
         return report;
     }

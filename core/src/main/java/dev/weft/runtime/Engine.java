@@ -95,12 +95,8 @@ public final class Engine implements AutoCloseable {
 
     /** From the blueprint on, this is also how a saved executable loads, so the two compute the same bits. */
     public Program compile(Graph graph, Boundary boundary, ScheduleHints hints) {
-        FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         Lock use = enter();
         try {
-            if (event != null) {
-                event.begin();
-            }
             long start = System.nanoTime();
             Graph optimized = Optimizer.optimize(graph, hints.fuse());
             List<Group> groups = Fusion.fuse(optimized, hints.fuse());
@@ -113,11 +109,7 @@ public final class Engine implements AutoCloseable {
             kernels.link(this);
             Program program = new Program(executable, new Listing.Stages(graph, optimized, groups));
             timeline.add("compile", start);
-            if (event != null) {
-                event.graph = graph.name();
-                event.target = target().name();
-                event.commit();
-            }
+
             return program;
         } catch (ArithmeticException overflow) {
             throw Program.tooLarge(graph.name(), overflow);
@@ -128,9 +120,19 @@ public final class Engine implements AutoCloseable {
 
     /** Generates the module's code and makes its weights resident. */
     Linkage link(KernelModule module) {
+        FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         Lock use = enter();
         try (Pool temporaries = new Pool()) {
-            return link(module, module.blueprint, temporaries);
+            if (event != null) {
+                event.begin();
+            }
+            Linkage linkage = link(module, module.blueprint, temporaries);
+            if (event != null) {
+                event.graph = module.blueprint.boundary().name();
+                event.target = target().name();
+                event.commit();
+            }
+            return linkage;
         } catch (ArithmeticException overflow) {
             throw Program.tooLarge(module.blueprint.boundary().name(), overflow);
         } finally {

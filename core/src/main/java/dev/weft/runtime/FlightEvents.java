@@ -24,7 +24,7 @@ final class FlightEvents {
 
     @Name("dev.weft.Compile")
     @Label("Compile")
-    @Description("A graph is compiled and its weights are packed")
+    @Description("A program's code is generated and its weights are packed")
     @Category("Weft")
     static final class Compile extends Event {
         @Label("Graph")

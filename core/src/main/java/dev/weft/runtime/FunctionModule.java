@@ -5,10 +5,13 @@ import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
 import dev.weft.format.Saveable;
+import dev.weft.profile.ExecutionObserver;
+import dev.weft.profile.Job;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
+import dev.weft.vm.ReportingFunction;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VmModule;
 import java.util.ArrayList;
@@ -53,7 +56,31 @@ public final class FunctionModule implements VmModule, Saveable {
             return null;
         }
         Program linked = program();
-        return arguments -> call(linked, arguments);
+        return new ReportingFunction() {
+            @Override
+            public String backend() {
+                return linked.target();
+            }
+
+            @Override
+            public @Nullable Object call(@Nullable Object[] arguments) {
+                return run(linked, arguments, List.of());
+            }
+
+            @Override
+            public @Nullable Object call(@Nullable Object[] arguments, Job job) {
+                LaunchTotals totals = new LaunchTotals();
+                Object result = run(linked, arguments, List.of(totals));
+                totals.reportTo(job);
+                return result;
+            }
+        };
+    }
+
+    /** The names inside the program would otherwise hide the user's own. */
+    @Override
+    public boolean sharesImports() {
+        return false;
     }
 
     private synchronized Program program() {
@@ -66,7 +93,7 @@ public final class FunctionModule implements VmModule, Saveable {
         return program;
     }
 
-    private @Nullable Object call(Program linked, @Nullable Object[] arguments) {
+    private @Nullable Object run(Program linked, @Nullable Object[] arguments, List<ExecutionObserver> observers) {
         int inputCount = linked.boundary().inputs().size();
         int total = inputCount + linked.boundary().outputs().size();
         if (arguments.length != inputCount && arguments.length != total) {
@@ -78,10 +105,10 @@ public final class FunctionModule implements VmModule, Saveable {
             tensors.add(HostArguments.tensor(name, arguments, position));
         }
         if (arguments.length > inputCount) {
-            linked.runInto(tensors.subList(0, inputCount), tensors.subList(inputCount, total));
+            linked.runInto(tensors.subList(0, inputCount), tensors.subList(inputCount, total), observers);
             return null;
         }
-        List<Tensor> results = linked.run(tensors);
+        List<Tensor> results = linked.run(tensors, observers);
         return results.size() == 1 ? results.getFirst() : Tuple.of(results.toArray());
     }
 

@@ -61,6 +61,9 @@ final class Holdings implements Runnable {
     /** Waits for those who have entered, then frees everything. */
     @Override
     public void run() {
+        if (lifetime.getReadHoldCount() > 0) {
+            throw new WeftException("cannot close from inside a run, which closing would wait for");
+        }
         lifetime.writeLock().lock();
         try {
             if (!closed) {

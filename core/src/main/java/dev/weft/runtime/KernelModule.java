@@ -33,6 +33,7 @@ public final class KernelModule implements VmModule, Saveable {
 
     private final @Nullable DataArea data;
     private @Nullable Linkage linkage;
+    private boolean ownsEngine;
 
     /** The service that reads one. */
     public static final class Reader implements ModuleReader {
@@ -110,11 +111,29 @@ public final class KernelModule implements VmModule, Saveable {
         }
         Engine engine = new Engine(Targets.AUTO, Workers.PROCESSORS);
         try {
-            return link(engine);
+            Linkage linked = link(engine);
+            ownsEngine = true;
+            return linked;
         } catch (RuntimeException failure) {
             engine.close();
             throw failure;
         }
+    }
+
+    @Override
+    public void release() {
+        Linkage linked;
+        synchronized (this) {
+            if (linkage != null && !ownsEngine) {
+                return;
+            }
+            linked = linkage;
+        }
+        // Outside the lock, since this waits for runs.
+        if (linked != null) {
+            linked.engine().close();
+        }
+        closeFile();
     }
 
     void closeFile() {

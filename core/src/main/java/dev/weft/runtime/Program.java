@@ -33,6 +33,10 @@ public final class Program {
         return listing.blueprint().boundary();
     }
 
+    String target() {
+        return engine.target().name();
+    }
+
     public Listing listing() {
         return listing;
     }
@@ -65,6 +69,10 @@ public final class Program {
 
     /** Fills the caller's outputs, which may overlap neither an input nor each other. */
     public void runInto(List<Tensor> inputs, List<Tensor> outputs) {
+        runInto(inputs, outputs, List.of());
+    }
+
+    void runInto(List<Tensor> inputs, List<Tensor> outputs, List<ExecutionObserver> observers) {
         Boundary boundary = boundary();
         if (inputs.size() != boundary.inputs().size()
                 || outputs.size() != boundary.outputs().size()) {
@@ -92,7 +100,7 @@ public final class Program {
             }
             arguments.add(output);
         }
-        invoke(BytecodeGenerator.MAIN_INTO, arguments, List.of());
+        invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {

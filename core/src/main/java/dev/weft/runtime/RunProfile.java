@@ -136,7 +136,7 @@ public final class RunProfile implements ExecutionObserver {
         Map<String, Metric> configuration = new LinkedHashMap<>(plain.configuration());
         configuration.put(Report.THREADS, new Metric.Count(engine.threads()));
         configuration.put(Report.FORMAT_VERSION, new Metric.Count(1));
-configuration.put("Executor", new Metric.Text("VM"));
+        configuration.put("Executor", new Metric.Text("VM"));
         configuration.put("Target", new Metric.Text(engine.target().name()));
         configuration.put("Peak GFLOP/s", new Metric.Ratio(roofline.operationsPerSecond() / 1e9));
         configuration.put("Memory GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.UNCACHED_BYTES) / 1e9));

@@ -1,6 +1,7 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import dev.weft.format.Saveable;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Bytecode with its function table and constants, and as imports the modules that it calls. Any number of VMs and
  * threads may share one.
  */
-public final class Executable implements VmModule {
+public final class Executable implements VmModule, AutoCloseable {
     private final List<FunctionInfo> functionTable;
     private final Map<String, Integer> functionMap = new LinkedHashMap<>();
     private final List<Object> constants;
@@ -83,10 +84,24 @@ public final class Executable implements VmModule {
 
     /**
      * As {@link #loadFromBinary}, but the weights of kernels are read when they are needed. If there are kernels, the file
-     * therefore stays open until the executable is garbage.
+     * therefore stays open until the executable is closed or is garbage.
      */
     public static Executable loadFromFile(Path file) {
         return ModuleFiles.load(file);
+    }
+
+    /**
+     * Frees the code, weights and file of the kernels that were loaded with it, after their runs in flight; calling them
+     * later is an error. Kernels that belong to a model or a compilation unit are left to their owner. Without this they
+     * are freed once they are garbage.
+     */
+    @Override
+    public void close() {
+        for (VmModule module : imports.reachable()) {
+            if (module instanceof Saveable loaded) {
+                loaded.release();
+            }
+        }
     }
 
     public List<FunctionInfo> functionTable() {

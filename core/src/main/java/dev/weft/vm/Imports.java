@@ -44,7 +44,7 @@ public final class Imports extends AbstractList<VmModule> {
     @SuppressWarnings("ReferenceEquality") // Two modules may have equal lists.
     void append(VmModule owner, VmModule module) {
         synchronized (GRAPH_LOCK) {
-            for (VmModule reached : depthFirst(List.of(module))) {
+            for (VmModule reached : depthFirst(List.of(module), true)) {
                 if (reached.imports() == this) {
                     throw new WeftException(
                             "importing " + module.typeKey() + " into " + owner.typeKey() + " would make a cycle");
@@ -65,7 +65,7 @@ public final class Imports extends AbstractList<VmModule> {
 
     @Nullable
     PackedFunction find(String name) {
-        for (VmModule module : depthFirst(modules)) {
+        for (VmModule module : depthFirst(modules, false)) {
             PackedFunction function = module.getFunction(name);
             if (function != null) {
                 return function;
@@ -83,8 +83,12 @@ public final class Imports extends AbstractList<VmModule> {
         return function;
     }
 
+    List<VmModule> reachable() {
+        return depthFirst(modules, true);
+    }
+
     /** Each module once, however many paths lead to it. */
-    private static List<VmModule> depthFirst(List<VmModule> roots) {
+    private static List<VmModule> depthFirst(List<VmModule> roots, boolean unsharedToo) {
         List<VmModule> order = new ArrayList<>();
         Set<VmModule> seen = Collections.newSetFromMap(new IdentityHashMap<>(4));
         Deque<Iterator<VmModule>> path = new ArrayDeque<>();
@@ -97,7 +101,9 @@ public final class Imports extends AbstractList<VmModule> {
             VmModule module = path.element().next();
             if (seen.add(module)) {
                 order.add(module);
-                path.push(module.imports().iterator());
+                if (unsharedToo || module.sharesImports()) {
+                    path.push(module.imports().iterator());
+                }
             }
         }
         return order;

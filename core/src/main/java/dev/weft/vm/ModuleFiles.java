@@ -22,6 +22,9 @@ final class ModuleFiles {
     /** Real programs go three deep. */
     private static final int MAXIMUM_DEPTH = 32;
 
+    /** Each import is checked for cycles against the others, so a file of very many would take minutes to load. */
+    private static final int MAXIMUM_IMPORTS = 4096;
+
     private ModuleFiles() {}
 
     static void save(Executable executable, OutputStream out) {
@@ -66,11 +69,13 @@ final class ModuleFiles {
 
     private static Encoder encode(Executable executable) {
         Encoder out = new Encoder();
-        write(out, executable, new IdentityHashMap<>(), 0);
+        write(out, executable, new IdentityHashMap<>(), new int[1], 0);
         return out;
     }
 
-    private static void write(Encoder out, VmModule module, IdentityHashMap<VmModule, Integer> written, int depth) {
+    private static void write(
+            Encoder out, VmModule module, IdentityHashMap<VmModule, Integer> written, int[] imported, int depth) {
+        countImport(imported);
         Integer earlier = written.get(module);
         out.number(earlier == null ? -1 : earlier);
         if (earlier != null) {
@@ -86,8 +91,8 @@ final class ModuleFiles {
         List<VmModule> imports = new ArrayList<>();
         collectSaveable(module, imports, depth);
         out.number(imports.size());
-        for (VmModule imported : imports) {
-            write(out, imported, written, depth + 1);
+        for (VmModule next : imports) {
+            write(out, next, written, imported, depth + 1);
         }
         written.put(module, written.size());
     }
@@ -104,13 +109,17 @@ final class ModuleFiles {
         }
     }
 
+    private static void countImport(int[] imported) {
+        Decoder.require(imported[0]++ <= MAXIMUM_IMPORTS, "there are more than " + MAXIMUM_IMPORTS + " imports in all");
+    }
+
     private static void checkDepth(int depth) {
         Decoder.require(depth <= MAXIMUM_DEPTH, "imports nest more than " + MAXIMUM_DEPTH + " deep");
     }
 
     private static Executable decode(Decoder in) {
         try {
-            if (!(read(in, new ArrayList<>(), 0) instanceof Executable executable)) {
+            if (!(read(in, new ArrayList<>(), new int[1], 0) instanceof Executable executable)) {
                 throw new WeftException("the first module is not an executable");
             }
             in.finish();
@@ -121,7 +130,8 @@ final class ModuleFiles {
         }
     }
 
-    private static VmModule read(Decoder in, List<VmModule> earlier, int depth) {
+    private static VmModule read(Decoder in, List<VmModule> earlier, int[] imported, int depth) {
+        countImport(imported);
         int number = in.integer("a module's number", -1, earlier.size() - 1);
         if (number >= 0) {
             return earlier.get(number);
@@ -129,7 +139,7 @@ final class ModuleFiles {
         checkDepth(depth);
         VmModule module = readContent(in, in.string());
         for (int left = in.count(); left > 0; left--) {
-            module.importModule(read(in, earlier, depth + 1));
+            module.importModule(read(in, earlier, imported, depth + 1));
         }
         earlier.add(module);
         return module;

@@ -33,6 +33,11 @@ public interface VmModule {
     /** The same object on every call. */
     Imports imports();
 
+    /** Whether a search that reaches this module goes on into its imports. */
+    default boolean sharesImports() {
+        return true;
+    }
+
     default int getPropertyMask() {
         return RUNNABLE;
     }
@@ -52,7 +57,9 @@ public interface VmModule {
     /** Tries this module and then, if asked to, its imports, depth first and in order. Gives null if none has it. */
     default @Nullable PackedFunction getFunction(String name, boolean queryImports) {
         PackedFunction own = getFunction(name);
-        return own != null || !queryImports ? own : imports().find(name);
+        return own != null || !queryImports || !sharesImports()
+                ? own
+                : imports().find(name);
     }
 
     default boolean implementsFunction(String name, boolean queryImports) {

@@ -1,8 +1,5 @@
 package dev.weft.profile;
 
-import java.nio.charset.StandardCharsets;
-import java.io.InputStream;
-import java.io.IOException;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -12,6 +9,9 @@ import dev.weft.profile.Metric.Duration;
 import dev.weft.profile.Metric.Percent;
 import dev.weft.profile.Metric.Ratio;
 import dev.weft.profile.Metric.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
