@@ -22,7 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 
-/** An ONNX file as a source of graphs. The file stays open, for its weights, until this is closed. */
+/** An ONNX file as a source of graphs. It and its data files stay open, for the weights, until this is closed. */
 public final class OnnxSource implements GraphSource {
     private final Path path;
     private final ModelFile file;
@@ -36,6 +36,7 @@ public final class OnnxSource implements GraphSource {
         this.model = file.readModel();
         this.nodes = Support.resolve(model);
         this.ports = new Ports(model);
+        file.openExternalData(model);
     }
 
     /** Refuses a file that is no valid model, or that uses anything Weft does not support. */

@@ -48,6 +48,7 @@ public final class TensorProto {
     private static final int RAW_DATA = 9;
     private static final int DOUBLE_DATA = 10;
     private static final int UINT64_DATA = 11;
+    private static final int EXTERNAL_DATA = 13;
     private static final int DATA_LOCATION = 14;
 
     private final List<Long> shape = new ArrayList<>();
@@ -55,6 +56,11 @@ public final class TensorProto {
     private int elementType;
     private boolean segmented;
     private boolean external;
+
+    // The entries of external_data, which count only if the tensor is marked as external.
+    private String location = "";
+    private String offset = "0";
+    private @Nullable String length;
 
     /** The field that holds the elements, or 0 for none. */
     private int dataField;
@@ -110,12 +116,12 @@ public final class TensorProto {
         return elementType;
     }
 
-    /** What Weft cannot use, such as "element type float16" or "external data"; null if it can use all of it. */
+    /** What Weft cannot use, such as "element type float16"; null if it can use all of it. */
     public @Nullable String unsupported() {
         if (ElementTypes.dataType(elementType) == null) {
             return "element type " + ElementTypes.name(elementType);
         }
-        return external ? "external data" : segmented ? "data in segments" : null;
+        return segmented ? "data in segments" : null;
     }
 
     /** The type and shape, once the tensor is known to be supported and to have as much data as they call for. */
@@ -130,7 +136,9 @@ public final class TensorProto {
         } catch (WeftException e) {
             throw fault(String.valueOf(e.getMessage()));
         }
-        if (dataField == RAW_DATA) {
+        if (external) {
+            checkExternal(info);
+        } else if (dataField == RAW_DATA) {
             long bytes = fileOffset >= 0 ? skippedBytes : values.position();
             if (bytes != info.byteSize()) {
                 throw fault(info + " needs " + info.byteSize() + " bytes, but has " + bytes);
@@ -144,6 +152,53 @@ public final class TensorProto {
         return info;
     }
 
+    private void checkExternal(TensorInfo info) {
+        if (location.isEmpty()) {
+            throw fault("its external data has no location");
+        }
+        if (dataField != 0) {
+            throw externalFault("its values are given twice");
+        }
+        long bytes = length == null ? info.byteSize() : byteCount("length", length);
+        if (bytes != info.byteSize()) {
+            throw externalFault(info + " needs " + info.byteSize() + " bytes, but the length is " + bytes);
+        }
+    }
+
+    private long byteCount(String key, String text) {
+        long count;
+        try {
+            count = Long.parseLong(text);
+        } catch (NumberFormatException e) {
+            count = -1;
+        }
+        if (count < 0) {
+            throw externalFault("the " + key + " \"" + text + "\" is not a number of bytes");
+        }
+        return count;
+    }
+
+    /** Where the elements are, if in another file. The caller must then read them: {@link #copyTo} cannot. */
+    public @Nullable ExternalData externalData() {
+        if (!external) {
+            return null;
+        }
+        long lengthBytes = info().byteSize();
+        return new ExternalData(location, byteCount("offset", offset), lengthBytes);
+    }
+
+    /** An error that names this tensor and the file of its external data. */
+    public WeftException externalFault(String cause) {
+        return fault("external data \"" + location + "\": " + cause);
+    }
+
+    private TensorInfo internalInfo() {
+        if (external) {
+            throw fault("external data is not supported outside a model");
+        }
+        return info();
+    }
+
     /** Where in the file the skipped little-endian elements start, or -1 if they were read and no file is needed. */
     public long fileOffset() {
         return fileOffset;
@@ -151,7 +206,7 @@ public final class TensorProto {
 
     /** A new tensor with the elements. The file may be null if {@link #fileOffset} is -1. */
     public Tensor toTensor(@Nullable FileChannel file) throws IOException {
-        TensorInfo info = info();
+        TensorInfo info = internalInfo();
         Tensor tensor = Tensor.zeros(info.type(), info.shapeArray());
         copyTo(tensor.data(), file);
         return tensor;
@@ -159,7 +214,7 @@ public final class TensorProto {
 
     /** Puts the elements at the start of the destination. The file may be null if {@link #fileOffset} is -1. */
     public void copyTo(MemorySegment destination, @Nullable FileChannel file) throws IOException {
-        TensorInfo info = info();
+        TensorInfo info = internalInfo();
         MemorySegment data = destination.asSlice(0, info.byteSize());
         int bytes = info.type().bytes();
         MemorySegment source = MemorySegment.ofArray(values.array());
@@ -194,17 +249,44 @@ public final class TensorProto {
                     proto.name = expect(in, tag, WIRETYPE_LENGTH_DELIMITED).readString();
                 case DATA_TYPE ->
                     proto.elementType = expect(in, tag, WIRETYPE_VARINT).readInt32();
+                case EXTERNAL_DATA -> proto.readExternalEntry(expect(in, tag, WIRETYPE_LENGTH_DELIMITED));
                 case DATA_LOCATION ->
                     proto.external = expect(in, tag, WIRETYPE_VARINT).readEnum() != 0;
                 default -> {
                     proto.segmented |= field == SEGMENT;
-                    if (!in.skipField(tag)) {
-                        throw new InvalidProtocolBufferException("a group ends that never began");
-                    }
+                    skip(in, tag);
                 }
             }
         }
         return proto;
+    }
+
+    private void readExternalEntry(CodedInputStream in) throws IOException {
+        String key = "";
+        String value = "";
+        int outerLimit = in.pushLimit(in.readRawVarint32());
+        for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
+            switch (tag) {
+                case 1 << 3 | WIRETYPE_LENGTH_DELIMITED -> key = in.readString();
+                case 2 << 3 | WIRETYPE_LENGTH_DELIMITED -> value = in.readString();
+                default -> skip(in, tag);
+            }
+        }
+        in.popLimit(outerLimit);
+        switch (key) {
+            case "location" -> location = value;
+            case "offset" -> offset = value;
+            case "length" -> length = value;
+            default -> {
+                // A checksum would cost a pass over all the weights, and a "basepath" would undo their confinement.
+            }
+        }
+    }
+
+    private static void skip(CodedInputStream in, int tag) throws IOException {
+        if (!in.skipField(tag)) {
+            throw new InvalidProtocolBufferException("a group ends that never began");
+        }
     }
 
     private static CodedInputStream expect(CodedInputStream in, int tag, int wireType) throws IOException {

@@ -46,7 +46,7 @@ class TensorProtoTest {
 
     @Test
     void unsupportedPartsAreNamed() throws IOException {
-        assertThat(parse("1001 7001").unsupported()).isEqualTo("external data");
+        assertThat(parse("1001 1a00").unsupported()).isEqualTo("data in segments");
         assertThat(parse("1008 320141").unsupported()).isEqualTo("element type string");
         assertThat(parse("1063").unsupported()).isEqualTo("element type number 99");
         for (DataType type : DataType.values()) {
@@ -59,6 +59,7 @@ class TensorProtoTest {
         refused("0802 1001 420178 250000803f", "tensor \"x\": float32[2] needs 2 values, but has 1");
         refused("08ffffffff7f 1001 4a0100", "float32[34359738367] needs 137438953468 bytes, but has 1");
         refused("1001 3801", "its values are in a field that is not for float32");
+        refused("1001 7001", "external data is not supported outside a model");
         refused("1003 2801 4a0101", "its values are given twice");
     }
 

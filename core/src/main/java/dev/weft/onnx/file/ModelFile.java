@@ -5,6 +5,7 @@ import dev.weft.WeftException;
 import dev.weft.graph.ConstantData;
 import dev.weft.io.OpenFile;
 import dev.weft.memory.Transfers;
+import dev.weft.proto.ExternalData;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
 import java.io.IOException;
@@ -13,15 +14,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
 
-/** An open ONNX file, from which weights are read on demand. */
+/** An open ONNX file and the files of its external data, from which weights are read on demand. */
 public final class ModelFile implements AutoCloseable {
-    private final Path path;
     private final OpenFile file;
+    private final DataFiles dataFiles;
     private final IdentityHashMap<TensorProto, ConstantData> constants = new IdentityHashMap<>();
 
     private ModelFile(Path path, OpenFile file) {
-        this.path = path;
         this.file = file;
+        this.dataFiles = new DataFiles(path);
     }
 
     public static ModelFile open(Path path) {
@@ -53,36 +54,77 @@ public final class ModelFile implements AutoCloseable {
         }
     }
 
+    /**
+     * Opens every file that the model's tensors name, so that a bad one is refused at load. The tensors must be of
+     * supported types; the caller adds the model's name to an error.
+     */
+    public void openExternalData(ModelProto model) {
+        for (TensorProto initializer : model.initializers()) {
+            data(initializer);
+        }
+        for (NodeProto node : model.nodes()) {
+            for (Attribute attribute : node.attributes()) {
+                TensorProto tensor = attribute.tensor();
+                try {
+                    if (tensor != null) {
+                        data(tensor);
+                    }
+                } catch (WeftException e) {
+                    throw new WeftException(node.origin().describe(String.valueOf(e.getMessage())), e);
+                }
+            }
+        }
+    }
+
     /** The same object for the same tensor, so that graphs share their weights. Called by one thread at a time. */
     public ConstantData data(TensorProto tensor) {
         ConstantData data = constants.get(tensor);
         if (data == null) {
-            data = new Stored(tensor);
+            data = locate(tensor);
             constants.put(tensor, data);
         }
         return data;
     }
 
-    private final class Stored implements ConstantData {
-        private final TensorProto tensor;
+    private Stored locate(TensorProto tensor) {
+        ExternalData external = tensor.externalData();
+        if (external == null) {
+            return new Stored(tensor, file, tensor.fileOffset());
+        }
+        try {
+            return new Stored(tensor, dataFiles.open(external), external.offsetBytes());
+        } catch (IOException e) {
+            throw tensor.externalFault(String.valueOf(e.getMessage()));
+        }
+    }
 
-        Stored(TensorProto tensor) {
+    private static final class Stored implements ConstantData {
+        private final TensorProto tensor;
+        private final OpenFile file;
+
+        /** Negative if the elements were read with the model. */
+        private final long offsetBytes;
+
+        Stored(TensorProto tensor, OpenFile file, long offsetBytes) {
             this.tensor = tensor;
+            this.file = file;
+            this.offsetBytes = offsetBytes;
         }
 
         @Override
         public void copyTo(MemorySegment destination) {
             try {
-                if (tensor.fileOffset() < 0) {
+                if (offsetBytes < 0) {
                     tensor.copyTo(destination, null);
                     return;
                 }
-                file.read(tensor.fileOffset(), destination);
+                file.read(offsetBytes, destination);
                 if (tensor.info().type() == DataType.BOOL) {
                     Transfers.normalizeBooleans(destination);
                 }
             } catch (IOException e) {
-                throw new WeftException(path + ": cannot read tensor \"" + tensor.name() + "\": " + e.getMessage(), e);
+                throw new WeftException(
+                        file.path() + ": cannot read tensor \"" + tensor.name() + "\": " + e.getMessage(), e);
             }
         }
     }
@@ -90,5 +132,6 @@ public final class ModelFile implements AutoCloseable {
     @Override
     public void close() {
         file.close();
+        dataFiles.close();
     }
 }
