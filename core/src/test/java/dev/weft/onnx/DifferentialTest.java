@@ -72,6 +72,8 @@ class DifferentialTest {
                 "7 | x:float32[n]; y=Clip x min=-0.5; z=Selu x; w=Dropout x ratio=0.3; return y z w",
                 "8 | x:float32[n]; y:float32[m]; a=Mean x y x; b=Min x y 0.5; c=Sum x; return a b c",
                 "14 | x:float32[n,m]; y=Trilu x -1; z=Trilu x upper=0; return y z",
+                "13 | x:float32[n,m]; y=Pad x [1,0,2,3] 0.5",
+                "12 | x:float32[n,3]; y:float32[m,3]; z=Einsum x y equation=...i,...i",
                 "17 | x:float32[n,3]; s:float32[3]; y,u,v=LayerNormalization x s",
                 "13 | a=Constant value_int=3; b=Constant value_ints=[1,2]; c=Constant value_float=0.5;"
                         + " d=Constant value_floats=[1.5,2.0]; e=Constant value=[]; return a b c d e",
@@ -152,6 +154,7 @@ class DifferentialTest {
                 "1 | x:float32[n,2] | z=Tile x 3.0 1.0 | z=Tile x [1,3]",
                 "1 | x:float32[n,3] | a,b=Split x [1.0,2.0] axis=1 | a,b=Split x [1,2] axis=1",
                 "1 | x:float32[n] | a=Cast x to=INT32; b=Cast a to=DOUBLE | a=Cast x to=6; b=Cast a to=11",
+                "1 | x:float32[n,2] | z=Pad x paddings=[1,0,2,1] value=1.5 | z=Pad x [1,0,2,1] 1.5",
                 "1 | x:float32[n] | z=Clip x max=0.5 | z=Clip x _ 0.5",
                 "6 | x:float32[n] | z=Dropout x is_test=1 | z=Identity x",
                 "6 | a:float32[n,2]; b:float32[2,3]; c:float32[3] | z=Gemm a b c broadcast=1 | z=Gemm a b c",

@@ -116,7 +116,7 @@ final class ModelText {
         outputs.forEach(name -> node.add(2, name));
         for (String word : words.subList(1, words.size())) {
             if (word.contains("=")) {
-                node.add(5, attribute(word.split("=", -1)[0], word.split("=", -1)[1]));
+                node.add(5, attribute(head[1], word.split("=", -1)[0], word.split("=", -1)[1]));
             } else if (isLiteral(word)) {
                 String name = "literal" + literals++;
                 with(name, literal(word));
@@ -128,13 +128,13 @@ final class ModelText {
         graph.add(1, node);
     }
 
-    private static Message attribute(String name, String text) {
+    private static Message attribute(String operator, String name, String text) {
         Message attribute = new Message().add(1, name);
         if (!isLiteral(text)) {
             return attribute.add(20, 3).add(4, text);
         }
         Tensor value = literal(text);
-        if (name.equals("value")) {
+        if (name.equals("value") && operator.startsWith("Constant")) {
             return attribute.add(20, 4).add(5, tensor("", value));
         }
         boolean list = value.rank() == 1;

@@ -11,8 +11,9 @@ import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Matrix products. Each is one sum of a product of two reads; scale and bias follow in a map. */
+/** Products of tensors. Each is a sum of a product of two reads; scale and bias follow in a map. */
 enum Contraction implements OnnxOperator {
+    Einsum("12: Inputs* equation=string!"),
     MatMul("1: A B"),
     Gemm("1: A B C alpha=float beta=float transA=int transB=int broadcast=int"
             + " 7: A B C alpha=float beta=float transA=int transB=int"
@@ -32,13 +33,17 @@ enum Contraction implements OnnxOperator {
     @Override
     public List<Value> lower(Call call) {
         Value a = call.require(call.input(0), Operator.MULTIPLY);
-        Value b = call.input(1);
-        call.requireSameType(a, b);
         return List.of(
                 switch (this) {
-                    case MatMul -> multiply(call, a, b);
-                    case Gemm -> scaleAndAdd(call, multiplyMatrices(call, a, b));
+                    case Einsum -> Equation.evaluate(call);
+                    case MatMul -> multiply(call, a, second(call));
+                    case Gemm -> scaleAndAdd(call, multiplyMatrices(call, a, second(call)));
                 });
+    }
+
+    private static Value second(Call call) {
+        call.requireSameType(call.input(0), call.input(1));
+        return call.input(1);
     }
 
     /** As NumPy's matmul: leading axes are broadcast, and a vector contributes no axis to the result. */

@@ -3,12 +3,14 @@ package dev.weft.onnx.operators;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource.Underdetermined;
+import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.lower.Call;
 import dev.weft.onnx.lower.Step;
 import dev.weft.onnx.lower.Value;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Operators that copy elements to places that follow from the shapes alone. */
 enum Movement implements OnnxOperator {
@@ -18,7 +20,9 @@ enum Movement implements OnnxOperator {
     Concat("1: data* axis=int 4: data* axis=int!"),
     Split("1: data split? split=ints axis=int ->* 2: data split=ints axis=int ->* 13: data split? axis=int ->*"
             + " 18: data split? axis=int num_outputs=int ->*"),
-    Slice("1: data starts=ints! ends=ints! axes=ints 10: data starts ends axes? steps?");
+    Slice("1: data starts=ints! ends=ints! axes=ints 10: data starts ends axes? steps?"),
+    Pad("1: data paddings=ints! mode=string value=float 2: data pads=ints! mode=string value=float"
+            + " 11: data pads constant_value? mode=string 18: data pads constant_value? axes? mode=string");
 
     private final String signatures;
 
@@ -32,6 +36,11 @@ enum Movement implements OnnxOperator {
     }
 
     @Override
+    public @Nullable String unsupported(NodeProto node) {
+        return this == Pad ? Borders.unsupported(node) : null;
+    }
+
+    @Override
     public List<Value> lower(Call call) throws Underdetermined {
         Value data = call.input(0);
         return switch (this) {
@@ -41,6 +50,7 @@ enum Movement implements OnnxOperator {
             case Concat -> List.of(concatenate(call, data));
             case Split -> split(call, data);
             case Slice -> List.of(Slicing.slice(call, data));
+            case Pad -> List.of(Borders.pad(call, data));
         };
     }
 
