@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** ONNX's own node tests: each is refused or gives the right values. */
 class ConformanceTest {
     /** Raise it with each new operator. */
-    private static final int FLOOR = 775;
+    private static final int FLOOR = 818;
 
     @TempDir
     Path folder;

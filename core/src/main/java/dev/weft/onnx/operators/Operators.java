@@ -21,6 +21,9 @@ public final class Operators {
             Indexing.values(),
             Reduction.values(),
             Normalization.values(),
+            Standardization.values(),
+            Pooling.values(),
+            Convolution.values(),
             Contraction.values());
 
     private Operators() {}
