@@ -94,8 +94,7 @@ public final class Model implements AutoCloseable {
     public Report profile(
             Map<String, Tensor> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
         List<Tensor> arguments = signature.arrange(inputs);
-        List<String> names = inputs().stream().map(Port::name).toList();
-        return RunProfile.measure(engine, programFor(arguments), names, arguments, collectors, others);
+        return RunProfile.measure(engine, programFor(arguments), arguments, collectors, others);
     }
 
     private Program programFor(List<Tensor> arguments) {

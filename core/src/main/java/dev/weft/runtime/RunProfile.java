@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.blueprint.Boundary;
 import dev.weft.fuse.Workload;
 import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
@@ -30,11 +31,9 @@ public final class RunProfile implements ExecutionObserver {
 
     private RunProfile() {}
 
-    /** The names are those of the inputs. */
     public static Report measure(
             Engine engine,
             Program program,
-            List<String> names,
             List<Tensor> inputs,
             List<MetricCollector> collectors,
             List<ExecutionObserver> others) {
@@ -52,7 +51,7 @@ public final class RunProfile implements ExecutionObserver {
         } finally {
             profiler.stop();
         }
-        return profile.complete(profiler.report(), engine, profile.lifetimes(names, inputs, outputs));
+        return profile.complete(profiler.report(), engine, profile.lifetimes(program.boundary(), inputs, outputs));
     }
 
     @Override
@@ -80,11 +79,15 @@ public final class RunProfile implements ExecutionObserver {
         return (Tensor) Objects.requireNonNull(job.arguments().get(position));
     }
 
-    private Lifetimes lifetimes(List<String> names, List<Tensor> inputs, List<Tensor> outputs) {
+    private Lifetimes lifetimes(Boundary boundary, List<Tensor> inputs, List<Tensor> outputs) {
         Lifetimes lifetimes = new Lifetimes();
         for (int position = 0; position < inputs.size(); position++) {
             Tensor input = inputs.get(position);
-            lifetimes.begin(input.data().address(), input.info(), "input " + names.get(position), 0);
+            lifetimes.begin(
+                    input.data().address(),
+                    input.info(),
+                    "input " + boundary.inputs().get(position).name(),
+                    0);
         }
         for (int number = 0; number < steps.size(); number++) {
             Step step = steps.get(number);
