@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One node being lowered: its arguments, and the means to compute from them. An argument asked for by name may be an
@@ -33,6 +34,9 @@ public final class Call {
     private final long opset;
     private final Map<String, Value> values;
 
+    /** The call of the model's own node, if this one only serves its lowering. */
+    private @Nullable Call outer;
+
     /** The node fits the signature, and the values include its inputs. */
     public Call(Emitter emitter, NodeProto node, Signature signature, long opset, Map<String, Value> values) {
         this.emitter = emitter;
@@ -41,6 +45,23 @@ public final class Call {
         this.opset = opset;
         this.values = values;
         emitter.at(node.origin());
+    }
+
+    /** A call that is part of this one's lowering, and fails as this one does. */
+    public Call nested(NodeProto inner, Signature innerSignature, long innerOpset, Map<String, Value> innerValues) {
+        Call call = new Call(emitter, inner, innerSignature, innerOpset, innerValues);
+        call.outer = this;
+        return call;
+    }
+
+    /** The model's name for a value, if it is one of the inputs. */
+    public @Nullable String nameOf(Value value) {
+        for (String name : node.inputs()) {
+            if (value.equals(values.get(name))) {
+                return name;
+            }
+        }
+        return null;
     }
 
     public NodeProto node() {
@@ -292,6 +313,9 @@ public final class Call {
 
     /** An error that names the node and its inputs' types. */
     public WeftException fail(String problem) {
+        if (outer != null) {
+            return outer.fail(problem);
+        }
         StringBuilder message = new StringBuilder(problem);
         int shown = 0;
         for (String name : node.inputs()) {

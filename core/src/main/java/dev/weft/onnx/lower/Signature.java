@@ -68,7 +68,7 @@ public final class Signature {
     }
 
     /** The position of an input, or -1. */
-    int position(String input) {
+    public int position(String input) {
         return inputs.indexOf(input);
     }
 
