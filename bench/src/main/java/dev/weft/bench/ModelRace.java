@@ -58,11 +58,18 @@ final class ModelRace {
         return new ObserverRace(folder.model(), sets, schedule);
     }
 
-    void run(PrintWriter out, PrintWriter progress) throws IOException, InterruptedException {
-        progress.println(name + ": first answers");
-        String contenders = raceFirstAnswers();
+    String name() {
+        return name;
+    }
+
+    void run(PrintWriter out, PrintWriter progress, Standings standings) throws IOException, InterruptedException {
+        if (schedule.starts() > 0) {
+            progress.println(name + ": first answers");
+            raceFirstAnswers();
+        }
+        String contenders = "";
         for (int threads : schedule.threads()) {
-            raceRows(threads, progress);
+            contenders = raceRows(threads, progress, standings);
         }
         out.println();
         out.println(name + ": " + contenders);
@@ -71,8 +78,7 @@ final class ModelRace {
         costs.print(out, "  ");
     }
 
-    /** Returns who took part. */
-    private String raceFirstAnswers() throws IOException, InterruptedException {
+    private void raceFirstAnswers() throws IOException, InterruptedException {
         int threads = Collections.max(schedule.threads());
         List<FirstAnswer> weft = new ArrayList<>();
         List<FirstAnswer> peer = new ArrayList<>();
@@ -87,8 +93,6 @@ final class ModelRace {
                 "peak MiB at the first answer",
                 median(weft, FirstAnswer::peakBytes) / MEBIBYTE,
                 median(peer, FirstAnswer::peakBytes) / MEBIBYTE);
-        return "Weft on " + weft.getFirst().detail() + " against ONNX Runtime (ORT) "
-                + peer.getFirst().detail();
     }
 
     private FirstAnswer firstAnswer(Engine engine, int threads) throws IOException, InterruptedException {
@@ -97,11 +101,13 @@ final class ModelRace {
         }
     }
 
-    private void raceRows(int threads, PrintWriter progress) throws IOException, InterruptedException {
+    /** Returns who took part. */
+    private String raceRows(int threads, PrintWriter progress, Standings standings)
+            throws IOException, InterruptedException {
         try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule.target());
                 WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule.target())) {
             String target = weft.load(firstSet).detail();
-            peer.load(firstSet);
+            String version = peer.load(firstSet).detail();
             List<Double> ratios = new ArrayList<>();
             for (Map.Entry<Integer, DataSet> entry : sets.entrySet()) {
                 progress.println(name + ": set " + entry.getKey() + " with " + count(threads));
@@ -111,6 +117,7 @@ final class ModelRace {
                 Row row = raceRow(weft, peer, target, threads);
                 double rate = (double) operations / row.weft();
                 ratios.add(row.peer() / row.weft());
+                standings.add(name, threads, entry.getKey(), row.weft(), row.peer());
                 times.add(
                         Integer.toString(threads),
                         entry.getKey().toString(),
@@ -130,6 +137,7 @@ final class ModelRace {
                     "peak MiB after the rows with " + count(threads),
                     weft.peakBytes() / MEBIBYTE,
                     peer.peakBytes() / MEBIBYTE);
+            return "Weft on " + target + " against ONNX Runtime (ORT) " + version;
         }
     }
 

@@ -1,11 +1,18 @@
 package dev.weft.bench;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.weft.WeftException;
 import dev.weft.cli.Subcommand;
 import dev.weft.cli.Terminal;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -15,10 +22,18 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "race",
         description = "Race Weft against ONNX Runtime on models, or against the FMA limit on a product.",
-        footer = {"  race models/minilm --sets 0,1,2,4", "  race --product 1024"})
+        footer = {
+            "  race models/minilm --sets 0,1,2,4",
+            "  race --quick models/minilm:0,1 models/resnet50:0",
+            "  race --product 1024"
+        })
 public final class Race extends Subcommand {
-    @Parameters(paramLabel = "FOLDER", description = "A folder in ONNX's test-data layout.")
-    List<Path> folders = new ArrayList<>();
+    private static final Pattern FOLDER_WITH_SETS = Pattern.compile("(.+):([0-9]{1,9}(?:,[0-9]{1,9})*)");
+
+    @Parameters(
+            paramLabel = "FOLDER[:SETS]",
+            description = "A folder in ONNX's test-data layout, and the data sets to time if not those of --sets.")
+    List<String> folders = new ArrayList<>();
 
     @Option(names = "--product", paramLabel = "N", description = "Time an N x N x N float32 product.")
     @Nullable
@@ -34,13 +49,19 @@ public final class Race extends Subcommand {
     List<Integer> threads = new ArrayList<>();
 
     @Option(names = "--rounds", paramLabel = "N", description = "Turns per contender and row. Default: 15.")
-    int rounds = 15;
+    @Nullable
+    Integer rounds;
 
     @Option(names = "--seconds", paramLabel = "S", description = "The length of those turns together. Default: 2.5.")
-    double seconds = 2.5;
+    @Nullable
+    Double seconds;
 
     @Option(names = "--starts", paramLabel = "N", description = "Fresh JVMs for the first answer. Default: 5.")
-    int starts = 5;
+    @Nullable
+    Integer starts;
+
+    @Option(names = "--quick", description = "Rougher ratios in seconds: defaults of 7 rounds, 0.7 s and no starts.")
+    boolean quick;
 
     @Option(names = "--target", paramLabel = "TARGET", description = "Weft's target. Default: auto.")
     String target = "auto";
@@ -64,28 +85,54 @@ public final class Race extends Subcommand {
                 productSize == null || (productSize >= 1 && productSize <= ProductRace.LARGEST_SIZE),
                 "--product must lie between 1 and " + ProductRace.LARGEST_SIZE);
         requireUsage(threads.stream().allMatch(count -> count >= 1), "--threads must be at least 1");
-        requireUsage(rounds >= 1 && starts >= 1, "--rounds and --starts must be at least 1");
-        requireUsage(seconds > 0 && Double.isFinite(seconds), "--seconds must be positive");
+        requireUsage(rounds == null || rounds >= 1, "--rounds must be at least 1");
+        requireUsage(starts == null || starts >= 0, "--starts must not be negative");
+        requireUsage(seconds == null || (seconds > 0 && Double.isFinite(seconds)), "--seconds must be positive");
 
         // A mistake in the last folder should not come out only after minutes.
-        List<ModelRace> races = folders.stream()
-                .map(path -> new ModelRace(path, sets, schedule(1, 2)))
-                .toList();
+        List<ModelRace> races = folders.stream().map(this::raceOf).toList();
         out().println(Host.describe());
+        Standings standings = new Standings();
+        int status = 0;
         for (ModelRace race : races) {
-            if (observers) {
-                race.ofObservers().run(out());
-            } else {
-                race.run(out(), err());
+            try {
+                if (observers) {
+                    race.ofObservers().run(out());
+                } else {
+                    race.run(out(), err(), standings);
+                }
+            } catch (WeftException e) {
+                // One model's failure should not cost the figures of the others.
+                err().println("error: " + e.getMessage());
+                standings.addFailure(race.name());
+                status = 1;
             }
+        }
+        if (races.size() > 1 && !observers) {
+            standings.print(out());
         }
         if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());
         }
-        return 0;
+        return status;
+    }
+
+    private ModelRace raceOf(String folder) {
+        Matcher withSets = FOLDER_WITH_SETS.matcher(folder);
+        if (!withSets.matches() || Files.exists(Path.of(folder))) {
+            return new ModelRace(Path.of(folder), sets, schedule(1, 2));
+        }
+        List<Integer> own =
+                Stream.of(withSets.group(2).split(",")).map(Integer::valueOf).toList();
+        return new ModelRace(Path.of(withSets.group(1)), own, schedule(1, 2));
     }
 
     private Schedule schedule(Integer... defaultThreads) {
-        return new Schedule(target, threads.isEmpty() ? List.of(defaultThreads) : threads, rounds, seconds, starts);
+        return new Schedule(
+                target,
+                threads.isEmpty() ? List.of(defaultThreads) : threads,
+                requireNonNullElse(rounds, quick ? 7 : 15),
+                requireNonNullElse(seconds, quick ? 0.7 : 2.5),
+                requireNonNullElse(starts, quick ? 0 : 5));
     }
 }

@@ -9,7 +9,7 @@ import java.util.List;
  * @param threads the thread counts to race with
  * @param rounds how many turns each contender gets on a row
  * @param seconds the length of those turns together
- * @param starts how many fresh JVMs each contender gets for its first answer
+ * @param starts how many fresh JVMs each contender gets for its first answer, which is not raced if none
  */
 record Schedule(String target, List<Integer> threads, int rounds, double seconds, int starts) {
     double sliceSeconds() {

@@ -85,6 +85,19 @@ class RaceTest {
     }
 
     @Test
+    void severalModelsShareATableAndOneThatFailsStopsNoOther(@TempDir Path broken) throws IOException {
+        Files.write(broken.resolve("model.onnx"), new byte[] {1});
+        Files.createSymbolicLink(broken.resolve("test_data_set_4"), set);
+        String[] arguments = {broken + ":4", folder + ":0", "--quick", "--threads=1", "--seconds=0.01", "--rounds=1"};
+        assertThat(Terminal.run(new Race(), new PrintWriter(out), new PrintWriter(err), arguments))
+                .isEqualTo(1);
+        assertThat(out.toString())
+                .containsPattern(broken.getFileName() + " +failed")
+                .containsPattern(folder.getFileName() + " +1 +0( +[0-9.]+){3}")
+                .doesNotContain("first answer");
+    }
+
+    @Test
     void aWrongAnswerIsNotTimed() {
         TensorFiles.write(set.resolve("output_0.pb"), Tensor.of(new float[] {19, 22, 43, 51}, 2, 2));
         assertThat(race(folder.toString())).isEqualTo(1);
