@@ -55,6 +55,17 @@ class ConvolutionTest {
                 "11 | x:float32[1,2,3,n,2,m]; w:float32[2,2,2,2,1,2]; y=Conv x w pads=[1,0,0,1,0,1,0,1]",
                 "11 | x:float32[2,n,m]; w:float32[20,n,1]; y=Conv x w",
                 "11 | x:float32[1,2,m]; w:float32[n,2,n]; b:float32[n]; y=Conv x w b pads=[2,2]",
+                "11 | x:float32[2,3,n,m]; w:float32[3,4,2,2]; b:float32[4]; y=ConvTranspose x w b strides=[2,2]",
+                "11 | x:float32[1,4,n,m]; w:float32[4,3,3,4]; b:float32[6]; y=ConvTranspose x w b group=2 strides=[2,3]"
+                        + " pads=[1,2,0,1] output_padding=[1,0]",
+                "11 | x:float32[1,2,n,m]; w:float32[2,2,3,4]; y=ConvTranspose x w strides=[4,3] dilations=[6,2]"
+                        + " pads=[1,2,3,0]",
+                "11 | x:float32[n,2,m]; w:float32[2,3,5]; y=ConvTranspose x w strides=[2] auto_pad=SAME_LOWER",
+                "11 | x:float32[n,2,m]; w:float32[2,3,2]; y=ConvTranspose x w strides=[3] dilations=[3]",
+                "11 | x:float32[n,2,5]; w:float32[2,3,3]; y=ConvTranspose x w strides=[2] output_shape=[8]",
+                "12 | x:float32[2,2,n,m]; y,i=MaxPool x kernel_shape=[3,2] strides=[2,2] pads=[1,1,1,0]",
+                "12 | x:int8[2,2,n,3,m]; y,i=MaxPool x kernel_shape=[3,2,2] pads=[1,0,1,1,0,1] storage_order=1",
+                "18 | x:float32[2,2,n,m]; a=LpPool x kernel_shape=[3,2] pads=[1,1,0,1] p=3; y=GlobalLpPool a",
                 "7 | x:float32[2,3,n,m]; y=MaxPool x kernel_shape=[3,3] strides=[2,2] pads=[1,1,1,1]",
                 "10 | x:float32[n,2,m]; y=MaxPool x kernel_shape=[2] strides=[2] dilations=[3] ceil_mode=1",
                 "22 | x:float32[1,2,n,m]; y=MaxPool x kernel_shape=[2,2] strides=[3,2] pads=[1,1,1,1] ceil_mode=1",
@@ -110,7 +121,11 @@ class ConvolutionTest {
     @CsvSource(
             delimiter = '|',
             value = {
-                "13 | y,i=MaxPool x kernel_shape=[2] | MaxPool with the output Indices",
+                "13 | y,i=MaxPool x kernel_shape=[2] storage_order=2 | storage_order must be 0 or 1",
+                "13 | y=LpPool x kernel_shape=[2] p=0 | p must be positive",
+                "13 | y=ConvTranspose x w | cannot match the channels",
+                "13 | v:float32[4,1,1]; y=ConvTranspose x v group=3 | cannot share the channels",
+                "13 | v:float32[4,1,1]; y=ConvTranspose x v pads=[3,3] | remove more than axis 2",
                 "13 | y=AveragePool x kernel_shape=[2] dilations=[2] | AveragePool with attribute dilations",
                 "13 | y=MaxPool x kernel_shape=[2,2] | kernel_shape must have 1 entries",
                 "13 | y=MaxPool x kernel_shape=[6] | a window of 6 does not fit in axis 2",

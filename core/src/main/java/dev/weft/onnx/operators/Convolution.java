@@ -13,11 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A convolution is one sum of a padded read times a weight; the bias follows in a map. */
 enum Convolution implements OnnxOperator {
-    Conv;
+    Conv,
+    ConvTranspose;
 
     @Override
     public String signatures() {
-        return "1: X W B? group=int kernel_shape=ints dilations=ints" + Window.ATTRIBUTES;
+        return "1: X W B? group=int kernel_shape=ints dilations=ints" + Window.ATTRIBUTES
+                + (this == ConvTranspose ? " output_padding=ints output_shape=ints" : "");
     }
 
     @Override
@@ -30,11 +32,11 @@ enum Convolution implements OnnxOperator {
         Value x = call.require(call.input(0), call.input(0).element().isFloat());
         Value weights = call.input(1);
         call.requireSameType(x, weights);
-        Window window = new Window(call, x, kernel(call, x, weights));
-        long groups = call.node().integer("group", 1);
-        if (groups < 1) {
-            throw call.fail("group must be positive, not " + groups);
+        if (this == ConvTranspose) {
+            return List.of(transposed(call, x, weights));
         }
+        Window window = new Window(call, x, kernel(call, x, weights));
+        long groups = groups(call);
         Formula batch = x.extent(0);
         Formula channelsPerGroup = weights.extent(1);
         Formula filters = weights.extent(0);
@@ -60,6 +62,26 @@ enum Convolution implements OnnxOperator {
         Value y = step.reduce(Reducer.SUM, reduced, element.times(step.read(weights, subscripts)));
         y = call.has("B") ? addBias(call, y, filters, filter) : y;
         return List.of(grouped ? call.reshape(y, window.shape(List.of(batch, filters))) : y);
+    }
+
+    private static Value transposed(Call call, Value x, Value weights) {
+        Spreading spreading = new Spreading(call, x, kernel(call, x, weights));
+        long groups = groups(call);
+        Formula channels = call.equate(x.extent(1), weights.extent(0), "match the channels of X with those of W");
+        Formula channelsPerGroup = channels.dividedBy(groups);
+        call.equate(channels, channelsPerGroup.times(groups), "share the channels among " + groups + " groups");
+        Value y = spreading.sum(x, weights, groups, channelsPerGroup);
+        Formula filter = Formula.index(1).times(weights.extent(1)).plus(Formula.index(2));
+        return spreading.interleave(
+                call.has("B") ? addBias(call, y, weights.extent(1).times(groups), filter) : y);
+    }
+
+    private static long groups(Call call) {
+        long groups = call.node().integer("group", 1);
+        if (groups < 1) {
+            throw call.fail("group must be positive, not " + groups);
+        }
+        return groups;
     }
 
     private static List<Formula> kernel(Call call, Value x, Value weights) {

@@ -78,7 +78,7 @@ final class Window {
         }
     }
 
-    private static String mode(NodeProto node) {
+    static String mode(NodeProto node) {
         String mode = node.text("auto_pad", "");
         return mode.isEmpty() ? "NOTSET" : mode;
     }
@@ -168,7 +168,8 @@ final class Window {
         return inside;
     }
 
-    private Formula position(Step step, int axis) {
+    /** Where the kernel's tap lies along a spatial axis of the input. */
+    Formula position(Step step, int axis) {
         int firstTap = step.indices().size();
         return slides.get(axis)
                 .position(Formula.index(firstTap - slides.size() + axis), Formula.index(firstTap + axis));
