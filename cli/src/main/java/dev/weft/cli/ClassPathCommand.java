@@ -1,5 +1,6 @@
 package dev.weft.cli;
 
+import dev.weft.Weft;
 import java.io.File;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
@@ -24,13 +25,13 @@ public final class ClassPathCommand extends Subcommand {
         return 0;
     }
 
-    /** This JVM's class path, less this module and picocli. */
+    /** This JVM's class path, less this module and picocli, unless they are bundled with the library. */
     public static String withoutCommandLine() {
         List<Path> unwanted = List.of(locationOf(Main.class), locationOf(CommandLine.class));
         StringJoiner kept = new StringJoiner(File.pathSeparator);
         for (String entry : System.getProperty("java.class.path", "").split(File.pathSeparator, -1)) {
             Path path = Path.of(entry).toAbsolutePath().normalize();
-            if (!entry.isEmpty() && !unwanted.contains(path)) {
+            if (!entry.isEmpty() && (!unwanted.contains(path) || path.equals(locationOf(Weft.class)))) {
                 kept.add(path.toString());
             }
         }
