@@ -34,7 +34,7 @@ public final class OnnxSource implements GraphSource {
         this.path = path;
         this.file = file;
         this.model = file.readModel();
-        this.nodes = Support.resolve(model);
+        this.nodes = Support.of(model).nodes(model.graph());
         this.ports = new Ports(model);
         file.openExternalData(model);
     }
@@ -122,7 +122,7 @@ public final class OnnxSource implements GraphSource {
             List<Long> pinned = pinning.values().get(position);
             values.put(port.name(), pinned == null ? input : emitter.constant(type, pinned));
         }
-        for (TensorProto initializer : model.initializers()) {
+        for (TensorProto initializer : model.graph().initializers()) {
             values.put(initializer.name(), emitter.initializer(initializer));
         }
         return values;

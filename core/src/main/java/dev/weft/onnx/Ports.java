@@ -6,6 +6,7 @@ import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.onnx.file.ModelProto;
 import dev.weft.onnx.file.ValueInfo;
+import dev.weft.onnx.file.ValueType;
 import dev.weft.proto.ElementTypes;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -19,15 +20,21 @@ final class Ports {
     private final Set<String> symbols = new HashSet<>();
 
     Ports(ModelProto model) {
-        List<ValueInfo> all = new ArrayList<>(model.inputs());
-        all.addAll(model.outputs());
+        List<ValueInfo> all = new ArrayList<>(model.graph().inputs());
+        all.addAll(model.graph().outputs());
         for (ValueInfo port : all) {
-            for (ValueInfo.Dimension dimension : port.shape() == null ? List.<ValueInfo.Dimension>of() : port.shape()) {
+            List<ValueType.Dimension> shape = tensor(port).shape();
+            for (ValueType.Dimension dimension : shape == null ? List.<ValueType.Dimension>of() : shape) {
                 symbols.add(dimension.name());
             }
         }
-        inputs = convert(model.inputs());
-        outputs = convert(model.outputs());
+        inputs = convert(model.graph().inputs());
+        outputs = convert(model.graph().outputs());
+    }
+
+    /** What is not declared as a tensor has neither an element type nor a shape. */
+    private static ValueType.TensorOf tensor(ValueInfo port) {
+        return port.type() instanceof ValueType.TensorOf tensor ? tensor : new ValueType.TensorOf(0, null);
     }
 
     private List<Port> convert(List<ValueInfo> declared) {
@@ -36,16 +43,17 @@ final class Ports {
         for (ValueInfo port : declared) {
             // Results go by name, so an output that is listed twice is one output.
             if (seen.add(port.name())) {
-                List<Formula> shape = port.shape() == null ? null : shape(port.name(), port.shape());
-                ports.add(new Port(port.name(), ElementTypes.dataType(port.elementType()), shape));
+                ValueType.TensorOf type = tensor(port);
+                List<Formula> shape = type.shape() == null ? null : shape(port.name(), type.shape());
+                ports.add(new Port(port.name(), ElementTypes.dataType(type.elementType()), shape));
             }
         }
         return List.copyOf(ports);
     }
 
-    private List<Formula> shape(String port, List<ValueInfo.Dimension> dimensions) {
+    private List<Formula> shape(String port, List<ValueType.Dimension> dimensions) {
         List<Formula> shape = new ArrayList<>();
-        for (ValueInfo.Dimension dimension : dimensions) {
+        for (ValueType.Dimension dimension : dimensions) {
             if (dimension.size() >= 0) {
                 shape.add(Formula.of(dimension.size()));
             } else if (dimension.name().isEmpty() || dimension.name().equals("?")) {

@@ -2,9 +2,11 @@ package dev.weft.onnx;
 
 import dev.weft.WeftException;
 import dev.weft.onnx.file.Attribute;
+import dev.weft.onnx.file.GraphProto;
 import dev.weft.onnx.file.ModelProto;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.file.ValueInfo;
+import dev.weft.onnx.file.ValueType;
 import dev.weft.onnx.lower.Signature;
 import dev.weft.onnx.operators.OnnxOperator;
 import dev.weft.onnx.operators.Operators;
@@ -12,35 +14,41 @@ import dev.weft.proto.ElementTypes;
 import dev.weft.proto.TensorProto;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Finds each node's operator, and refuses a model with a list of everything in it that Weft lacks. */
 final class Support {
-    /** A node that fits the signature which its operator has in the model's opset. */
+    /** A node that fits the signature which its operator has in the opset of its domain. */
     record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {}
 
     /** More than ONNX has operators, so only a file of nonsense is cut short. */
     private static final int MAXIMUM_LISTED = 300;
 
-    private final long opset;
+    private final Map<String, Long> opsets;
+
+    /** By the operator's name and the opset. */
     private final Map<String, Signature> signatures = new HashMap<>();
 
     /** What is missing, and the first place that needs it. */
     private final Map<String, Object> missing = new TreeMap<>();
 
-    private final List<Resolved> resolved = new ArrayList<>();
+    private final IdentityHashMap<GraphProto, List<Resolved>> resolved = new IdentityHashMap<>();
 
-    private Support(long opset) {
-        this.opset = opset;
+    private Support(Map<String, Long> opsets) {
+        this.opsets = opsets;
     }
 
-    static List<Resolved> resolve(ModelProto model) {
-        Support support = new Support(model.opsets().getOrDefault("", 0L));
-        support.check(model);
+    static Support of(ModelProto model) {
+        Support support = new Support(model.opsets());
+        support.checkPorts(model.graph());
+        support.check(model.graph());
         if (support.missing.isEmpty()) {
-            return support.resolved;
+            return support;
         }
         StringBuilder message = new StringBuilder("the model uses what is not supported:");
         for (Map.Entry<String, Object> entry : support.missing.entrySet()) {
@@ -55,19 +63,37 @@ final class Support {
         }
     }
 
-    private void check(ModelProto model) {
-        for (ValueInfo input : model.inputs()) {
-            if (input.kind().isEmpty()) {
+    /** The nodes, in order, of the model's graph or of any graph within it. */
+    List<Resolved> nodes(GraphProto graph) {
+        return Objects.requireNonNull(resolved.get(graph));
+    }
+
+    /** Only the model's own ports: the types of a subgraph's follow from what its node is given. */
+    private void checkPorts(GraphProto graph) {
+        for (ValueInfo input : graph.inputs()) {
+            if (input.type().equals(ValueType.undeclared())) {
                 throw new WeftException("input \"" + input.name() + "\" has no type");
             }
-            check(input, "input");
+            check(input.type(), "input \"" + input.name() + "\"");
         }
-        for (ValueInfo output : model.outputs()) {
-            if (!output.kind().isEmpty() && !(output.kind().equals("tensor") && output.elementType() == 0)) {
-                check(output, "output");
+        for (ValueInfo output : graph.outputs()) {
+            if (!output.type().equals(ValueType.undeclared())
+                    && !(output.type() instanceof ValueType.TensorOf tensor && tensor.elementType() == 0)) {
+                check(output.type(), "output \"" + output.name() + "\"");
             }
         }
-        for (TensorProto tensor : model.initializers()) {
+    }
+
+    private void check(ValueType type, String place) {
+        if (!(type instanceof ValueType.TensorOf tensor)) {
+            lack("type " + type.kind(), place);
+        } else if (ElementTypes.dataType(tensor.elementType()) == null) {
+            lack("element type " + ElementTypes.name(tensor.elementType()), place);
+        }
+    }
+
+    private void check(GraphProto graph) {
+        for (TensorProto tensor : graph.initializers()) {
             String lacking = tensor.unsupported();
             if (lacking != null) {
                 lack(lacking, "initialiser \"" + tensor.name() + "\"");
@@ -75,44 +101,45 @@ final class Support {
                 tensor.info();
             }
         }
-        for (String name : model.sparseInitializers()) {
-            lack("sparse data", "initialiser \"" + name + "\"");
+        List<Resolved> nodes = new ArrayList<>(graph.nodes().size());
+        for (NodeProto node : graph.nodes()) {
+            Resolved found = resolve(node);
+            if (found != null) {
+                nodes.add(found);
+            }
+            for (GraphProto body : node.subgraphs()) {
+                check(body);
+            }
         }
-        for (NodeProto node : model.nodes()) {
-            check(node);
-        }
+        resolved.put(graph, nodes);
     }
 
-    private void check(ValueInfo port, String role) {
-        String place = role + " \"" + port.name() + "\"";
-        if (!port.kind().equals("tensor")) {
-            lack("type " + port.kind(), place);
-        } else if (ElementTypes.dataType(port.elementType()) == null) {
-            lack("element type " + ElementTypes.name(port.elementType()), place);
-        }
-    }
-
-    private void check(NodeProto node) {
+    private @Nullable Resolved resolve(NodeProto node) {
         String name = node.operator();
         OnnxOperator operator = Operators.BY_NAME.get(name);
-        if (operator == null) {
+        if (operator == null || !operator.domain().equals(node.domain())) {
             lack("operator " + name, node.origin());
-            return;
+            return null;
         }
+        long newest = Operators.newestOpset(node.domain());
+        // Tools that fuse operators often forget to import their domain, and ONNX Runtime lets them.
+        long opset = opsets.getOrDefault(node.domain(), node.domain().isEmpty() ? 0 : newest);
+        String domain = node.domain().isEmpty() ? "the default domain" : node.domain();
         if (opset < 1) {
-            throw new WeftException(node.origin().describe("the model names no opset for the default domain"));
+            throw new WeftException(node.origin().describe("the model names no opset for " + domain));
         }
-        if (opset > Operators.NEWEST_OPSET) {
-            lack("opset " + opset + " (the newest known is " + Operators.NEWEST_OPSET + ")", node.origin());
-            return;
+        if (opset > newest) {
+            lack("opset " + opset + " of " + domain + " (the newest known is " + newest + ")", node.origin());
+            return null;
         }
-        Signature signature = signatures.get(name);
+        String key = name + " " + opset;
+        Signature signature = signatures.get(key);
         signature = signature != null ? signature : Signature.parse(operator.signatures(), opset);
         if (signature == null) {
             lack("operator " + name + " in opset " + opset, node.origin());
-            return;
+            return null;
         }
-        signatures.put(name, signature);
+        signatures.put(key, signature);
         signature.check(node);
         if (checkAttributes(node, signature)) {
             String value = operator.unsupported(node);
@@ -120,18 +147,19 @@ final class Support {
                 lack(name + " with " + value, node.origin());
             }
         }
-        resolved.add(new Resolved(node, operator, signature, opset));
+        return new Resolved(node, operator, signature, opset);
     }
 
     /** True if the signature has them all. */
     private boolean checkAttributes(NodeProto node, Signature signature) {
         boolean known = true;
         for (Attribute attribute : node.attributes()) {
-            TensorProto tensor = attribute.tensor();
             if (!signature.hasAttribute(attribute.name())) {
                 known = false;
                 lack(node.operator() + " with attribute " + attribute.name(), node.origin());
-            } else if (tensor != null) {
+                continue;
+            }
+            for (TensorProto tensor : attribute.tensors()) {
                 check(tensor, node);
             }
         }

@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -171,11 +172,12 @@ class BadModelTest {
         String[] tensors = "f f f d i u b s 0 -1 2.0 [] [1] [0,-1] [2,3] [-9223372036854775808] [0.5] _".split(" ", -1);
         String[] numbers = "0 1 1 -1 2 7 -9223372036854775808".split(" ", -1);
         int loaded = 0;
-        for (OnnxOperator operator : Operators.BY_NAME.values()) {
+        for (String name : Operators.BY_NAME.keySet()) {
+            OnnxOperator operator = Objects.requireNonNull(Operators.BY_NAME.get(name));
             String[] versions = operator.signatures().split(" (?=\\d+:)", -1);
             for (int trial = 0; trial < 40; trial++) {
                 String[] words = versions[trial % versions.length].split(":? ", -1);
-                StringBuilder text = new StringBuilder(inputs + operator.name());
+                StringBuilder text = new StringBuilder(inputs + name);
                 for (String word : Arrays.copyOfRange(words, 1, words.length)) {
                     String number = numbers[random.nextInt(numbers.length)];
                     if (word.matches("\\w+[?*]?")) {

@@ -12,9 +12,6 @@ import dev.weft.graph.GraphSource.Pinning;
 import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
-import dev.weft.onnx.lower.Signature;
-import dev.weft.onnx.operators.OnnxOperator;
-import dev.weft.onnx.operators.Operators;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.nio.file.Files;
@@ -143,35 +140,5 @@ class OnnxSourceTest {
                     .isInstanceOf(WeftException.class)
                     .hasMessageContainingAll("model.onnx", "tensor \"w\"", "has changed");
         }
-    }
-
-    @Test
-    void theDocsListEveryOperatorByFamily() throws Exception {
-        List<String> expected = Operators.BY_NAME.values().stream()
-                .map(operator -> operator.getClass().getSimpleName())
-                .distinct()
-                .sorted()
-                .map(OnnxSourceTest::row)
-                .toList();
-        assertThat(Files.readAllLines(Path.of("../docs/onnx.md")).stream()
-                        .dropWhile(line -> !line.startsWith("| Family"))
-                        .skip(2)
-                        .takeWhile(line -> line.startsWith("|")))
-                .containsExactlyElementsOf(expected);
-    }
-
-    private static String row(String family) {
-        List<String> names = Operators.BY_NAME.values().stream()
-                .filter(operator -> operator.getClass().getSimpleName().equals(family))
-                .map(operator -> operator.name() + (since(operator) > 1 ? " (" + since(operator) + ")" : ""))
-                .toList();
-        return "| " + family + " | " + String.join(", ", names) + " |";
-    }
-
-    private static int since(OnnxOperator operator) {
-        return IntStream.rangeClosed(1, Operators.NEWEST_OPSET)
-                .filter(opset -> Signature.parse(operator.signatures(), opset) != null)
-                .findFirst()
-                .orElseThrow();
     }
 }

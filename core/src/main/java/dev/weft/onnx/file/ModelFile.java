@@ -59,19 +59,25 @@ public final class ModelFile implements AutoCloseable {
      * supported types; the caller adds the model's name to an error.
      */
     public void openExternalData(ModelProto model) {
-        for (TensorProto initializer : model.initializers()) {
+        openExternalData(model.graph());
+    }
+
+    private void openExternalData(GraphProto graph) {
+        for (TensorProto initializer : graph.initializers()) {
             data(initializer);
         }
-        for (NodeProto node : model.nodes()) {
-            for (Attribute attribute : node.attributes()) {
-                TensorProto tensor = attribute.tensor();
-                try {
-                    if (tensor != null) {
+        for (NodeProto node : graph.nodes()) {
+            try {
+                for (Attribute attribute : node.attributes()) {
+                    for (TensorProto tensor : attribute.tensors()) {
                         data(tensor);
                     }
-                } catch (WeftException e) {
-                    throw new WeftException(node.origin().describe(String.valueOf(e.getMessage())), e);
+                    for (GraphProto body : attribute.graphs()) {
+                        openExternalData(body);
+                    }
                 }
+            } catch (WeftException e) {
+                throw new WeftException(node.origin().describe(String.valueOf(e.getMessage())), e);
             }
         }
     }

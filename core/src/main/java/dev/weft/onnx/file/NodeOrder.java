@@ -1,33 +1,87 @@
 package dev.weft.onnx.file;
 
 import dev.weft.WeftException;
+import dev.weft.proto.TensorProto;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
-/** Checks that every name is defined exactly once, and puts each node after those it reads from. */
+/** Checks that a graph defines each name once, puts each node after those it reads from, and finds the captures. */
 final class NodeOrder {
     private static final int GIVEN = -1;
 
     private NodeOrder() {}
 
-    /**
-     * Nodes that are in order already keep their order.
-     *
-     * @param given the names of the inputs and initialisers
-     */
-    static List<NodeProto> sort(List<NodeProto> nodes, List<String> given, List<ValueInfo> outputs) {
-        Map<String, Integer> producers = producers(nodes, given);
-        for (ValueInfo output : outputs) {
-            if (!producers.containsKey(output.name())) {
-                throw new WeftException("nothing defines the output \"" + output.name() + "\"");
+    /** @param declared the inputs, with those that are initialisers too */
+    static GraphProto graph(
+            List<ValueInfo> declared, List<ValueInfo> outputs, List<TensorProto> initializers, List<NodeProto> nodes) {
+        List<String> given = new ArrayList<>();
+        for (TensorProto initializer : initializers) {
+            given.add(initializer.name());
+        }
+        Set<String> constants = new HashSet<>(given);
+        List<ValueInfo> inputs = new ArrayList<>();
+        List<ValueInfo> defaults = new ArrayList<>();
+        for (ValueInfo input : declared) {
+            if (constants.contains(input.name())) {
+                defaults.add(input);
+            } else {
+                inputs.add(input);
+                given.add(input.name());
             }
         }
+        Map<String, Integer> producers = producers(nodes, given);
+        Set<String> captures = new LinkedHashSet<>();
+        List<NodeProto> sorted = sort(nodes, producers, captures);
+        for (ValueInfo output : outputs) {
+            if (!producers.containsKey(output.name())) {
+                captures.add(output.name());
+            }
+        }
+        return new GraphProto(
+                List.copyOf(inputs),
+                List.copyOf(defaults),
+                List.copyOf(outputs),
+                List.copyOf(initializers),
+                List.copyOf(sorted),
+                List.copyOf(captures));
+    }
+
+    /** Refuses a graph that reads a name which it does not define, naming the reader. */
+    static void requireClosed(GraphProto graph) {
+        if (!graph.captures().isEmpty()) {
+            throw undefined(graph, graph.captures().getFirst());
+        }
+    }
+
+    private static WeftException undefined(GraphProto graph, String name) {
+        for (NodeProto node : graph.nodes()) {
+            if (!name.isEmpty() && node.inputs().contains(name)) {
+                return fault(node, "nothing defines its input \"" + name + "\"");
+            }
+            for (GraphProto body : node.subgraphs()) {
+                if (body.captures().contains(name)) {
+                    return fault(node, String.valueOf(undefined(body, name).getMessage()));
+                }
+            }
+        }
+        return new WeftException("nothing defines the output \"" + name + "\"");
+    }
+
+    /** Nodes that are in order already keep their order. */
+    private static List<NodeProto> sort(List<NodeProto> nodes, Map<String, Integer> producers, Set<String> captures) {
         List<NodeProto> sorted = new ArrayList<>(nodes.size());
+        List<List<String>> reads = new ArrayList<>(nodes.size());
+        for (NodeProto node : nodes) {
+            reads.add(node.reads());
+        }
         // Depth first without recursion. A node that has been entered and is not done lies on the current path.
-        int[] inputsVisited = new int[nodes.size()];
+        int[] visited = new int[nodes.size()];
         boolean[] done = new boolean[nodes.size()];
         ArrayDeque<Integer> path = new ArrayDeque<>();
         for (int root = 0; root < nodes.size(); root++) {
@@ -37,19 +91,20 @@ final class NodeOrder {
             while (!path.isEmpty()) {
                 int current = path.getFirst();
                 NodeProto node = nodes.get(current);
-                if (inputsVisited[current] == node.inputs().size()) {
+                if (visited[current] == reads.get(current).size()) {
                     done[path.pop()] = true;
                     sorted.add(node);
                     continue;
                 }
-                String input = node.inputs().get(inputsVisited[current]++);
-                Integer producer = producers.get(input);
-                if (producer == null && !input.isEmpty()) {
-                    throw fault(node, "nothing defines its input \"" + input + "\"");
+                boolean isInput = visited[current] < node.inputs().size();
+                String name = reads.get(current).get(visited[current]++);
+                Integer producer = producers.get(name);
+                if (producer == null && !(isInput && name.isEmpty())) {
+                    captures.add(name);
                 }
                 if (producer != null && producer != GIVEN && !done[producer]) {
-                    if (inputsVisited[producer] > 0) {
-                        throw fault(node, "the graph has a cycle through its input \"" + input + "\"");
+                    if (visited[producer] > 0) {
+                        throw fault(node, "the graph has a cycle through its input \"" + name + "\"");
                     }
                     path.push(producer);
                 }

@@ -1,7 +1,9 @@
 package dev.weft.onnx.file;
 
 import dev.weft.graph.Origin;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +16,33 @@ public record NodeProto(
     /** The operator's name, after its domain unless that is the default. */
     public String operator() {
         return domain.isEmpty() ? origin.operator() : domain + "." + origin.operator();
+    }
+
+    /** The graphs among its attributes. */
+    public List<GraphProto> subgraphs() {
+        List<GraphProto> graphs = new ArrayList<>();
+        for (Attribute attribute : attributes) {
+            graphs.addAll(attribute.graphs());
+        }
+        return graphs;
+    }
+
+    /** Its inputs, and then the names that its subgraphs capture. */
+    public List<String> reads() {
+        List<GraphProto> subgraphs = subgraphs();
+        if (subgraphs.isEmpty()) {
+            return inputs;
+        }
+        List<String> names = new ArrayList<>(inputs);
+        for (GraphProto graph : subgraphs) {
+            names.addAll(graph.captures());
+        }
+        return names;
+    }
+
+    /** A required attribute of the kind "graph". */
+    public GraphProto graph(String name) {
+        return Objects.requireNonNull(attribute(name)).graphs().getFirst();
     }
 
     public @Nullable Attribute attribute(String name) {
@@ -38,5 +67,21 @@ public record NodeProto(
     public String text(String name, String absent) {
         Attribute attribute = attribute(name);
         return attribute == null ? absent : attribute.text();
+    }
+
+    /** Empty if the attribute is absent, as for the two that follow. */
+    public List<Long> integers(String name) {
+        Attribute attribute = attribute(name);
+        return attribute == null ? List.of() : attribute.integers();
+    }
+
+    public List<Float> numbers(String name) {
+        Attribute attribute = attribute(name);
+        return attribute == null ? List.of() : attribute.floats();
+    }
+
+    public List<String> texts(String name) {
+        Attribute attribute = attribute(name);
+        return attribute == null ? List.of() : attribute.texts();
     }
 }

@@ -16,14 +16,15 @@ import org.jspecify.annotations.Nullable;
  * <pre>1: data axes=ints keepdims=int 13: data axes? keepdims=int</pre>
  *
  * <p>{@code 13:} starts the signature that holds from that opset on. A bare name is an input, optional after {@code ?}
- * and one or more after {@code *}. {@code name=kind} is an attribute, required after {@code !}. {@code ->3} allows up
- * to three outputs and {@code ->*} any number; the default is one.
+ * and one or more after {@code *}; {@code ?*} is any number, of which any may be left out. {@code name=kind} is an
+ * attribute, required after {@code !}; the kinds are those of {@link Attribute}. {@code ->3} allows up to three outputs
+ * and {@code ->*} any number; the default is one.
  */
 public final class Signature {
     private final List<String> inputs = new ArrayList<>();
     private final Map<String, String> attributeKinds = new LinkedHashMap<>();
     private final List<String> requiredAttributes = new ArrayList<>();
-    private int requiredInputs;
+    private final List<Boolean> optionalInputs = new ArrayList<>();
     private boolean variadic;
     private int maximumOutputs = 1;
 
@@ -57,8 +58,8 @@ public final class Signature {
                 requiredAttributes.add(bare.substring(0, equals));
             }
         } else {
-            inputs.add(bare);
-            requiredInputs += mark == '?' ? 0 : 1;
+            inputs.add(bare.replace("?", ""));
+            optionalInputs.add(word.contains("?"));
             variadic = mark == '*';
         }
     }
@@ -78,9 +79,11 @@ public final class Signature {
         if (!variadic && given.size() > inputs.size()) {
             throw fault(node, "it has " + given.size() + " inputs, but takes at most " + inputs.size());
         }
-        for (int position = 0; position < Math.max(requiredInputs, variadic ? given.size() : 0); position++) {
-            if (position >= given.size() || given.get(position).isEmpty()) {
-                throw fault(node, "its input " + inputs.get(Math.min(position, inputs.size() - 1)) + " is missing");
+        for (int position = 0; position < Math.max(inputs.size(), given.size()); position++) {
+            int formal = Math.min(position, inputs.size() - 1);
+            if (!optionalInputs.get(formal)
+                    && (position >= given.size() || given.get(position).isEmpty())) {
+                throw fault(node, "its input " + inputs.get(formal) + " is missing");
             }
         }
         if (node.outputs().isEmpty() || node.outputs().size() > maximumOutputs) {

@@ -96,7 +96,7 @@ public final class Expansion {
     }
 
     private Expansion with(String name, String kind, List<Long> integers, List<Float> floats, String text) {
-        add(new Attribute(name, kind, integers, floats, text, null));
+        add(Attribute.of(name, kind, integers, floats, text));
         return this;
     }
 

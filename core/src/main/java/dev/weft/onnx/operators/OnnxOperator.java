@@ -9,8 +9,18 @@ import org.jspecify.annotations.Nullable;
 
 /** An ONNX operator in all of its versions. */
 public interface OnnxOperator {
-    /** As ONNX spells it. */
+    String MICROSOFT = "com.microsoft";
+    String MACHINE_LEARNING = "ai.onnx.ml";
+    String PREVIEW = "ai.onnx.preview";
+    String TRAINING = "ai.onnx.preview.training";
+
+    /** As ONNX spells it, without the domain. */
     String name();
+
+    /** Empty for the default domain. The numbers in the signatures are opsets of this domain. */
+    default String domain() {
+        return "";
+    }
 
     /** In the notation of {@link dev.weft.onnx.lower.Signature}. */
     String signatures();

@@ -7,8 +7,9 @@ import java.util.TreeMap;
 /** The table of operators. Families are enums so that filling it loads a few classes and links no lambda. */
 public final class Operators {
     /** The newest opset whose changes have been read. A later one may have changed any operator's meaning. */
-    public static final int NEWEST_OPSET = 26;
+    public static final int NEWEST_OPSET = 27;
 
+    /** By name, after the domain and a dot unless that is the default. */
     public static final Map<String, OnnxOperator> BY_NAME = table(
             Unary.values(),
             Activation.values(),
@@ -28,11 +29,23 @@ public final class Operators {
 
     private Operators() {}
 
+    /** As {@link #NEWEST_OPSET}, for any domain that has operators here. */
+    public static int newestOpset(String domain) {
+        return switch (domain) {
+            case "" -> NEWEST_OPSET;
+            case OnnxOperator.MACHINE_LEARNING -> 5;
+            default -> 1;
+        };
+    }
+
     private static Map<String, OnnxOperator> table(OnnxOperator[]... families) {
         Map<String, OnnxOperator> table = new TreeMap<>();
         for (OnnxOperator[] family : families) {
             for (OnnxOperator operator : family) {
-                table.put(operator.name(), operator);
+                String name = operator.domain().isEmpty() ? operator.name() : operator.domain() + "." + operator.name();
+                if (table.put(name, operator) != null) {
+                    throw new IllegalStateException("two families define " + name);
+                }
             }
         }
         return Collections.unmodifiableMap(table);
