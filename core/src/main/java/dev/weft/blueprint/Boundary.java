@@ -45,7 +45,7 @@ public record Boundary(
         for (Graph.Output output : graph.outputs()) {
             outputs.add(port(
                     output.name(),
-                    output.node().type(),
+                    output.type(),
                     source == null ? null : source.outputs().get(outputs.size()).shape()));
         }
         return new Boundary(

@@ -102,6 +102,7 @@ final class ExprCodec {
     }
 
     private static Expr readPart(Decoder in, DataType type, List<Expr> children) {
+        Decoder.require(type.isArithmetic(), "an expression has a type that is only stored");
         return switch (in.integer("the tag of an expression", LITERAL, FUNCTION)) {
             case LITERAL -> {
                 long bits = in.number();

@@ -36,6 +36,7 @@ public final class RoutineVerifier {
     public static Routine assemble(List<Routine.Slot> slots, List<Stage> stages, List<Atom.Symbol> symbols) {
         RoutineVerifier verifier = new RoutineVerifier(slots, symbols);
         for (Routine.Slot slot : slots) {
+            require(slot.type().element().isArithmetic(), "a slot has a type that is only stored");
             verifier.checkExtents(slot.type().shape());
             require(slot.role() != Routine.Role.CONSTANT || slot.type().isStatic(), "a weight has a symbolic size");
         }

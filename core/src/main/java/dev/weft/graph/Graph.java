@@ -1,5 +1,6 @@
 package dev.weft.graph;
 
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,7 +18,13 @@ import org.jspecify.annotations.Nullable;
  */
 public record Graph(
         String name, List<Node> inputs, List<Output> outputs, List<Node> nodes, List<Assumption> assumptions) {
-    public record Output(String name, Node node) {}
+    /** The caller sees the declared type. If that is not arithmetic, the node has its bits. */
+    public record Output(String name, Node node, DataType declared) {
+        /** As the caller sees it. */
+        public TensorType type() {
+            return new TensorType(declared, node.shape());
+        }
+    }
 
     public Graph {
         inputs = List.copyOf(inputs);
@@ -30,10 +37,11 @@ public record Graph(
         return ((Op.Input) inputs.get(position).op()).name();
     }
 
+    /** As the caller sees them. */
     public List<TensorType> inputTypes() {
         List<TensorType> types = new ArrayList<>();
         for (Node input : inputs) {
-            types.add(input.type());
+            types.add(new TensorType(((Op.Input) input.op()).declared(), input.shape()));
         }
         return types;
     }

@@ -1,5 +1,6 @@
 package dev.weft.graph;
 
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,7 +42,12 @@ public final class GraphBuilder {
     }
 
     public Node input(String inputName, TensorType type) {
-        Node node = add(new Op.Input(inputName), List.of(), type);
+        return input(inputName, type, type.element());
+    }
+
+    /** The bits of a tensor that the caller gives as the declared type, which has the same width. */
+    public Node input(String inputName, TensorType type, DataType declared) {
+        Node node = add(new Op.Input(inputName, declared), List.of(), type);
         inputs.add(node);
         label(node, inputName);
         return node;
@@ -118,7 +124,7 @@ public final class GraphBuilder {
     public Node copy(Node node, List<Node> operands) {
         at(node.origins());
         return switch (node.op()) {
-            case Op.Input(String inputName) -> input(inputName, node.type());
+            case Op.Input(String inputName, DataType declared) -> input(inputName, node.type(), declared);
             case Op.Constant(String constantName, ConstantData data) -> constant(constantName, node.type(), data);
             case Op.Reshape _ -> reshape(operands.getFirst(), node.shape());
             case Op.Comprehension op -> add(op, operands, node.type());
@@ -140,7 +146,12 @@ public final class GraphBuilder {
     }
 
     public void output(String outputName, Node node) {
-        outputs.add(new Graph.Output(outputName, node));
+        output(outputName, node, node.type().element());
+    }
+
+    /** The caller gets the node's bits as the declared type, which has the same width. */
+    public void output(String outputName, Node node, DataType declared) {
+        outputs.add(new Graph.Output(outputName, node, declared));
     }
 
     /** Drops what no output needs. */

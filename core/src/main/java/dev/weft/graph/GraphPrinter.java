@@ -48,7 +48,7 @@ public final class GraphPrinter {
 
     private static String definition(Node node, List<String> operands) {
         return switch (node.op()) {
-            case Op.Input(String name) -> "input " + quoted(name);
+            case Op.Input input -> "input " + quoted(input.name());
             case Op.Constant constant -> "constant " + quoted(constant.name());
             case Op.Reshape _ -> "reshape " + operands.getFirst();
             case Op.Comprehension op -> print(op, node.type().rank(), operands);

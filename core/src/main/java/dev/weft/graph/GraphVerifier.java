@@ -30,6 +30,7 @@ public final class GraphVerifier {
 
     private void verify(Node node) {
         require(defined.containsAll(node.operands()), node, "comes before an operand");
+        require(node.type().element().isArithmetic(), node, "has a type that is only stored");
         for (Formula extent : node.domain()) {
             requireBound(extent, 0, node);
             require(!extent.isConstant() || extent.constant() >= 0, node, "has a negative extent");

@@ -38,7 +38,8 @@ public final class Interpreter {
         }
         Map<Node, Tensor> values = new HashMap<>();
         for (int position = 0; position < inputs.size(); position++) {
-            values.put(graph.inputs().get(position), inputs.get(position));
+            Node input = graph.inputs().get(position);
+            values.put(input, inputs.get(position).reinterpret(input.type().element()));
         }
         for (Node node : graph.nodes()) {
             if (!values.containsKey(node)) {
@@ -51,7 +52,7 @@ public final class Interpreter {
         }
         List<Tensor> outputs = new ArrayList<>();
         for (Graph.Output output : graph.outputs()) {
-            outputs.add(lookUp(values, output.node()));
+            outputs.add(lookUp(values, output.node()).reinterpret(output.declared()));
         }
         return outputs;
     }

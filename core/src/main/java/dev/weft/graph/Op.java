@@ -1,11 +1,13 @@
 package dev.weft.graph;
 
+import dev.weft.tensor.DataType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a node computes from its operands. */
 public sealed interface Op {
-    record Input(String name) implements Op {}
+    /** The caller sees the declared type. If that is not arithmetic, the node has its bits. */
+    record Input(String name, DataType declared) implements Op {}
 
     /** A fixed tensor. The name is the initialiser's, or empty for a value that the compiler made. */
     record Constant(String name, ConstantData data) implements Op {}

@@ -18,8 +18,7 @@ public final class Scalars {
             case FLOAT64 -> Double.doubleToRawLongBits(value);
             case BOOL -> value != 0 ? 1 : 0;
             case UINT64 -> value >= 0x1p63 ? (long) (value - 0x1p63) + Long.MIN_VALUE : Math.max((long) value, 0);
-            case INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32 ->
-                Math.clamp((long) value, lowest(type), highest(type));
+            default -> Math.clamp((long) value, lowest(type), highest(type));
         };
     }
 
@@ -155,7 +154,7 @@ public final class Scalars {
         };
     }
 
-    /** Reads an element. Any non-zero byte is a true bool. */
+    /** Reads an element. Any non-zero byte is a true bool. A type that is only stored gives its bits. */
     public static long load(MemorySegment data, DataType type, long element) {
         long raw = switch (type.bytes()) {
             case 1 -> data.get(ValueLayout.JAVA_BYTE, element);
@@ -163,7 +162,7 @@ public final class Scalars {
             case 4 -> data.getAtIndex(ValueLayout.JAVA_INT_UNALIGNED, element);
             default -> data.getAtIndex(ValueLayout.JAVA_LONG_UNALIGNED, element);
         };
-        return type == DataType.FLOAT32 ? raw & 0xFFFF_FFFFL : type.isFloat() ? raw : cast(DataType.INT64, type, raw);
+        return type.isFloat() ? raw & (-1L >>> (Long.SIZE - type.bits())) : cast(DataType.INT64, type, raw);
     }
 
     public static void store(MemorySegment data, DataType type, long element, long bits) {
@@ -181,7 +180,7 @@ public final class Scalars {
             case FLOAT64 -> Double.toString(Double.longBitsToDouble(bits));
             case BOOL -> Boolean.toString(bits != 0);
             case UINT64 -> Long.toUnsignedString(bits);
-            case INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32 -> Long.toString(bits);
+            default -> Long.toString(bits);
         };
     }
 }

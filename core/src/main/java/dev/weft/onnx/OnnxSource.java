@@ -100,7 +100,7 @@ public final class OnnxSource implements GraphSource {
             }
             if (aliases.size() == merged) {
                 for (Port output : ports.outputs) {
-                    builder.output(output.name(), emitter.node(Objects.requireNonNull(values.get(output.name()))));
+                    emitter.output(output.name(), Objects.requireNonNull(values.get(output.name())));
                 }
                 return builder.build();
             }

@@ -47,7 +47,7 @@ final class GraphCopy {
 
     Graph finish() {
         for (Graph.Output output : original.outputs()) {
-            builder.output(output.name(), Objects.requireNonNull(replacements.get(output.node())));
+            builder.output(output.name(), Objects.requireNonNull(replacements.get(output.node())), output.declared());
         }
         return builder.build();
     }

@@ -32,10 +32,23 @@ public final class ElementTypes {
             case INT16 -> 5;
             case INT32 -> 6;
             case INT64 -> 7;
+            case STRING -> 8;
             case BOOL -> 9;
+            case FLOAT16 -> 10;
             case FLOAT64 -> 11;
             case UINT32 -> 12;
             case UINT64 -> 13;
+            case BFLOAT16 -> 16;
+            case FLOAT8E4M3FN -> 17;
+            case FLOAT8E4M3FNUZ -> 18;
+            case FLOAT8E5M2 -> 19;
+            case FLOAT8E5M2FNUZ -> 20;
+            case UINT4 -> 21;
+            case INT4 -> 22;
+            case FLOAT4E2M1 -> 23;
+            case FLOAT8E8M0 -> 24;
+            case UINT2 -> 25;
+            case INT2 -> 26;
         };
     }
 

@@ -43,6 +43,7 @@ public final class TensorProto {
     private static final int SEGMENT = 3;
     private static final int FLOAT_DATA = 4;
     private static final int INT32_DATA = 5;
+    private static final int STRING_DATA = 6;
     private static final int INT64_DATA = 7;
     private static final int NAME = 8;
     private static final int RAW_DATA = 9;
@@ -52,6 +53,7 @@ public final class TensorProto {
     private static final int DATA_LOCATION = 14;
 
     private final List<Long> shape = new ArrayList<>();
+    private final List<String> strings = new ArrayList<>();
     private String name = "";
     private int elementType;
     private boolean segmented;
@@ -86,7 +88,7 @@ public final class TensorProto {
         return read(in, Integer.MAX_VALUE);
     }
 
-    /** Writes the fields of a message, with the elements as raw data. */
+    /** Writes the fields of a message, with numbers as raw data. */
     public static void write(OutputStream stream, String name, Tensor tensor) throws IOException {
         // What precedes the data is a few hundred bytes at most, beside the name.
         if (tensor.byteSize() > Integer.MAX_VALUE - 1024L - 3L * name.length()) {
@@ -100,10 +102,18 @@ public final class TensorProto {
         if (!name.isEmpty()) {
             out.writeString(NAME, name);
         }
+        if (tensor.type() == DataType.STRING) {
+            for (String element : tensor.toStringArray()) {
+                out.writeString(STRING_DATA, element);
+            }
+            out.flush();
+            return;
+        }
+        MemorySegment data = Packing.pack(tensor);
         out.writeTag(RAW_DATA, WIRETYPE_LENGTH_DELIMITED);
-        out.writeUInt32NoTag((int) tensor.byteSize());
+        out.writeUInt32NoTag((int) data.byteSize());
         out.flush();
-        Transfers.write(tensor.data(), stream);
+        Transfers.write(data, stream);
     }
 
     /** Often empty, except for initialisers. */
@@ -116,7 +126,7 @@ public final class TensorProto {
         return elementType;
     }
 
-    /** What Weft cannot use, such as "element type float16"; null if it can use all of it. */
+    /** What Weft cannot use, such as "element type complex64"; null if it can use all of it. */
     public @Nullable String unsupported() {
         if (ElementTypes.dataType(elementType) == null) {
             return "element type " + ElementTypes.name(elementType);
@@ -136,18 +146,23 @@ public final class TensorProto {
         } catch (WeftException e) {
             throw fault(String.valueOf(e.getMessage()));
         }
-        if (external) {
+        if (type == DataType.STRING && (external || dataField == RAW_DATA)) {
+            throw fault("strings cannot be raw or external data");
+        } else if (external) {
             checkExternal(info);
         } else if (dataField == RAW_DATA) {
             long bytes = fileOffset >= 0 ? skippedBytes : values.position();
-            if (bytes != info.byteSize()) {
-                throw fault(info + " needs " + info.byteSize() + " bytes, but has " + bytes);
+            if (bytes != Packing.byteSize(info)) {
+                throw fault(info + " needs " + Packing.byteSize(info) + " bytes, but has " + bytes);
             }
         } else if (dataField != 0 && dataField != typedField(type)) {
             throw fault("its values are in a field that is not for " + type);
-        } else if (values.position() / valueBytes() != info.elementCount()) {
-            throw fault(
-                    info + " needs " + info.elementCount() + " values, but has " + values.position() / valueBytes());
+        } else {
+            long needed = Packing.isPacked(type) ? Packing.byteSize(info) : info.elementCount();
+            long given = strings.size() + (long) values.position() / valueBytes();
+            if (given != needed) {
+                throw fault(info + " needs " + needed + " values, but has " + given);
+            }
         }
         return info;
     }
@@ -159,9 +174,10 @@ public final class TensorProto {
         if (dataField != 0) {
             throw externalFault("its values are given twice");
         }
-        long bytes = length == null ? info.byteSize() : byteCount("length", length);
-        if (bytes != info.byteSize()) {
-            throw externalFault(info + " needs " + info.byteSize() + " bytes, but the length is " + bytes);
+        long needed = Packing.byteSize(info);
+        long bytes = length == null ? needed : byteCount("length", length);
+        if (bytes != needed) {
+            throw externalFault(info + " needs " + needed + " bytes, but the length is " + bytes);
         }
     }
 
@@ -183,7 +199,7 @@ public final class TensorProto {
         if (!external) {
             return null;
         }
-        long lengthBytes = info().byteSize();
+        long lengthBytes = Packing.byteSize(info());
         return new ExternalData(location, byteCount("offset", offset), lengthBytes);
     }
 
@@ -207,15 +223,24 @@ public final class TensorProto {
     /** A new tensor with the elements. The file may be null if {@link #fileOffset} is -1. */
     public Tensor toTensor(@Nullable FileChannel file) throws IOException {
         TensorInfo info = internalInfo();
+        if (info.type() == DataType.STRING) {
+            return strings();
+        }
         Tensor tensor = Tensor.zeros(info.type(), info.shapeArray());
         copyTo(tensor.data(), file);
+        Packing.spread(tensor);
         return tensor;
     }
 
-    /** Puts the elements at the start of the destination. The file may be null if {@link #fileOffset} is -1. */
+    /** The elements of a tensor of strings, which need no file. */
+    public Tensor strings() {
+        return Tensor.of(strings.toArray(new String[0]), info().shapeArray());
+    }
+
+    /** Puts numbers at the start of the destination, with their {@link Packing}. The file may be null if {@link #fileOffset} is -1. */
     public void copyTo(MemorySegment destination, @Nullable FileChannel file) throws IOException {
         TensorInfo info = internalInfo();
-        MemorySegment data = destination.asSlice(0, info.byteSize());
+        MemorySegment data = destination.asSlice(0, Packing.byteSize(info));
         int bytes = info.type().bytes();
         MemorySegment source = MemorySegment.ofArray(values.array());
         if (fileOffset >= 0) {
@@ -245,6 +270,10 @@ public final class TensorProto {
                 case FLOAT_DATA -> proto.readFloats(in, tag, WIRETYPE_FIXED32);
                 case DOUBLE_DATA -> proto.readFloats(in, tag, WIRETYPE_FIXED64);
                 case RAW_DATA -> proto.readRaw(expect(in, tag, WIRETYPE_LENGTH_DELIMITED), inlineRawBytes);
+                case STRING_DATA -> {
+                    proto.roomFor(STRING_DATA, 0);
+                    proto.strings.add(expect(in, tag, WIRETYPE_LENGTH_DELIMITED).readString());
+                }
                 case NAME ->
                     proto.name = expect(in, tag, WIRETYPE_LENGTH_DELIMITED).readString();
                 case DATA_TYPE ->
@@ -383,7 +412,8 @@ public final class TensorProto {
             case FLOAT64 -> DOUBLE_DATA;
             case INT64 -> INT64_DATA;
             case UINT32, UINT64 -> UINT64_DATA;
-            case BOOL, INT8, INT16, INT32, UINT8, UINT16 -> INT32_DATA;
+            case STRING -> STRING_DATA;
+            default -> INT32_DATA;
         };
     }
 

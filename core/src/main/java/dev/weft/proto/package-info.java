@@ -1,5 +1,5 @@
 /**
- * ONNX's TensorProto on protobuf's wire, shared by tensor files and the importer. Wire bytes come in and tensors go
+ * ONNX's element types, and its TensorProto on protobuf's wire, shared by tensor files and the importer. Wire bytes come in and tensors go
  * out, or the reverse. Nothing is allocated for a declared size until the data has been seen to be that long.
  */
 @NullMarked

@@ -91,13 +91,10 @@ final class BytecodeGenerator {
         heapRegister = builder.call(BUILTIN + "alloc_shape_heap", Argument.VM, builder.imm(heap.size()));
         List<Argument> arguments = new ArrayList<>(List.of(heapRegister));
         Set<Formula> bound = new HashSet<>();
+        List<TensorType> inputTypes = graph.inputTypes();
         for (int position = 0; position < graph.inputs().size(); position++) {
             arguments.add(builder.r(position));
-            match(
-                    arguments.getLast(),
-                    graph.inputs().get(position).type(),
-                    "input " + graph.inputName(position),
-                    bound);
+            match(arguments.getLast(), inputTypes.get(position), "input " + graph.inputName(position), bound);
         }
         List<Argument> pinned = new ArrayList<>();
         for (int position : boundary.pinnedValues().keySet()) {
@@ -109,7 +106,7 @@ final class BytecodeGenerator {
         builder.emitCall(DERIVE_SIZES, List.of(heapRegister));
         List<Argument> outputs = new ArrayList<>();
         for (Graph.Output output : graph.outputs()) {
-            TensorType type = output.node().type();
+            TensorType type = output.type();
             if (takesOutputs) {
                 outputs.add(builder.r(graph.inputs().size() + outputs.size()));
                 bound.addAll(type.shape());

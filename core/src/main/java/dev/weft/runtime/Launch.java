@@ -8,6 +8,7 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Origin;
 import dev.weft.profile.Job;
 import dev.weft.profile.Span;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.ReportingFunction;
 import dev.weft.vm.Shape;
@@ -145,7 +146,12 @@ final class Launch implements ReportingFunction {
     private MemorySegment buffer(@Nullable Object[] arguments, int position, long bytes) {
         Routine.Slot slot = routine.slots().get(argumentSlots.get(position));
         Tensor tensor = HostArguments.tensor(name, arguments, position);
-        if (tensor.type() != slot.type().element() || tensor.byteSize() != bytes) {
+        DataType element = slot.type().element();
+        // A kernel takes a type that is only stored as the integers that hold its bits.
+        boolean fits = tensor.type().isArithmetic()
+                ? tensor.type() == element
+                : element.isInteger() && tensor.type().bytes() == element.bytes();
+        if (!fits || tensor.byteSize() != bytes) {
             throw HostArguments.fault(
                     name, position, "must be " + slot.type() + " of " + bytes + " bytes, but is " + tensor);
         }

@@ -117,7 +117,14 @@ final class Npy {
         return matcher;
     }
 
+    private static boolean isNumPys(DataType type) {
+        return type.isArithmetic() || type == DataType.FLOAT16;
+    }
+
     private static String typeCode(DataType type) {
+        if (!isNumPys(type)) {
+            throw new WeftException("NumPy has no type " + type + "; write a .pb file, or convert the tensor");
+        }
         return (type == DataType.BOOL ? "b" : type.isFloat() ? "f" : type.isSigned() ? "i" : "u") + type.bytes();
     }
 
@@ -127,12 +134,12 @@ final class Npy {
             throw new WeftException("structured dtypes are not supported");
         }
         for (DataType type : DataType.values()) {
-            if (typeCode(type).equals(code)) {
+            if (isNumPys(type) && typeCode(type).equals(code)) {
                 return type;
             }
         }
         throw new WeftException("dtype '" + descr.group(1) + code + "' is not supported; the supported ones are "
-                + Arrays.toString(DataType.values()));
+                + Arrays.stream(DataType.values()).filter(Npy::isNumPys).toList());
     }
 
     private static long[] shape(String text) {

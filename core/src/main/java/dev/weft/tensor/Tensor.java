@@ -4,14 +4,19 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import dev.weft.WeftException;
 import dev.weft.memory.Storage;
+import dev.weft.proto.FloatFormat;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A dense, row-major, little-endian array off the heap. The garbage collector frees it. Its type and shape are fixed;
  * its elements can be written through {@link #data}. Tensors are compared by identity.
  *
- * <p>{@code Tensor.of(values)} makes a vector. An empty array passed as the shape means rank 0.
+ * <p>{@code Tensor.of(values)} makes a vector. An empty array passed as the shape means rank 0. A tensor of
+ * a type that Java lacks is made from values with {@link #to}, or from bits with {@link #reinterpret}. A tensor of
+ * strings holds them on the heap and cannot be changed.
  */
 public final class Tensor {
     private static final ValueLayout.OfByte BYTE = ValueLayout.JAVA_BYTE;
@@ -21,14 +26,23 @@ public final class Tensor {
     private static final ValueLayout.OfFloat FLOAT = ValueLayout.JAVA_FLOAT_UNALIGNED.withOrder(LITTLE_ENDIAN);
     private static final ValueLayout.OfDouble DOUBLE = ValueLayout.JAVA_DOUBLE_UNALIGNED.withOrder(LITTLE_ENDIAN);
     private static final long[] NO_AXES = {};
+    private static final Storage NO_BYTES = Storage.borrowed(MemorySegment.NULL);
 
     private final Storage storage;
     private final long byteOffset;
     private final DataType type;
     private final long[] shape;
     private final MemorySegment data;
+    private final String @Nullable [] strings;
 
     private Tensor(Storage storage, long byteOffset, DataType type, long[] shape) {
+        this(storage, byteOffset, type, shape, null);
+    }
+
+    private Tensor(Storage storage, long byteOffset, DataType type, long[] shape, String @Nullable [] strings) {
+        if (type == DataType.STRING && strings == null) {
+            throw new WeftException(describe(type, shape) + " cannot be made from bytes");
+        }
         long bytes = byteSizeOf(type, shape);
         if (byteOffset < 0 || bytes > storage.byteSize() - byteOffset) {
             throw new WeftException(describe(type, shape) + " needs " + bytes + " bytes at offset " + byteOffset
@@ -38,11 +52,17 @@ public final class Tensor {
         this.byteOffset = byteOffset;
         this.type = type;
         this.shape = shape;
+        this.strings = strings;
         this.data = storage.segment().asSlice(byteOffset, bytes);
     }
 
-    /** A tensor filled with zeros. */
+    /** A tensor filled with zeros, or with empty strings. */
     public static Tensor zeros(DataType type, long... shape) {
+        if (type == DataType.STRING) {
+            String[] empty = new String[arrayLength(type, shape)];
+            Arrays.fill(empty, "");
+            return of(empty, shape);
+        }
         return new Tensor(Storage.collected(byteSizeOf(type, shape)), 0, type, shape.clone());
     }
 
@@ -132,6 +152,22 @@ public final class Tensor {
         return tensor;
     }
 
+    /** A string vector with a copy of the values. */
+    public static Tensor of(String[] values) {
+        return of(values, values.length);
+    }
+
+    /** A string tensor with a copy of the values, in row-major order. None may be null. */
+    public static Tensor of(String[] values, long... shape) {
+        checkCount(values.length, DataType.STRING, shape);
+        String[] copy = values.clone();
+        int missing = Arrays.asList(copy).indexOf(null);
+        if (missing >= 0) {
+            throw new WeftException("element " + missing + " of " + describe(DataType.STRING, shape) + " is null");
+        }
+        return new Tensor(NO_BYTES, 0, DataType.STRING, shape.clone(), copy);
+    }
+
     /** A float32 tensor of rank 0. */
     public static Tensor scalar(float value) {
         return of(new float[] {value}, NO_AXES);
@@ -195,41 +231,100 @@ public final class Tensor {
     }
 
     public long elementCount() {
-        return data.byteSize() / type.bytes();
+        return strings != null ? strings.length : data.byteSize() >> Integer.numberOfTrailingZeros(type.bytes());
     }
 
     public long byteSize() {
         return data.byteSize();
     }
 
-    /** Exactly this tensor's bytes, not a copy. */
+    /** Exactly this tensor's bytes, not a copy. Strings have none to give. */
     public MemorySegment data() {
+        if (strings != null) {
+            throw notNumbers();
+        }
         storage.checkLive();
         return data;
     }
 
     /** A view of the same elements under another shape. */
     public Tensor reshape(long... newShape) {
-        if (byteSizeOf(type, newShape) != byteSize()) {
+        if (elementCountOf(type, newShape) != elementCount()) {
             throw new WeftException("cannot reshape " + this + " to " + describe(type, newShape));
         }
-        return new Tensor(storage, byteOffset, type, newShape.clone());
+        return new Tensor(storage, byteOffset, type, newShape.clone(), strings);
     }
 
     /** A view of an integer tensor's bits as the unsigned type of the same width. */
     public Tensor asUnsigned() {
-        DataType unsigned = switch (type) {
-            case INT8, UINT8 -> DataType.UINT8;
-            case INT16, UINT16 -> DataType.UINT16;
-            case INT32, UINT32 -> DataType.UINT32;
-            case INT64, UINT64 -> DataType.UINT64;
-            case BOOL, FLOAT32, FLOAT64 -> throw new WeftException(type + " has no unsigned form");
-        };
-        return new Tensor(storage, byteOffset, unsigned, shape);
+        return reinterpret(
+                switch (type) {
+                    case INT8, UINT8 -> DataType.UINT8;
+                    case INT16, UINT16 -> DataType.UINT16;
+                    case INT32, UINT32 -> DataType.UINT32;
+                    case INT64, UINT64 -> DataType.UINT64;
+                    case INT4, UINT4 -> DataType.UINT4;
+                    case INT2, UINT2 -> DataType.UINT2;
+                    default -> throw new WeftException(type + " has no unsigned form");
+                });
+    }
+
+    /** A view of the same bytes as another numeric type whose elements have as many, such as int16 as float16. */
+    public Tensor reinterpret(DataType other) {
+        if (other == type) {
+            return this;
+        }
+        // Kernels count on a bool being 0 or 1.
+        if (other.bytes() != type.bytes() || other == DataType.BOOL) {
+            throw new WeftException("cannot reinterpret " + this + " as " + other);
+        }
+        return new Tensor(storage, byteOffset, other, shape);
+    }
+
+    /**
+     * A copy in another numeric type. A float is the nearest one; what is too large becomes infinity, or NaN in a type
+     * without that. An integer is the low bits of {@link #getLong}, and a bool says whether the element differs from 0.
+     */
+    public Tensor to(DataType other) {
+        if (other == type) {
+            return copy();
+        }
+        if (other == DataType.STRING || type == DataType.STRING) {
+            throw new WeftException("cannot convert " + this + " to " + other);
+        }
+        Tensor result = zeros(other, shape);
+        for (long i = 0; i < elementCount(); i++) {
+            switch (other) {
+                case FLOAT32 -> result.data.setAtIndex(FLOAT, i, (float) getDouble(i));
+                case FLOAT64 -> result.data.setAtIndex(DOUBLE, i, getDouble(i));
+                case BOOL -> result.setBits(i, getDouble(i) != 0 ? 1 : 0);
+                default ->
+                    result.setBits(
+                            i, other.isFloat() ? FloatFormat.of(other).encode(getDouble(i)) : wrap(other, getLong(i)));
+            }
+        }
+        return result;
+    }
+
+    private void setBits(long flatIndex, long bits) {
+        switch (type.bytes()) {
+            case Byte.BYTES -> data.set(BYTE, flatIndex, (byte) bits);
+            case Short.BYTES -> data.setAtIndex(SHORT, flatIndex, (short) bits);
+            case Integer.BYTES -> data.setAtIndex(INT, flatIndex, (int) bits);
+            default -> data.setAtIndex(LONG, flatIndex, bits);
+        }
+    }
+
+    private static long wrap(DataType integer, long value) {
+        int unused = Long.SIZE - integer.bits();
+        return integer.isSigned() ? (value << unused) >> unused : (value << unused) >>> unused;
     }
 
     /** An equal tensor with memory of its own. */
     public Tensor copy() {
+        if (strings != null) {
+            return of(strings, shape);
+        }
         Tensor copy = zeros(type, shape);
         copy.data.copyFrom(data());
         return copy;
@@ -243,6 +338,10 @@ public final class Tensor {
         }
         if (type == DataType.FLOAT64) {
             return data().getAtIndex(DOUBLE, flatIndex);
+        }
+        if (type.isFloat()) {
+            int code = type.bytes() == 1 ? data().get(BYTE, flatIndex) : data().getAtIndex(SHORT, flatIndex);
+            return FloatFormat.of(type).decode(code & ((1 << type.bits()) - 1));
         }
         long value = getLong(flatIndex);
         // Halving brings a uint64 into range; keeping its lowest bit keeps the rounding right.
@@ -261,8 +360,32 @@ public final class Tensor {
             case INT32 -> data().getAtIndex(INT, flatIndex);
             case UINT32 -> Integer.toUnsignedLong(data().getAtIndex(INT, flatIndex));
             case INT64, UINT64 -> data().getAtIndex(LONG, flatIndex);
-            case FLOAT32, FLOAT64 -> (long) getDouble(flatIndex);
+            case INT4, UINT4, INT2, UINT2 -> wrap(type, data().get(BYTE, flatIndex));
+            case STRING -> throw notNumbers();
+            default -> (long) getDouble(flatIndex);
         };
+    }
+
+    /** The element of a string tensor at a row-major position. */
+    public String getString(long flatIndex) {
+        checkIndex(flatIndex);
+        return strings()[(int) flatIndex];
+    }
+
+    /** A copy of the elements of a string tensor. */
+    public String[] toStringArray() {
+        return strings().clone();
+    }
+
+    private String[] strings() {
+        if (strings == null) {
+            throw new WeftException(this + " holds numbers, not strings");
+        }
+        return strings;
+    }
+
+    private WeftException notNumbers() {
+        return new WeftException(this + " holds strings, not numbers");
     }
 
     /** A copy of the elements, converted as by {@link #getDouble} and a cast. */
@@ -359,8 +482,9 @@ public final class Tensor {
     }
 
     /** Empty axes are left out of the overflow check, so that the strides of an empty tensor fit a long too. */
-    static long byteSizeOf(DataType type, long[] shape) {
-        long bytes = type.bytes();
+    static long elementCountOf(DataType type, long[] shape) {
+        int unit = Math.max(type.bytes(), 1);
+        long bytes = unit;
         boolean empty = false;
         for (long size : shape) {
             if (size < 0) {
@@ -373,7 +497,11 @@ public final class Tensor {
                 bytes *= size;
             }
         }
-        return empty ? 0 : bytes;
+        return empty ? 0 : bytes / unit;
+    }
+
+    static long byteSizeOf(DataType type, long[] shape) {
+        return elementCountOf(type, shape) * type.bytes();
     }
 
     static String describe(DataType type, long[] shape) {
@@ -385,24 +513,33 @@ public final class Tensor {
     }
 
     private static Tensor holding(int valueCount, DataType type, long[] shape) {
-        long needed = byteSizeOf(type, shape) / type.bytes();
-        if (needed != valueCount) {
-            throw new WeftException(describe(type, shape) + " needs " + needed + " values, but got " + valueCount);
-        }
+        checkCount(valueCount, type, shape);
         return zeros(type, shape);
     }
 
+    private static void checkCount(int valueCount, DataType type, long[] shape) {
+        long needed = elementCountOf(type, shape);
+        if (needed != valueCount) {
+            throw new WeftException(describe(type, shape) + " needs " + needed + " values, but got " + valueCount);
+        }
+    }
+
     private void checkIndex(long flatIndex) {
-        if (flatIndex < 0 || flatIndex >= data.byteSize() >> Integer.numberOfTrailingZeros(type.bytes())) {
+        if (flatIndex < 0 || flatIndex >= elementCount()) {
             throw new WeftException(this + " has no element " + flatIndex);
         }
     }
 
     private int arrayLength() {
+        return arrayLength(type, shape);
+    }
+
+    private static int arrayLength(DataType type, long[] shape) {
+        long count = elementCountOf(type, shape);
         // The JVM keeps a few words of the largest length for the array's header.
-        if (elementCount() > Integer.MAX_VALUE - 8) {
-            throw new WeftException(this + " has too many elements for a Java array; use data()");
+        if (count > Integer.MAX_VALUE - 8) {
+            throw new WeftException(describe(type, shape) + " has too many elements for a Java array; use data()");
         }
-        return (int) elementCount();
+        return (int) count;
     }
 }

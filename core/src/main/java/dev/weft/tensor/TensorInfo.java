@@ -45,7 +45,7 @@ public record TensorInfo(DataType type, List<Long> shape) {
     }
 
     public long elementCount() {
-        return byteSize() / type.bytes();
+        return Tensor.elementCountOf(type, shapeArray());
     }
 
     public long byteSize() {

@@ -104,7 +104,7 @@ final class ModelText {
     }
 
     private static int code(String type) {
-        return type.equals("float16") ? 10 : ElementTypes.code(DataType.valueOf(type.toUpperCase(Locale.ROOT)));
+        return type.equals("complex64") ? 14 : ElementTypes.code(DataType.valueOf(type.toUpperCase(Locale.ROOT)));
     }
 
     private void node(List<String> words) {

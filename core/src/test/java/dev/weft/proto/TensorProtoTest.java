@@ -47,7 +47,7 @@ class TensorProtoTest {
     @Test
     void unsupportedPartsAreNamed() throws IOException {
         assertThat(parse("1001 1a00").unsupported()).isEqualTo("data in segments");
-        assertThat(parse("1008 320141").unsupported()).isEqualTo("element type string");
+        assertThat(parse("100e").unsupported()).isEqualTo("element type complex64");
         assertThat(parse("1063").unsupported()).isEqualTo("element type number 99");
         for (DataType type : DataType.values()) {
             assertThat(ElementTypes.name(ElementTypes.code(type))).isEqualTo(type.toString());

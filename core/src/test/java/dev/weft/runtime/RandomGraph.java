@@ -26,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /**
  * A seeded graph of a few comprehensions, with its inputs: fixed and symbolic sizes from 0 up, every type and reducer,
@@ -35,6 +36,9 @@ import java.util.Random;
  * can be compared exactly.
  */
 final class RandomGraph {
+    private static final List<DataType> TYPES =
+            Stream.of(DataType.values()).filter(DataType::isArithmetic).toList();
+
     private static final int[] EXTENTS = {0, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 13, 16, 17, 31, 33, 48, 64, 67, 130};
     private static final int MOST_POINTS = 6000;
 
@@ -54,7 +58,7 @@ final class RandomGraph {
 
     RandomGraph(long seed) {
         random = new Random(seed * 0x9E3779B97F4A7C15L);
-        usualType = chance(55) ? FLOAT32 : chance(30) ? FLOAT64 : pick(List.of(DataType.values()));
+        usualType = chance(55) ? FLOAT32 : chance(30) ? FLOAT64 : pick(TYPES);
         for (int number = 0; number < 5; number++) {
             extents.add(newExtent());
         }
@@ -98,7 +102,7 @@ final class RandomGraph {
         int reducedCount = chance(45) ? 0 : Math.min(domain.size(), chance(75) ? 1 : 2);
         List<Formula> shape = domain.subList(0, domain.size() - reducedCount);
         List<Formula> reduced = domain.subList(shape.size(), domain.size());
-        DataType type = chance(80) ? usualType : pick(List.of(DataType.values()));
+        DataType type = chance(80) ? usualType : pick(TYPES);
         if (reducedCount == 0) {
             Expr body =
                     chance(15) ? leaf(type) : chance(15) && !domain.isEmpty() ? pieces(type, 3) : expression(type, 3);
@@ -196,10 +200,10 @@ final class RandomGraph {
             return leaf(type);
         }
         if (chance(12)) {
-            return expression(pick(List.of(DataType.values())), depth - 1).cast(type);
+            return expression(pick(TYPES), depth - 1).cast(type);
         }
         if (type == BOOL && chance(70)) {
-            DataType compared = chance(70) ? usualType : pick(List.of(DataType.values()));
+            DataType compared = chance(70) ? usualType : pick(TYPES);
             Operator comparison = pick(List.of(Operator.LESS, Operator.LESS_EQUAL, Operator.EQUAL, Operator.NOT_EQUAL));
             return Expr.apply(comparison, expression(compared, depth - 1), expression(compared, depth - 1));
         }

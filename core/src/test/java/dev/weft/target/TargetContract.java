@@ -57,7 +57,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void operatorsAgreeWithScalars(DataType from) {
         for (Operator operator : Operator.values()) {
             for (DataType to : resultTypes(operator, from)) {
@@ -72,7 +72,7 @@ public abstract class TargetContract {
 
     private static List<DataType> resultTypes(Operator operator, DataType from) {
         return Arrays.stream(DataType.values())
-                .filter(to -> operator.accepts(from))
+                .filter(to -> to.isArithmetic() && operator.accepts(from))
                 .filter(to -> switch (operator) {
                     case CAST -> true;
                     case REINTERPRET -> from.bytes() >= 4 && to.bytes() == from.bytes();
@@ -217,7 +217,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void broadcastsAndFoldsCoverEveryLane(DataType type) {
         long[] edges = EdgeValues.of(type);
         for (int lanes : vectorLaneCounts(type)) {
@@ -287,7 +287,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void maskedAccessesStopAtEitherEdgeOfMemory(DataType type) {
         long[] edges = EdgeValues.of(type);
         IntToLongFunction element = i -> edges[(i + 1) % edges.length];
@@ -329,7 +329,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void maskedStoresLeaveTheirGapsAlone(DataType type) {
         long[] edges = EdgeValues.of(type);
         for (int lanes : vectorLaneCounts(type)) {
@@ -351,7 +351,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void maskedScalarLoadsTouchNothing(DataType type) {
         HandKernel k = new HandKernel();
         k.loop(
@@ -372,7 +372,7 @@ public abstract class TargetContract {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void stridedLoadsTakeAnyStride(DataType type) {
         long[] edges = EdgeValues.of(type);
         IntToLongFunction element = i -> edges[(i + 1) % edges.length];

@@ -45,7 +45,7 @@ class TensorFilesTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void readsEveryLayoutThatNumpyAndOnnxWrite(DataType type) {
         long[] expected = LongStream.range(0, 24)
                 .map(i -> type == DataType.BOOL ? Math.min(i, 1) : i)
@@ -58,7 +58,7 @@ class TensorFilesTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @EnumSource(to = "FLOAT64")
     void writesTheBytesThatNumpyWrites(DataType type) {
         Path original = fixtures.resolve(type + "-C-little.npy");
         TensorFiles.write(folder.resolve("x.npy"), TensorFiles.read(original));
@@ -112,9 +112,11 @@ class TensorFilesTest {
 
     @Test
     void refusalsNameTheFileAndTheCause() throws IOException {
-        refused(fixtures.resolve("float16.npy"), "dtype '<f2' is not supported");
+        refused(npy("{'descr': '<c8', 'fortran_order': False, 'shape': (0,)}", ""), "dtype '<c8' is not supported");
         refused(fixtures.resolve("structured.npy"), "structured dtypes are not supported");
-        refused(fixtures.resolve("float16.pb"), "tensor \"half\": element type float16 is not supported");
+        refused(
+                Files.write(folder.resolve("complex.pb"), new byte[] {0x10, 14}),
+                "element type complex64 is not supported");
         refused(folder.resolve("absent.npy"), "no such file");
         refused(folder, "not a regular file");
         refused(Files.writeString(folder.resolve("text.npy"), "some text"), "not a .npy file");

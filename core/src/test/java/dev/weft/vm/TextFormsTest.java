@@ -136,7 +136,8 @@ class TextFormsTest {
         b.declareFunction(names.getLast(), FunctionInfo.Kind.VM_FUNCTION);
         for (String name : names) {
             b.beginFunction(name, 2, List.of(randomName(random), randomName(random)));
-            DataType type = List.of(DataType.values()).get(random.nextInt(DataType.values().length));
+            DataType type = List.of(DataType.values())
+                    .get(random.nextInt(List.of(DataType.values()).indexOf(DataType.STRING)));
             Tensor tensor =
                     Tensor.zeros(type, random.longs(random.nextInt(3), 0, 4).toArray());
             tensor.data().fill((byte) random.nextInt(type == DataType.BOOL ? 2 : 256));

@@ -6,8 +6,11 @@ import dev.weft.graph.ConstantData;
 import dev.weft.io.OpenFile;
 import dev.weft.memory.Transfers;
 import dev.weft.proto.ExternalData;
+import dev.weft.proto.Packing;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import dev.weft.tensor.TensorInfo;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
@@ -90,6 +93,12 @@ public final class ModelFile implements AutoCloseable {
             constants.put(tensor, data);
         }
         return data;
+    }
+
+    /** A new tensor with the elements, of any type. */
+    public Tensor tensor(TensorProto tensor) {
+        TensorInfo info = tensor.info();
+        return info.type() == DataType.STRING ? tensor.strings() : Packing.unpack(info, data(tensor)::copyTo);
     }
 
     private Stored locate(TensorProto tensor) {

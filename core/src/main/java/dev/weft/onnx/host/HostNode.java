@@ -9,15 +9,13 @@ import org.jspecify.annotations.Nullable;
 
 /** A node that fits its signature, with the version of its domain and the file that holds its tensors. */
 public record HostNode(NodeProto proto, long opset, ModelFile file) {
-    /** The numbers of a tensor attribute, or null if the node lacks it. */
+    /** The elements of a tensor attribute, or null if the node lacks it. */
     public @Nullable Tensor tensor(String name) {
         Attribute attribute = proto.attribute(name);
         TensorProto stored = attribute == null ? null : attribute.tensor();
         if (stored == null) {
             return null;
         }
-        Tensor tensor = Tensor.zeros(stored.info().type(), stored.info().shapeArray());
-        file.data(stored).copyTo(tensor.data());
-        return tensor;
+        return file.tensor(stored);
     }
 }

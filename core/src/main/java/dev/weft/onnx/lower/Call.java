@@ -218,7 +218,7 @@ public final class Call {
     /** Refuses a value for its element type unless that is valid. */
     public Value require(Value value, boolean valid) {
         if (!valid) {
-            throw fail("it is not defined on " + value.element());
+            throw fail("it is not defined on " + value.logical());
         }
         return value;
     }
@@ -291,12 +291,28 @@ public final class Call {
         return step.map(Expr.apply(operation, step.read(value)));
     }
 
+    /** To an arithmetic type, this converts the carrier. To another it rounds, and gives the logical type. */
     public Value cast(Value value, DataType type) {
-        if (value.element() == type) {
+        if (value.element() == type || value.isExactly(type)) {
             return value;
         }
         Step step = step(value.shape());
-        return step.map(step.read(value).cast(type));
+        Value result = step.map(NarrowTypes.convert(step.read(value), type, true));
+        return type.isArithmetic() ? result : result.as(type);
+    }
+
+    /** The same bits as another numeric type of the same width. */
+    public Value reinterpret(Value value, DataType type) {
+        Value bits = emitter.encode(value);
+        DataType storage = NarrowTypes.storage(type);
+        if (bits.element() != storage) {
+            Step step = step(value.shape());
+            bits = step.map(
+                    type.bytes() >= 4
+                            ? step.read(bits).reinterpret(storage)
+                            : step.read(bits).cast(storage));
+        }
+        return emitter.decode(bits, type);
     }
 
     /** Refuses a result whose size cannot be counted, and asks for numbers where a formula has grown out of hand. */
@@ -308,7 +324,14 @@ public final class Call {
             }
             bytes = Math.multiplyExact(bytes, extent.isConstant() ? Math.max(extent.constant(), 1) : 1);
         }
-        return value;
+        List<Value> inputs = new ArrayList<>();
+        for (String name : node.inputs()) {
+            Value input = values.get(name);
+            if (input != null) {
+                inputs.add(input);
+            }
+        }
+        return value.typedBy(inputs);
     }
 
     /** An error that names the node and its inputs' types. */
@@ -324,7 +347,7 @@ public final class Call {
                 message.append(shown++ == 0 ? "; given \"" : ", \"")
                         .append(name)
                         .append("\" ")
-                        .append(value.type());
+                        .append(value.logicalType());
             }
         }
         return new WeftException(node.origin().describe(message.toString()));

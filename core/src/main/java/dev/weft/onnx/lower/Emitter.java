@@ -7,15 +7,18 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
+import dev.weft.graph.Operator;
 import dev.weft.graph.Origin;
 import dev.weft.graph.Scalars;
 import dev.weft.graph.TensorType;
 import dev.weft.onnx.file.ModelFile;
+import dev.weft.proto.Packing;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.TensorInfo;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -31,10 +34,24 @@ public final class Emitter {
         }
     }
 
+    /** A narrow constant that is widened to its carrier as it is read. */
+    private record Widened(TensorInfo info, ConstantData stored) implements ConstantData {
+        @Override
+        public void copyTo(MemorySegment destination) {
+            destination.copyFrom(Packing.unpack(info, stored::copyTo)
+                    .to(NarrowTypes.carrier(info.type()))
+                    .data());
+        }
+    }
+
+    /** From this many elements on a narrow weight stays narrow. Biases and scales are read too often for that. */
+    private static final int SMALLEST_KEPT_NARROW = 1 << 14;
+
     public final Sizes sizes;
     final List<Node> inputs = new ArrayList<>();
     private final GraphBuilder builder;
     private final ModelFile file;
+    private final Map<String, Long> stringNumbers = new LinkedHashMap<>();
     private Origin origin = new Origin.OnnxNode("", "Constant", 0);
 
     /** The aliases gain each symbol that is found to equal another symbol or a number. */
@@ -42,6 +59,7 @@ public final class Emitter {
         this.builder = builder;
         this.file = file;
         this.sizes = new Sizes(builder, aliases);
+        builder.at(origin);
     }
 
     /** Sets the origin of what follows. */
@@ -50,9 +68,34 @@ public final class Emitter {
         builder.at(next);
     }
 
+    /** An input of the graph. Strings are given as their int32 numbers, which continue those of {@link #strings}. */
     public Value input(String name, TensorType type) {
-        inputs.add(builder.input(name, type));
-        return Value.of(inputs.getLast());
+        inputs.add(builder.input(name, storage(type), declared(type.element())));
+        return decode(Value.of(inputs.getLast()), type.element());
+    }
+
+    /** Makes a value an output of the graph, of its logical type. Strings leave as their numbers. */
+    public void output(String name, Value value) {
+        builder.output(name, node(encode(value)), declared(value.logical()));
+    }
+
+    private static DataType declared(DataType logical) {
+        return logical == DataType.STRING ? NarrowTypes.storage(logical) : logical;
+    }
+
+    /** The distinct strings in the constants so far. In the graph each is its position in this list. */
+    public List<String> strings() {
+        return List.copyOf(stringNumbers.keySet());
+    }
+
+    /** A tensor with these strings. */
+    public Value strings(List<Formula> shape, List<String> elements) {
+        List<Long> numbers = new ArrayList<>(elements.size());
+        for (String element : elements) {
+            stringNumbers.putIfAbsent(element, (long) stringNumbers.size());
+            numbers.add(stringNumbers.get(element));
+        }
+        return constant(new TensorType(DataType.STRING, shape), numbers);
     }
 
     /** Float initialisers stay named constants however small they are, since training may change them. */
@@ -62,36 +105,94 @@ public final class Emitter {
 
     Value constant(String name, TensorProto tensor) {
         TensorInfo info = tensor.info();
+        if (info.type() == DataType.STRING) {
+            return strings(typeOf(info).shape(), List.of(tensor.strings().toStringArray()));
+        }
         if (info.elementCount() > Value.MAXIMUM_KNOWN) {
             return stored(name, tensor);
         }
-        MemorySegment data = MemorySegment.ofArray(new byte[(int) info.byteSize()]);
-        file.data(tensor).copyTo(data);
+        MemorySegment data = file.tensor(tensor).data();
         List<Long> bits = new ArrayList<>();
-        for (long element = 0; element < data.byteSize() / info.type().bytes(); element++) {
+        for (long element = 0; element < info.elementCount(); element++) {
             bits.add(Scalars.load(data, info.type(), element));
         }
         return constant(typeOf(info), bits);
     }
 
-    /** A tensor with these elements, as {@link Scalars} holds them. */
+    /** A tensor with these elements, as {@link Scalars#load} gives them. */
     public Value constant(TensorType type, List<Long> bits) {
+        TensorType storage = storage(type);
         if (bits.size() > Value.MAXIMUM_KNOWN) {
-            return Value.of(builder.constant("", type, new Literals(type.element(), bits)));
+            return decode(
+                    Value.of(builder.constant("", storage, new Literals(storage.element(), bits))), type.element());
         }
         List<Expr> elements = new ArrayList<>(bits.size());
         for (long value : bits) {
-            elements.add(new Expr.Literal(type.element(), value));
+            elements.add(new Expr.Literal(storage.element(), value));
         }
-        return known(type, elements);
+        return decode(known(storage, elements), type.element());
     }
 
     private Value stored(String name, TensorProto tensor) {
-        return Value.of(builder.constant(name, typeOf(tensor.info()), file.data(tensor)));
+        TensorInfo info = tensor.info();
+        TensorType type = typeOf(info);
+        ConstantData data = file.data(tensor);
+        if (!info.type().isArithmetic() && info.elementCount() < SMALLEST_KEPT_NARROW) {
+            TensorType wide = new TensorType(NarrowTypes.carrier(info.type()), type.shape());
+            return Value.of(builder.constant(name, wide, new Widened(info, data)))
+                    .as(info.type());
+        }
+        if (!Packing.isPacked(info.type())) {
+            return decode(Value.of(builder.constant(name, storage(type), data)), info.type());
+        }
+        Node packed =
+                builder.constant(name, new TensorType(DataType.UINT8, Formula.listOf(Packing.byteSize(info))), data);
+        Formula perByte = Formula.of(Byte.SIZE / info.type().bits());
+        Formula flat = flatIndex(type);
+        Expr shift =
+                Expr.of(DataType.INT32, flat.modulo(perByte).times(info.type().bits()));
+        Expr shared =
+                Expr.read(DataType.UINT8, 0, List.of(flat.dividedBy(perByte))).cast(DataType.INT32);
+        Expr code = Expr.apply(Operator.SHIFT_RIGHT, shared, shift);
+        return Value.of(builder.map(List.of(packed), type.shape(), NarrowTypes.decode(code, info.type())))
+                .as(info.type());
+    }
+
+    /** The values that these bits, of the type's storage, stand for. */
+    Value decode(Value bits, DataType type) {
+        if (type.isArithmetic() || type == DataType.STRING) {
+            return bits.as(type);
+        }
+        Value values = map(bits, NarrowTypes.decode(element(bits), type));
+        return values.with(type, new Value.Encoded(type, bits));
+    }
+
+    /** The bits of a value in its logical type. */
+    Value encode(Value value) {
+        Value.Encoded encoded = value.encoded();
+        if (value.logical().isArithmetic() || value.logical() == DataType.STRING) {
+            return value;
+        }
+        // The unused bits of a caller's bytes may hold anything, and are not passed on.
+        return encoded != null && encoded.type() == value.logical() && !Packing.isPacked(encoded.type())
+                ? encoded.bits()
+                : map(value, NarrowTypes.encode(element(value), value.logical()));
+    }
+
+    private static Expr element(Value value) {
+        return Expr.read(value.element(), 0, Formula.indices(value.rank()));
+    }
+
+    private Value map(Value value, Expr body) {
+        return comprehension(List.of(value), value.shape(), new Op.Comprehension(List.of(), null, body));
     }
 
     private static TensorType typeOf(TensorInfo info) {
         return new TensorType(info.type(), Formula.listOf(info.shapeArray()));
+    }
+
+    private static TensorType storage(TensorType type) {
+        return new TensorType(NarrowTypes.storage(type.element()), type.shape());
     }
 
     Value known(TensorType type, List<Expr> elements) {
@@ -102,10 +203,12 @@ public final class Emitter {
         if (source.shape().equals(shape)) {
             return source;
         }
-        if (source.elements != null && Value.count(shape, Value.MAXIMUM_KNOWN) == source.elements.size()) {
-            return known(new TensorType(source.element(), shape), source.elements);
-        }
-        return Value.of(builder.reshape(node(source), shape));
+        Value.Encoded encoded = source.encoded();
+        Value reshaped = source.elements != null && Value.count(shape, Value.MAXIMUM_KNOWN) == source.elements.size()
+                ? known(new TensorType(source.element(), shape), source.elements)
+                : Value.of(builder.reshape(node(source), shape));
+        return reshaped.like(
+                source, encoded == null ? null : new Value.Encoded(encoded.type(), reshape(encoded.bits(), shape)));
     }
 
     Value comprehension(List<Value> operands, List<Formula> shape, Op.Comprehension op) {
@@ -140,15 +243,20 @@ public final class Emitter {
         if (bits.size() == elements.size()) {
             return builder.constant("", type, new Literals(type.element(), bits));
         }
-        Formula flat = Formula.ZERO;
-        for (int axis = 0; axis < type.rank(); axis++) {
-            flat = flat.times(type.extent(axis)).plus(Formula.index(axis));
-        }
+        Formula flat = flatIndex(type);
         Expr body = elements.getLast();
         for (int element = elements.size() - 2; element >= 0; element--) {
             Expr reached = Expr.of(flat).lessThan(Expr.integer(DataType.INT64, element + 1L));
             body = Expr.select(reached, elements.get(element), body);
         }
         return builder.map(List.of(), type.shape(), body);
+    }
+
+    private static Formula flatIndex(TensorType type) {
+        Formula flat = Formula.ZERO;
+        for (int axis = 0; axis < type.rank(); axis++) {
+            flat = flat.times(type.extent(axis)).plus(Formula.index(axis));
+        }
+        return flat;
     }
 }

@@ -54,12 +54,21 @@ public final class Step {
     /** A read whose subscripts are in range by construction. */
     public Expr read(Value value, List<Formula> subscripts) {
         Expr splat = value.splat();
-        return splat != null ? splat : Expr.read(value.element(), position(value), subscripts);
+        if (splat != null) {
+            return splat;
+        }
+        Value.Encoded weight = value.storedWeight();
+        return weight != null
+                ? NarrowTypes.decode(read(weight.bits(), subscripts), weight.type())
+                : Expr.read(value.element(), position(value), subscripts);
     }
 
     /** A read with subscripts that may depend on data. */
     public Expr gather(Value value, List<Expr> subscripts) {
-        return new Expr.Read(value.element(), position(value), subscripts);
+        Value.Encoded encoded = value.encoded();
+        return encoded != null
+                ? NarrowTypes.decode(gather(encoded.bits(), subscripts), encoded.type())
+                : new Expr.Read(value.element(), position(value), subscripts);
     }
 
     private int position(Value value) {

@@ -17,7 +17,7 @@ enum Generator implements OnnxOperator {
     Constant("1: value=tensor! 11: value=tensor"
             + " 12: value=tensor value_float=float value_floats=floats value_int=int value_ints=ints"),
     ConstantOfShape("9: shape value=tensor"),
-    Range("11: start limit delta"),
+    Range("11: start limit delta 27: start limit delta stash_type=int"),
     Shape("1: data 15: data start=int end=int"),
     Size("1: data");
 
@@ -55,7 +55,11 @@ enum Generator implements OnnxOperator {
 
     private static Value filled(Call call) throws Underdetermined {
         Step step = call.step(call.extents("shape"));
-        return step.map(call.has("value") ? step.read(call.scalar("value")) : Expr.number(DataType.FLOAT32, 0));
+        if (!call.has("value")) {
+            return step.map(Expr.number(DataType.FLOAT32, 0));
+        }
+        Value value = call.scalar("value");
+        return step.map(step.read(value)).as(value.logical());
     }
 
     private static Value shape(Call call, Value data) {
@@ -75,6 +79,9 @@ enum Generator implements OnnxOperator {
         call.requireSameType(start, limit);
         call.requireSameType(start, delta);
         DataType type = start.element();
+        if (!start.logical().isArithmetic() && call.node().integer("stash_type", 1) != 1) {
+            throw call.fail("stash_type must be 1, for float32");
+        }
         if (type.isFloat()) {
             double count = Math.ceil((number(call, limit) - number(call, start)) / number(call, delta));
             if (!Double.isFinite(count)) {

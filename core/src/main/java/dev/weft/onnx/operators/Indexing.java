@@ -39,7 +39,7 @@ enum Indexing implements OnnxOperator {
                     case Gather -> gather(call, first, indices(call));
                     case GatherElements -> gatherElements(call, first, indices(call));
                     case GatherND -> gatherSlices(call, first, indices(call));
-                    case OneHot -> oneHot(call, first);
+                    case OneHot -> oneHot(call, first).as(call.input(2).logical());
                 });
     }
 

@@ -6,11 +6,13 @@ import dev.weft.graph.Operator;
 import dev.weft.graph.Reducer;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.lower.Call;
+import dev.weft.onnx.lower.NarrowTypes;
 import dev.weft.onnx.lower.Step;
 import dev.weft.onnx.lower.Value;
 import dev.weft.proto.ElementTypes;
 import dev.weft.tensor.DataType;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Operators that scale elements by a statistic of their row. */
@@ -34,7 +36,8 @@ enum Normalization implements OnnxOperator {
     @Override
     public @Nullable String unsupported(NodeProto node) {
         long stash = node.integer("stash_type", 1);
-        return stash == 1 || stash == ElementTypes.code(DataType.FLOAT64) ? null : "stash_type=" + stash;
+        DataType type = ElementTypes.dataType(Math.clamp(stash, 0, Integer.MAX_VALUE));
+        return type != null && type.isFloat() && type.bytes() > 1 ? null : "stash_type=" + stash;
     }
 
     @Override
@@ -64,7 +67,8 @@ enum Normalization implements OnnxOperator {
 
     private List<Value> normalize(Call call, Value input) {
         NodeProto node = call.node();
-        Value x = call.cast(input, node.integer("stash_type", 1) == 1 ? DataType.FLOAT32 : DataType.FLOAT64);
+        DataType stash = Objects.requireNonNull(ElementTypes.dataType((int) node.integer("stash_type", 1)));
+        Value x = call.cast(input, NarrowTypes.carrier(stash));
         Axes row = Axes.of(x, Axes.from(call.axis(node.integer("axis", -1), x.rank()), x), true);
         Value mean = this == LayerNormalization ? row.mean(call, x) : null;
         Value centred = mean == null ? x : call.apply(Operator.SUBTRACT, x, mean);
@@ -79,7 +83,7 @@ enum Normalization implements OnnxOperator {
         Value y = onto(
                 call, Operator.MULTIPLY, mean == null ? call.cast(normalized, scale.element()) : normalized, scale);
         y = call.has("B") ? onto(call, Operator.ADD, y, call.get("B")) : y;
-        return mean == null ? List.of(y) : List.of(y, mean, inverse);
+        return mean == null ? List.of(y.as(scale.logical())) : List.of(y, mean.as(stash), inverse.as(stash));
     }
 
     /** Only the parameter is broadcast. */

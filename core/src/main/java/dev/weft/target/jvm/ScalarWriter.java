@@ -316,6 +316,7 @@ final class ScalarWriter {
             case INT64, UINT64 -> TypeKind.LONG;
             case FLOAT32 -> TypeKind.FLOAT;
             case FLOAT64 -> TypeKind.DOUBLE;
+            default -> throw new IllegalStateException(type + " is not arithmetic");
         };
     }
 
