@@ -1,5 +1,6 @@
 package dev.weft.blueprint;
 
+import dev.weft.graph.DotProduct;
 import dev.weft.WeftException;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
@@ -30,6 +31,7 @@ final class ExprCodec {
     private static final int CHECKED = 3;
     private static final int OPERATOR = 4;
     private static final int FUNCTION = 5;
+    private static final int DOT_PRODUCT = 6;
 
     private ExprCodec() {}
 
@@ -72,7 +74,11 @@ final class ExprCodec {
                 out.number(checked.site().axis());
             }
             case Expr.Apply apply -> {
-                out.number(apply.operation() instanceof Operator ? OPERATOR : FUNCTION);
+                out.number(switch (apply.operation()) {
+ case Operator _ -> OPERATOR;
+ case MathFunction _ -> FUNCTION;
+ case DotProduct _ -> DOT_PRODUCT;
+ });
                 out.name((Enum<?>) apply.operation());
             }
         }
@@ -103,7 +109,7 @@ final class ExprCodec {
 
     private static Expr readPart(Decoder in, DataType type, List<Expr> children) {
         Decoder.require(type.isArithmetic(), "an expression has a type that is only stored");
-        return switch (in.integer("the tag of an expression", LITERAL, FUNCTION)) {
+        return switch (in.integer("the tag of an expression", LITERAL, DOT_PRODUCT)) {
             case LITERAL -> {
                 long bits = in.number();
                 long held = type == DataType.FLOAT32 ? Scalars.wrap(DataType.UINT32, bits) : Scalars.wrap(type, bits);
@@ -125,7 +131,8 @@ final class ExprCodec {
                         new Expr.Site(OriginCodec.read(in), in.string(), in.integer("an axis")));
             }
             case OPERATOR -> apply(in.name("operator", Operator.values()), type, children);
-            default -> apply(in.name("function", MathFunction.values()), type, children);
+            case FUNCTION -> apply(in.name("function", MathFunction.values()), type, children);
+            default -> apply(in.name("dot product", DotProduct.values()), type, children);
         };
     }
 

@@ -1,5 +1,7 @@
 package dev.weft.fuse;
 
+import dev.weft.graph.DotProduct;
+import dev.weft.graph.Operation;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Operator;
@@ -13,11 +15,12 @@ import org.jspecify.annotations.Nullable;
  * A stage seen as a matrix product: a sum of {@code left * right} in which only the right side varies along the
  * result's innermost axis. A matmul, a convolution and any einsum of two operands have this form.
  *
+ * @param multiply {@link Operator#MULTIPLY} for floats, or a {@link DotProduct} for words of bytes
  * @param column the innermost axis whose extent is not 1
  * @param rows the axes along which only the left side varies
  * @param constantRight whether the right side reads nothing but constants
  */
-public record Contraction(Expr left, Expr right, int column, List<Integer> rows, boolean constantRight) {
+public record Contraction(Operation multiply, Expr left, Expr right, int column, List<Integer> rows, boolean constantRight) {
     /** Products nest no deeper in practice, and one that shares its factors would be exponential to take apart. */
     private static final int FACTOR_DEPTH = 4;
 
@@ -30,8 +33,14 @@ public record Contraction(Expr left, Expr right, int column, List<Integer> rows,
         }
         if (reduction == null
                 || reduction.reducer() != Reducer.SUM
-                || !reduction.term().type().isFloat()
                 || column < 0) {
+            return null;
+        }
+        if (reduction.term() instanceof Expr.Apply dot && dot.operation() instanceof DotProduct) {
+            boolean fits = !Expressions.uses(dot.argument(0), column) && Expressions.uses(dot.argument(1), column);
+            return fits ? of(dot.operation(), dot.argument(0), dot.argument(1), column, isConstant) : null;
+        }
+        if (!reduction.term().type().isFloat()) {
             return null;
         }
         Expr left = null;
@@ -43,7 +52,11 @@ public record Contraction(Expr left, Expr right, int column, List<Integer> rows,
                 left = left == null ? factor : left.times(factor);
             }
         }
-        if (left == null || right == null || Expressions.reads(left).isEmpty()) {
+        return left == null || right == null ? null : of(Operator.MULTIPLY, left, right, column, isConstant);
+    }
+
+    private static @Nullable Contraction of(Operation multiply, Expr left, Expr right, int column, IntPredicate isConstant) {
+        if (Expressions.reads(left).isEmpty()) {
             return null;
         }
         List<Integer> rows = new ArrayList<>();
@@ -56,8 +69,10 @@ public record Contraction(Expr left, Expr right, int column, List<Integer> rows,
         for (Expr.Read read : Expressions.reads(right)) {
             constantRight &= isConstant.test(read.operand());
         }
-        return rows.isEmpty() && !constantRight ? null : new Contraction(left, right, column, rows, constantRight);
+        return rows.isEmpty() && !constantRight ? null : new Contraction(multiply, left, right, column, rows, constantRight);
     }
+
+    
 
     private static List<Expr> factors(Expr term, int depth) {
         if (depth == 0 || !(term instanceof Expr.Apply apply && apply.operation() == Operator.MULTIPLY)) {

@@ -191,7 +191,7 @@ public sealed interface Expr {
             return false;
         }
         DataType from = arguments.getLast().type();
-        boolean valid = (operation instanceof Operator operator ? operator.accepts(from) : from.isFloat())
+        boolean valid = operation.accepts(from)
                 && (operation != Operator.REINTERPRET || (from.bytes() == type.bytes() && type.bytes() >= 4));
         for (int position = 0; position < arguments.size(); position++) {
             valid &= arguments.get(position).type()

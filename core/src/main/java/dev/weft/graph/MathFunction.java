@@ -1,5 +1,6 @@
 package dev.weft.graph;
 
+import dev.weft.tensor.DataType;
 import java.util.Locale;
 
 /**
@@ -69,6 +70,11 @@ public enum MathFunction implements Operation {
 
     MathFunction(int arity) {
         this.arity = arity;
+    }
+
+    @Override
+    public boolean accepts(DataType type) {
+        return type.isFloat();
     }
 
     @Override

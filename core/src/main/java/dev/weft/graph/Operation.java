@@ -1,6 +1,11 @@
 package dev.weft.graph;
 
-/** What an {@link Expr.Apply} does: a primitive that every target has, or a function of the mathematical library. */
-public sealed interface Operation permits Operator, MathFunction {
+import dev.weft.tensor.DataType;
+
+/** What an {@link Expr.Apply} does: a primitive that every target has, a library function or a dot product. */
+public sealed interface Operation permits Operator, MathFunction, DotProduct {
     int arity();
+
+    /** Whether it is defined on arguments of this type. */
+    boolean accepts(DataType type);
 }

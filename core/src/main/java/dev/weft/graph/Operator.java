@@ -80,6 +80,7 @@ public enum Operator implements Operation {
         return arity;
     }
 
+    @Override
     public boolean accepts(DataType type) {
         return switch (domain) {
             case ANY -> true;

@@ -81,6 +81,9 @@ public final class Scalars {
                     to,
                     MathLibrary.evaluate(function, single, toDouble(from, a), toDouble(from, b), toDouble(from, c), d));
         }
+        if (operation instanceof DotProduct) {
+            return DotProduct.evaluate(a, b);
+        }
         Operator operator = (Operator) operation;
         if (operator == Operator.SELECT) {
             return a != 0 ? b : c;

@@ -32,7 +32,7 @@ public interface Machine {
     /** Whether {@link Statement.Call} is available. */
     boolean callsJava();
 
-    /** The best tile for a product of this float type that is at most {@code columns} wide, or else the narrowest. */
+    /** The best tile for a product of floats or int32 words that is at most {@code columns} wide, or else the narrowest. */
     TileShape tile(DataType type, long columns);
 
     /** The side of a {@link Statement.TileTranspose} of this float type, or 0. It divides every tile's columns. */

@@ -1,5 +1,7 @@
 package dev.weft.kernel;
 
+import dev.weft.graph.Operation;
+import dev.weft.onnx.lower.Call;
 import dev.weft.graph.MathFunction;
 import dev.weft.graph.Operator;
 import java.util.List;
@@ -69,7 +71,7 @@ public sealed interface Statement {
     record Check(Value condition, int status, Value detail) implements Statement {}
 
     /**
-     * The inner loop of a contraction of floats, held in registers. For {@code r < rows} and
+     * The inner loop of a contraction, held in registers. For {@code r < rows} and
      * {@code c < vectors * lanes}:
      *
      * <pre>sums[r * sumsRowStride + c] (+)= sum over k &lt; depth of left[r * leftRowStride + k * leftDepthStride]
@@ -77,6 +79,7 @@ public sealed interface Statement {
      *
      * Each sum takes its terms in the order of k with fused multiply-adds, so its value does not depend on the tiling.
      *
+     * @param multiply {@link Operator#MULTIPLY} for floats, or a {@link dev.weft.graph.DotProduct} for int32 words
      * @param rows from 1 to the shape's rows; further rows of {@code left} and {@code sums} are not touched
      * @param depth may be 0
      * @param accumulate a scalar bool: whether to start from the sums in memory instead of from zero
@@ -84,6 +87,7 @@ public sealed interface Statement {
      * @param aheadStride how far {@code ahead} moves for each k, at most two cache lines
      */
     record TileProduct(
+ Operation multiply,
             TileShape shape,
             Value rows,
             Value depth,

@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.DotProduct;
 import dev.weft.fuse.Contraction;
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
@@ -93,9 +94,11 @@ final class Flattening {
         Nest.Reduction flattened = null;
         if (reduction != null) {
             Contraction product = Contraction.of(stage, routine::isConstant);
-            Expr term = product == null ? reduction.term() : product.left().times(product.right());
+            Expr term = product == null
+ ? flatten(reduction.term(), domain, indices)
+ : Expr.apply(product.multiply(), flatten(product.left(), domain, indices), flatten(product.right(), domain, indices));
             flattened =
-                    new Nest.Reduction(reduced, reduction.reducer(), flatten(term, domain, indices), product != null);
+                    new Nest.Reduction(reduced, reduction.reducer(), term, product != null);
         }
         Expr own = Expr.read(
                 stage.result().type(),
@@ -110,6 +113,9 @@ final class Flattening {
         Expr flat = Expressions.rewrite(expr, part -> {
             if (part instanceof Expr.Read read && read.operand() != Stage.TOTAL) {
                 return access(read, bounds).read();
+            }
+            if (part instanceof Expr.Apply apply && apply.operation() instanceof DotProduct) {
+                return DotProduct.expand(apply.argument(0), apply.argument(1));
             }
             Expr expansion = part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction function
                     ? MathExpansion.expand(function, apply.arguments())

@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.Operation;
 import dev.weft.fuse.Stage;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
@@ -57,6 +58,10 @@ final class Product {
     private long wholeVectors(long columns) {
         int lanes = Math.max(1, loops.machine.vectorBytes() / type.bytes());
         return Math.ceilDiv(Math.min(columns, Integer.MAX_VALUE), lanes) * lanes;
+    }
+
+    private static Operation multiplyOf(Nest nest) {
+        return ((Expr.Apply) Objects.requireNonNull(nest.reduction()).term()).operation();
     }
 
     static Expr leftOf(Nest nest) {
@@ -138,7 +143,7 @@ final class Product {
             first = first.withIndex(axis.index(), axis.equals(outerDepth) ? block.begin() : Formula.ZERO);
         }
         loops.builder.add(new Statement.TileProduct(
-                shape,
+ multiplyOf(nest), shape,
                 loops.value(rows.count()),
                 loops.value(depth(block.count())),
                 loops.pointer(type, source.buffer(), first),

@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.graph.DotProduct;
+import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Address;
@@ -469,6 +471,16 @@ public abstract class TargetContract {
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT64"})
     void tileProductsAgreeWithPlainLoops(DataType type) {
+        checkTileProducts(Operator.MULTIPLY, type);
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void tileProductsOfBytesAreExact(DotProduct multiply) {
+        checkTileProducts(multiply, DataType.INT32);
+    }
+
+    private void checkTileProducts(Operation multiply, DataType type) {
         Random random = new Random(1);
         for (TileShape shape : IntStream.rangeClosed(1, 128)
                 .mapToObj(columns -> target.tile(type, columns))
@@ -478,11 +490,11 @@ public abstract class TargetContract {
             for (int constants :
                     new int[] {0, 0b1111111, 0b0001000, 0b1000100, random.nextInt(128), random.nextInt(128)}) {
                 long[] sizes = tileSizes(shape, 1 + random.nextInt(shape.rows()), random);
-                try (CompiledKernel kernel = target.compile(tileKernel(type, shape, sizes, constants))) {
+                try (CompiledKernel kernel = target.compile(tileKernel(multiply, type, shape, sizes, constants))) {
                     for (int rows = 1; rows <= shape.rows(); rows++) {
                         long[] next = tileSizes(shape, rows, random);
                         Arrays.setAll(sizes, i -> (constants & (1 << i)) != 0 ? sizes[i] : next[i]);
-                        checkTileProduct(kernel, type, shape, sizes, random);
+                        checkTileProduct(kernel, multiply, type, shape, sizes, random);
                     }
                 }
             }
@@ -503,7 +515,7 @@ public abstract class TargetContract {
     }
 
     /** Also keeps vectors and many scalars alive across the product, and stores their sum after it. */
-    private Kernel tileKernel(DataType type, TileShape shape, long[] sizes, int constants) {
+    private Kernel tileKernel(Operation multiply, DataType type, TileShape shape, long[] sizes, int constants) {
         HandKernel k = new HandKernel();
         Value[] size = new Value[sizes.length];
         Arrays.setAll(size, i -> (constants & (1 << i)) != 0 ? k.index(sizes[i]) : k.size(i));
@@ -515,6 +527,7 @@ public abstract class TargetContract {
                 .mapToObj(i -> k.compute(Operator.ADD, k.argument(Kernel.END_TILE), k.index(i)))
                 .toList();
         k.add(new Statement.TileProduct(
+ multiply,
                 shape,
                 size[0],
                 size[1],
@@ -535,23 +548,23 @@ public abstract class TargetContract {
         return k.build();
     }
 
-    private void checkTileProduct(CompiledKernel kernel, DataType type, TileShape shape, long[] sizes, Random random) {
+    private void checkTileProduct(CompiledKernel kernel, Operation multiply, DataType type, TileShape shape, long[] sizes, Random random) {
         long rows = sizes[0];
         long depth = sizes[1];
         int columns = shape.columns();
         try (GuardedMemory memory = new GuardedMemory()) {
-            MemorySegment left = randomFloats(
-                    memory, type, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
-            MemorySegment right = randomFloats(memory, type, depth * columns, random);
-            MemorySegment sums = randomFloats(memory, type, (rows - 1) * sizes[4] + columns, random);
+            MemorySegment left = randomFactors(
+ memory, type, false, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
+            MemorySegment right = randomFactors(memory, type, multiply == DotProduct.SMALL_BYTES, depth * columns, random);
+            MemorySegment sums = randomFactors(memory, type, false, (rows - 1) * sizes[4] + columns, random);
             MemorySegment expected = arena.allocate(sums.byteSize()).copyFrom(sums);
             for (long row = 0; row < rows; row++) {
                 for (int column = 0; column < columns; column++) {
                     long sum = sizes[5] == 0 ? 0 : Scalars.load(sums, type, row * sizes[4] + column);
                     for (long step = 0; step < depth; step++) {
                         long a = Scalars.load(left, type, row * sizes[2] + step * sizes[3]);
-                        sum = Scalars.apply(
-                                Operator.FMA, type, type, a, Scalars.load(right, type, step * columns + column), sum);
+                        long b = Scalars.load(right, type, step * columns + column);
+ sum = type.isFloat() ? Scalars.apply(Operator.FMA, type, type, a, b, sum) : sum + Scalars.apply(multiply, type, type, a, b);
                     }
                     Scalars.store(expected, type, row * sizes[4] + column, sum);
                 }
@@ -620,6 +633,20 @@ public abstract class TargetContract {
             Scalars.store(memory, type, i, element.applyAsLong(i));
         }
         return memory;
+    }
+
+    /** Floats, or words whose bytes are mostly the extremes. */
+    private MemorySegment randomFactors(GuardedMemory memory, DataType type, boolean small, long count, Random random) {
+        if (type.isFloat()) {
+            return randomFloats(memory, type, count, random);
+        }
+        int[] extremes = small ? new int[] {-64, 64} : new int[] {-128, 127, 255};
+        MemorySegment words = memory.beforeGuard(count * type.bytes());
+        for (long at = 0; at < words.byteSize(); at++) {
+            int value = random.nextInt(4) > 0 ? extremes[random.nextInt(extremes.length)] : random.nextInt(-64, 65);
+            words.set(ValueLayout.JAVA_BYTE, at, (byte) value);
+        }
+        return words;
     }
 
     private MemorySegment randomFloats(GuardedMemory memory, DataType type, long count, Random random) {

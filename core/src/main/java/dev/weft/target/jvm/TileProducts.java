@@ -1,5 +1,6 @@
 package dev.weft.target.jvm;
 
+import java.util.function.UnaryOperator;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.Kernel;
@@ -20,6 +21,9 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
 /**
  * Tile products, each spelt out as a small kernel of its own. There is one for each type, shape and number of rows, made
  * when first needed and shared by all kernels, so that the JIT compiles it once.
+ *
+ * <p>The Vector API has no dot product, and its integer multiplication is slow. So words of bytes are multiplied as
+ * floats, a byte at a time, in blocks short enough for every sum to be exact.
  */
 final class TileProducts {
     /** On an EPYC with JDK 25, tiles of two vectors ran five times as fast with four rows as with six. */
@@ -50,7 +54,11 @@ final class TileProducts {
     private static final int DOUBLE = 1;
 
     private static final int VECTORISED = 2;
-    private static final int FAMILIES_PER_WIDTH = 4;
+    private static final int WORDS = 4;
+    private static final int FAMILIES_PER_WIDTH = 8;
+
+    /** 4 * 128 products of at most 255 * 128 stay below 2^24. */
+    private static final long EXACT_WORDS = 128;
 
     private static final AtomicReferenceArray<JvmKernel> KERNELS =
             new AtomicReferenceArray<>(FAMILIES_PER_WIDTH * MAX_VECTORS * MAX_ROWS);
@@ -62,8 +70,8 @@ final class TileProducts {
     private int valueCount;
 
     private TileProducts(int family, int rows) {
-        this.type = (family & DOUBLE) != 0 ? DataType.FLOAT64 : DataType.FLOAT32;
-        this.lanes = (family & VECTORISED) != 0 ? VectorSupport.BYTES / type.bytes() : 1;
+        this.type = (family & DOUBLE) != 0 ? DataType.FLOAT64 : (family & WORDS) != 0 ? DataType.INT32 : DataType.FLOAT32;
+        this.lanes = lanes(family, type);
         this.vectors = family / FAMILIES_PER_WIDTH + 1;
         this.rows = rows;
     }
@@ -75,7 +83,7 @@ final class TileProducts {
         }
         return (shape.vectors() - 1) * FAMILIES_PER_WIDTH
                 + (shape.lanes() > 1 ? VECTORISED : 0)
-                + (type == DataType.FLOAT64 ? DOUBLE : 0);
+                + (type == DataType.FLOAT64 ? DOUBLE : type == DataType.INT32 ? WORDS : 0);
     }
 
     /** What {@link #multiply} takes after the segments. */
@@ -129,7 +137,22 @@ final class TileProducts {
         if (KERNELS.get(key) == null) {
             KERNELS.compareAndSet(key, null, new TileProducts(family, (int) rows).compile());
         }
-        KERNELS.get(key).run(frame);
+        JvmKernel kernel = KERNELS.get(key);
+        while ((family & WORDS) != 0 && frame.arguments[DEPTH] > EXACT_WORDS) {
+            long rest = frame.arguments[DEPTH] - EXACT_WORDS;
+            frame.arguments[DEPTH] = EXACT_WORDS;
+            kernel.run(frame);
+            long columns = (family / FAMILIES_PER_WIDTH + 1L) * lanes(family, DataType.INT32);
+            frame.arguments[LEFT] += EXACT_WORDS * leftDepthStride * Integer.BYTES;
+            frame.arguments[RIGHT] += EXACT_WORDS * columns * Integer.BYTES;
+            frame.arguments[DEPTH] = rest;
+            frame.arguments[ACCUMULATE] = 1;
+        }
+        kernel.run(frame);
+    }
+
+    private static int lanes(int family, DataType type) {
+        return (family & VECTORISED) != 0 ? VectorSupport.BYTES / type.bytes() : 1;
     }
 
     private JvmKernel compile() {
@@ -139,52 +162,108 @@ final class TileProducts {
             arguments[position] = value(position == ACCUMULATE ? DataType.BOOL : DataType.INT64, 1);
             body.add(new Statement.Argument(arguments[position], position));
         }
-        Value zero = value(type, lanes);
-        body.add(new Statement.Constant(zero, 0));
-        Value[][] sums = new Value[rows][vectors];
+        if (type.isFloat()) {
+            sumFloats(body, arguments);
+        } else {
+            sumWords(body, arguments);
+        }
+        String name = "tile " + type + " " + rows + "x" + vectors * lanes;
+        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), Outliner.whole(body));
+    }
+
+    private void sumFloats(List<Statement> body, Value[] arguments) {
+        Value[][] sums = zeros(body, type);
         List<Statement> loads = new ArrayList<>();
         List<Statement> stores = new ArrayList<>();
         for (int row = 0; row < rows; row++) {
             for (int vector = 0; vector < vectors; vector++) {
-                Value sum = value(type, lanes);
-                sums[row][vector] = sum;
-                body.add(new Statement.Assign(sum, zero));
-                Value loaded = value(type, lanes);
-                loads.add(new Statement.Load(loaded, sumAddress(loads, arguments, row, vector), null));
-                loads.add(new Statement.Assign(sum, loaded));
+                Value sum = sums[row][vector];
+                loads.add(new Statement.Assign(sum, load(loads, sumAddress(loads, arguments, row, vector), lanes)));
                 stores.add(new Statement.Store(sumAddress(stores, arguments, row, vector), sum, null));
             }
         }
         body.add(new Statement.If(arguments[ACCUMULATE], loads));
         Value k = value(DataType.INT64, 1);
-        body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, step(arguments, k, sums)));
+        List<Statement> block = new ArrayList<>();
+        step(block, arguments, k, sums, UnaryOperator.identity(), UnaryOperator.identity());
+        body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, block));
         body.addAll(stores);
-        String name = "tile " + type + " " + rows + "x" + vectors * lanes;
-        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), Outliner.whole(body));
     }
 
-    /** Adds the terms of one k. */
-    private List<Statement> step(Value[] arguments, Value k, Value[][] sums) {
+    private void sumWords(List<Statement> body, Value[] arguments) {
+        Value[][] sums = zeros(body, DataType.FLOAT32);
+        Value shift = value(DataType.INT64, 1);
+        Value k = value(DataType.INT64, 1);
+        List<Statement> pass = new ArrayList<>();
         List<Statement> block = new ArrayList<>();
+        int top = Integer.SIZE - Byte.SIZE;
+        Value down = cast(pass, shift, type);
+        Value up = spread(pass, cast(pass, compute(pass, Operator.SUBTRACT, constant(pass, top), shift), type));
+        Value back = constant(pass, type, lanes, top);
+        Value lowByte = constant(pass, type, 1, 0xFF);
+        step(block, arguments, k, sums,
+                word -> cast(block, compute(block, Operator.AND, compute(block, Operator.SHIFT_RIGHT, word, down), lowByte), DataType.FLOAT32),
+                word -> cast(block, compute(block, Operator.SHIFT_RIGHT, compute(block, Operator.SHIFT_LEFT, word, up), back), DataType.FLOAT32));
+        pass.add(new Statement.Loop(k, constant(pass, 0), arguments[DEPTH], 1, block));
+        body.add(new Statement.Loop(shift, constant(body, 0), constant(body, Integer.SIZE), Byte.SIZE, pass));
+        // All ones or none: what lies in memory counts only if it is to be added to.
+        Value kept = spread(body, compute(body, Operator.NEGATE, cast(body, arguments[ACCUMULATE], type)));
+        for (int row = 0; row < rows; row++) {
+            for (int vector = 0; vector < vectors; vector++) {
+                Address place = sumAddress(body, arguments, row, vector);
+                Value earlier = compute(body, Operator.AND, load(body, place, lanes), kept);
+                Value total = compute(body, Operator.ADD, earlier, cast(body, sums[row][vector], type));
+                body.add(new Statement.Store(place, total, null));
+            }
+        }
+    }
+
+    private Value[][] zeros(List<Statement> body, DataType sumType) {
+        Value zero = constant(body, sumType, lanes, 0);
+        Value[][] sums = new Value[rows][vectors];
+        for (Value[] row : sums) {
+            for (int vector = 0; vector < vectors; vector++) {
+                row[vector] = value(sumType, lanes);
+                body.add(new Statement.Assign(row[vector], zero));
+            }
+        }
+        return sums;
+    }
+
+    /** Adds the terms of one k. The two functions make floats of what is loaded. */
+    private void step(List<Statement> block, Value[] arguments, Value k, Value[][] sums, UnaryOperator<Value> ofLeft, UnaryOperator<Value> ofRight) {
         Value rightIndex = multiple(block, k, vectors * lanes);
         Value[] rights = new Value[vectors];
         for (int vector = 0; vector < vectors; vector++) {
-            rights[vector] = value(type, lanes);
-            block.add(new Statement.Load(rights[vector], address(arguments, RIGHT, rightIndex, vector), null));
+            rights[vector] = ofRight.apply(load(block, address(arguments, RIGHT, rightIndex, vector), lanes));
         }
         Value leftIndex = compute(block, Operator.MULTIPLY, k, arguments[LEFT_DEPTH_STRIDE]);
         for (int row = 0; row < rows; row++) {
-            Value element = value(type, 1);
-            block.add(new Statement.Load(element, address(arguments, LEFT, leftIndex, 0), null));
-            Value left = value(type, lanes);
-            block.add(lanes > 1 ? new Statement.Broadcast(left, element) : new Statement.Assign(left, element));
+            Value left = spread(block, ofLeft.apply(load(block, address(arguments, LEFT, leftIndex, 0), 1)));
             for (int vector = 0; vector < vectors; vector++) {
                 Value sum = sums[row][vector];
                 block.add(new Statement.Assign(sum, compute(block, Operator.FMA, left, rights[vector], sum)));
             }
             leftIndex = compute(block, Operator.ADD, leftIndex, arguments[LEFT_ROW_STRIDE]);
         }
-        return block;
+    }
+
+    private Value load(List<Statement> block, Address address, int loadedLanes) {
+        Value result = value(type, loadedLanes);
+        block.add(new Statement.Load(result, address, null));
+        return result;
+    }
+
+    private Value spread(List<Statement> block, Value scalar) {
+        Value result = value(scalar.type(), lanes);
+        block.add(lanes > 1 ? new Statement.Broadcast(result, scalar) : new Statement.Assign(result, scalar));
+        return result;
+    }
+
+    private Value cast(List<Statement> block, Value source, DataType to) {
+        Value result = value(to, source.lanes());
+        block.add(new Statement.Compute(result, Operator.CAST, List.of(source)));
+        return result;
     }
 
     private Address sumAddress(List<Statement> block, Value[] arguments, int row, int vector) {
@@ -200,7 +279,11 @@ final class TileProducts {
     }
 
     private Value constant(List<Statement> block, long bits) {
-        Value result = value(DataType.INT64, 1);
+        return constant(block, DataType.INT64, 1, bits);
+    }
+
+    private Value constant(List<Statement> block, DataType valueType, int valueLanes, long bits) {
+        Value result = value(valueType, valueLanes);
         block.add(new Statement.Constant(result, bits));
         return result;
     }

@@ -36,12 +36,14 @@ final class Emitter {
     final VectorAssembler vectors;
     final InstructionSet set;
     final boolean avx512;
+    final boolean vnni;
 
     private final Liveness liveness;
     /** The registers of the copies that the loop being emitted has made. */
     private final @Nullable Register[] copies;
 
-    Emitter(Assembler assembler, InstructionSet set, Liveness liveness, int valueCount) {
+    Emitter(Assembler assembler, InstructionSet set, Liveness liveness, int valueCount, boolean vnni) {
+ this.vnni = vnni;
         this.assembler = assembler;
         this.set = set;
         this.avx512 = set == InstructionSet.AVX512;

@@ -40,9 +40,9 @@ final class KernelEmitter {
     private final MemoryEmitter memory;
     private final List<Failure> failures = new ArrayList<>();
 
-    private KernelEmitter(Assembler assembler, Kernel kernel, InstructionSet set, Liveness liveness) {
+    private KernelEmitter(Assembler assembler, Kernel kernel, InstructionSet set, Liveness liveness, boolean vnni) {
         this.liveness = liveness;
-        this.emitter = new Emitter(assembler, set, liveness, kernel.valueCount());
+        this.emitter = new Emitter(assembler, set, liveness, kernel.valueCount(), vnni);
         this.assembler = assembler;
         this.integers = new IntegerEmitter(emitter);
         this.masks = new MaskEmitter(emitter);
@@ -52,11 +52,11 @@ final class KernelEmitter {
         this.memory = new MemoryEmitter(emitter, integers, integerVectors, masks);
     }
 
-    static byte[] emit(Assembler assembler, Kernel kernel, InstructionSet set, int registerLimit) {
+    static byte[] emit(Assembler assembler, Kernel kernel, InstructionSet set, int registerLimit, boolean vnni) {
         Liveness liveness = new Liveness(kernel, set);
         Frame frame = new Frame(kernel.name(), kernel.bufferCount());
         RegisterAllocator.allocate(liveness, set, registerLimit, frame);
-        return new KernelEmitter(assembler, kernel, set, liveness).function(kernel, frame);
+        return new KernelEmitter(assembler, kernel, set, liveness, vnni).function(kernel, frame);
     }
 
     private byte[] function(Kernel kernel, Frame frame) {

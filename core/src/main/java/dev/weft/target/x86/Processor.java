@@ -22,14 +22,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param basic ecx of cpuid's leaf 1
  * @param extended ebx of cpuid's leaf 7
+ * @param further ecx of leaf 7
+ * @param newest eax of leaf 7's second part
  * @param savedState XCR0: the registers that the system saves when it switches threads
  */
-record Processor(int basic, int extended, int savedState) {
+record Processor(int basic, int extended, int further, int newest, int savedState) {
     private static final int BASIC_FMA = 1 << 12;
     private static final int BASIC_OSXSAVE = 1 << 27;
     private static final int BASIC_AVX = 1 << 28;
     private static final int EXTENDED_AVX2 = 1 << 5;
     private static final int EXTENDED_AVX512_F_DQ_BW_VL = (1 << 16) | (1 << 17) | (1 << 30) | (1 << 31);
+    private static final int FURTHER_AVX512_VNNI = 1 << 11;
+    private static final int NEWEST_AVX_VNNI = 1 << 4;
     private static final int STATE_AVX = 0x06;
     private static final int STATE_AVX512 = 0xE6;
 
@@ -60,6 +64,15 @@ record Processor(int basic, int extended, int savedState) {
                 : "the system has not enabled " + (avx512 ? "AVX-512" : "AVX");
     }
 
+    /** Whether this processor has {@code vpdpbusd} in the instruction set's own encoding. */
+    static boolean hasVnniHere(InstructionSet set) {
+        return obstacleHere(set) == null && Here.PROCESSOR != null && Here.PROCESSOR.hasVnni(set);
+    }
+
+    boolean hasVnni(InstructionSet set) {
+        return set == InstructionSet.AVX512 ? has(further, FURTHER_AVX512_VNNI) : has(newest, NEWEST_AVX_VNNI);
+    }
+
     private static boolean has(int bits, int wanted) {
         return (bits & wanted) == wanted;
     }
@@ -70,41 +83,46 @@ record Processor(int basic, int extended, int savedState) {
             return null;
         }
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment words = arena.allocate(12, 4);
+            MemorySegment words = arena.allocate(JAVA_INT, 5);
             Host.call(code, words.address());
-            return new Processor(words.get(JAVA_INT, 0), words.get(JAVA_INT, 4), words.get(JAVA_INT, 8));
+            int[] found = words.toArray(JAVA_INT);
+            return new Processor(found[0], found[1], found[2], found[3], found[4]);
         } finally {
             Host.unmap(code);
         }
     }
 
-    /** Fills in three words, leaving zero where it may not ask. It runs on any x86-64. */
+    /** Fills in five words, leaving zero where it may not ask. It runs on any x86-64. */
     private static byte[] probe() {
         Assembler assembler = new Assembler();
         Frame frame = new Frame("cpuid", 0);
         Label done = new Label();
         frame.open(assembler);
         assembler.move(RDI, Frame.ARGUMENT);
-        identify(assembler, 0);
+        identify(assembler, 0, 0);
         assembler.arithmetic(Arithmetic.CMP, RAX, 7);
         assembler.jumpIf(Condition.BELOW, done);
-        identify(assembler, 7);
+        identify(assembler, 7, 0);
         assembler.store(new Memory(RDI, 4), RBX, 4);
-        identify(assembler, 1);
+        assembler.store(new Memory(RDI, 8), RCX, 4);
+        // A part of leaf 7 that the processor lacks reads as zeros.
+        identify(assembler, 7, 1);
+        assembler.store(new Memory(RDI, 12), RAX, 4);
+        identify(assembler, 1, 0);
         assembler.store(new Memory(RDI, 0), RCX, 4);
         assembler.test(RCX, BASIC_OSXSAVE);
         assembler.jumpIf(Condition.EQUAL, done);
         assembler.move(RCX, new Immediate(0));
         assembler.plain(Plain.XGETBV);
-        assembler.store(new Memory(RDI, 8), RAX, 4);
+        assembler.store(new Memory(RDI, 16), RAX, 4);
         assembler.bind(done);
         frame.close(assembler);
         return assembler.finish();
     }
 
-    private static void identify(Assembler assembler, int leaf) {
-        assembler.move(RAX, new Immediate(leaf));
-        assembler.move(RCX, new Immediate(0));
+    private static void identify(Assembler assembler, int leaf, int part) {
+ assembler.move(RAX, new Immediate(leaf));
+ assembler.move(RCX, new Immediate(part));
         assembler.plain(Plain.CPUID);
     }
 }

@@ -46,6 +46,7 @@ final class TileProductEmitter {
     private final Assembler assembler;
     private final VectorAssembler vectors;
     private final Statement.TileProduct tile;
+    private final TileArithmetic arithmetic;
     private final int elementBytes;
     private final int vectorBytes;
     private final int vectorCount;
@@ -64,10 +65,7 @@ final class TileProductEmitter {
         this.elementBytes = tile.sums().element().bytes();
         this.vectorBytes = tile.shape().lanes() * elementBytes;
         this.vectorCount = tile.shape().vectors();
-        if ((tile.shape().rows() + 1) * vectorCount + 1 > emitter.set.vectorRegisters
-                || vectorBytes != emitter.set.vectorBytes) {
-            throw new IllegalStateException(tile.shape() + " does not fit the registers of " + emitter.set);
-        }
+        this.arithmetic = new TileArithmetic(emitter, tile);
         this.rowStride = stride(tile.leftRowStride());
         this.depthStride = stride(tile.leftDepthStride());
         this.aheadStride = stride(tile.aheadStride());
@@ -112,6 +110,7 @@ final class TileProductEmitter {
         if (ahead != null) {
             assembler.move(ahead, at(tile.ahead().value()));
         }
+        arithmetic.prepare();
         if (at(tile.rows()) instanceof Immediate(long rows)) {
             variant(Math.clamp(rows, 1, tile.shape().rows()));
         } else {
@@ -182,9 +181,9 @@ final class TileProductEmitter {
             for (int column = 0; column < vectorCount; column++) {
                 Memory place = new Memory(RAX, column * vectorBytes);
                 if (store) {
-                    vectors.store(Opcode.VMOVUPS_STORE, vectorBytes, place, sum(row, column));
+                    vectors.store(Opcode.VMOVUPS_STORE, vectorBytes, place, arithmetic.sum(row, column));
                 } else {
-                    vectors.unary(Opcode.VMOVUPS, vectorBytes, sum(row, column), place);
+                    vectors.unary(Opcode.VMOVUPS, vectorBytes, arithmetic.sum(row, column), place);
                 }
             }
         }
@@ -227,24 +226,11 @@ final class TileProductEmitter {
     }
 
     private void multiplyAdd(int rows, int step) {
-        Opcode fma = elementBytes == 8 ? Opcode.VFMADD231PD : Opcode.VFMADD231PS;
-        int firstFactor = tile.shape().rows() * vectorCount;
-        Register element = Register.vector(firstFactor + vectorCount);
-        for (int column = 0; column < vectorCount; column++) {
-            Memory place = new Memory(RIGHT, (step * vectorCount + column) * vectorBytes);
-            vectors.unary(Opcode.VMOVUPS, vectorBytes, Register.vector(firstFactor + column), place);
-        }
+        List<Memory> lefts = new ArrayList<>();
         for (int row = 0; row < rows; row++) {
-            Memory place = left(row).plus(step * depthStride.bytes);
-            boolean embedded = emitter.avx512 && vectorCount == 1;
-            if (!embedded) {
-                emitter.broadcast(element, place, elementBytes, vectorBytes);
-            }
-            for (int column = 0; column < vectorCount; column++) {
-                Register factor = Register.vector(firstFactor + column);
-                vectors.binary(fma, vectorBytes, sum(row, column), factor, embedded ? place.broadcasting() : element);
-            }
+            lefts.add(left(row).plus(step * depthStride.bytes));
         }
+        arithmetic.step(lefts, new Memory(RIGHT, step * vectorCount * vectorBytes));
     }
 
     private Memory left(int row) {
@@ -266,7 +252,5 @@ final class TileProductEmitter {
         }
     }
 
-    private Register sum(int row, int column) {
-        return Register.vector(row * vectorCount + column);
-    }
+    
 }

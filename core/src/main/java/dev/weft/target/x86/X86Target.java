@@ -20,9 +20,16 @@ public final class X86Target implements Target {
 
     private final InstructionSet set;
     private final int registerLimit;
+    private final boolean vnni;
 
     /** Tests lower the limit on allocated registers of each kind, to see every statement with spilled operands. */
     X86Target(InstructionSet set, int registerLimit) {
+        this(set, registerLimit, Processor.hasVnniHere(set));
+    }
+
+    /** Tests also run the code for processors without VNNI on those that have it. */
+    X86Target(InstructionSet set, int registerLimit, boolean vnni) {
+        this.vnni = vnni;
         this.set = set;
         this.registerLimit = registerLimit;
     }
@@ -47,7 +54,7 @@ public final class X86Target implements Target {
 
     @Override
     public String description() {
-        return "x86-64 machine code with " + (set == InstructionSet.AVX512 ? "AVX-512" : "AVX2 and FMA");
+        return "x86-64 machine code with " + (set == InstructionSet.AVX512 ? "AVX-512" : "AVX2 and FMA") + (vnni ? ", and VNNI" : "");
     }
 
     @Override
@@ -68,13 +75,13 @@ public final class X86Target implements Target {
 
     /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */
     public byte[] machineCode(Kernel kernel) {
-        return KernelEmitter.emit(new Assembler(), kernel, set, registerLimit);
+        return KernelEmitter.emit(new Assembler(), kernel, set, registerLimit, vnni);
     }
 
     @Override
     public String listing(Kernel kernel) {
         Assembler assembler = new Assembler(true);
-        return assembler.listing(KernelEmitter.emit(assembler, kernel, set, registerLimit));
+        return assembler.listing(KernelEmitter.emit(assembler, kernel, set, registerLimit, vnni));
     }
 
     @Override

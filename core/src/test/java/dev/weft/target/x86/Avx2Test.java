@@ -13,12 +13,12 @@ class Avx2Test {
         }
     }
 
-    /** Operands in registers meet operands on the stack. */
+    /** Operands in registers meet operands on the stack, and bytes are multiplied without VNNI even where it exists. */
     @Nested
     class WithOneRegister extends TargetContract {
         @Override
         protected Target target() {
-            return new X86Target(InstructionSet.AVX2, 1);
+            return new X86Target(InstructionSet.AVX2, 1, false);
         }
     }
 

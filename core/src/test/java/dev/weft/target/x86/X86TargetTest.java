@@ -10,6 +10,9 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import org.junit.jupiter.params.provider.EnumSource;
+import dev.weft.graph.DotProduct;
+import dev.weft.graph.Operation;
 import dev.weft.WeftException;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Pointer;
@@ -46,12 +49,22 @@ class X86TargetTest {
         assertThat(Host.platformObstacle("Linux", "aarch64")).contains("aarch64");
         assertThat(Host.platformObstacle("Windows 11", "amd64")).contains("Windows 11");
         assertThat(Host.platformObstacle("Linux", "amd64")).isNull();
-        assertThat(new Processor(~(1 << 12), -1, -1).obstacle(InstructionSet.AVX2))
+        assertThat(new Processor(~(1 << 12), -1, 0, 0, -1).obstacle(InstructionSet.AVX2))
                 .contains("FMA");
-        assertThat(new Processor(-1, ~(1 << 31), -1).obstacle(InstructionSet.AVX512))
+        assertThat(new Processor(-1, ~(1 << 31), 0, 0, -1).obstacle(InstructionSet.AVX512))
                 .contains("lacks AVX-512");
-        assertThat(new Processor(-1, -1, 7).obstacle(InstructionSet.AVX512)).contains("not enabled AVX-512");
-        assertThat(new Processor(-1, 1 << 5, 7).obstacle(InstructionSet.AVX2)).isNull();
+        assertThat(new Processor(-1, -1, 0, 0, 7).obstacle(InstructionSet.AVX512)).contains("not enabled AVX-512");
+        assertThat(new Processor(-1, 1 << 5, 0, 0, 7).obstacle(InstructionSet.AVX2)).isNull();
+    }
+
+    @Test
+    void eachEncodingOfVnniHasItsOwnFlag() {
+        Processor cascadeLake = new Processor(-1, -1, 1 << 11, 0, -1);
+        Processor alderLake = new Processor(-1, 1 << 5, 0, 1 << 4, 7);
+        assertThat(cascadeLake.hasVnni(InstructionSet.AVX512)).isTrue();
+        assertThat(cascadeLake.hasVnni(InstructionSet.AVX2)).isFalse();
+        assertThat(alderLake.hasVnni(InstructionSet.AVX512)).isFalse();
+        assertThat(alderLake.hasVnni(InstructionSet.AVX2)).isTrue();
     }
 
     /** Runs in a JVM of its own. */
@@ -177,15 +190,34 @@ class X86TargetTest {
     @ParameterizedTest
     @MethodSource("targets")
     void tileProductsNeverTouchTheStackInTheirLoops(X86Target target) throws IOException {
+        assertThat(innermostLoops(widestTile(target, Operator.MULTIPLY, FLOAT32)))
+                .hasSize(2 * target.tile(FLOAT32, 1000).rows())
+                .allSatisfy(loop -> assertThat(loop).noneMatch(line -> line.contains("rsp")));
+    }
+
+    /** This holds the code for VNNI to code that runs, on a processor without it too. */
+    @ParameterizedTest
+    @EnumSource
+    void withVnniATileOfBytesIsATileOfFloatsWithAnotherMultiplyAdd(InstructionSet set) throws IOException {
+        X86Target target = new X86Target(set, Integer.MAX_VALUE, true);
+        List<String> expected = Objdump.disassemble(widestTile(target, Operator.MULTIPLY, FLOAT32), folder).stream()
+                .map(line -> line.text().replace("vfmadd231ps", "vpdpbusd"))
+                .toList();
+        for (DotProduct multiply : DotProduct.values()) {
+            assertThat(Objdump.disassemble(widestTile(target, multiply, INT32), folder))
+                    .map(line -> line.text().replace("{vex} ", ""))
+                    .isEqualTo(expected);
+        }
+    }
+
+    private static byte[] widestTile(X86Target target, Operation multiply, DataType type) {
         HandKernel k = new HandKernel();
-        TileShape shape = target.tile(FLOAT32, 1000);
-        Pointer data = k.locate(0, FLOAT32);
+        TileShape shape = target.tile(type, 1000);
+        Pointer data = k.locate(0, type);
         Value no = k.constant(DataType.BOOL, 1, 0);
         k.add(new Statement.TileProduct(
-                shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data, k.size(5)));
-        assertThat(innermostLoops(target.machineCode(k.build())))
-                .hasSize(2 * shape.rows())
-                .allSatisfy(loop -> assertThat(loop).noneMatch(line -> line.contains("rsp")));
+                multiply, shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data, k.size(5)));
+        return target.machineCode(k.build());
     }
 
     /** The instructions from the target of a conditional jump back to that jump, where no other lies between. */

@@ -114,6 +114,13 @@ public enum Opcode {
     VPCMPUD(0x66, 0x0F3A1E, W.W0, Encoding.EVEX, Access.LANES),
     VPCMPUQ(0x66, 0x0F3A1E, W.W1, Encoding.EVEX, Access.LANES),
 
+    // Integers narrower than a lane. Under VEX the last one needs AVX-VNNI, and under EVEX AVX512-VNNI.
+    VPSRLW(0x66, 0x0F71, W.W0, Encoding.BOTH, Access.WHOLE, 2),
+    VPSRAW(0x66, 0x0F71, W.W0, Encoding.BOTH, Access.WHOLE, 4),
+    VPMADDWD(0x66, 0x0FF5, W.W0, Encoding.BOTH, Access.WHOLE),
+    VPMADDUBSW(0x66, 0x0F3804, W.W0, Encoding.BOTH, Access.WHOLE),
+    VPDPBUSD(0x66, 0x0F3850, W.W0, Encoding.BOTH, Access.LANES),
+
     // Widening and narrowing.
     VPMOVSXBD(0x66, 0x0F3821, W.W0, Encoding.BOTH, Access.QUARTER),
     VPMOVSXWD(0x66, 0x0F3823, W.W0, Encoding.BOTH, Access.HALF),

@@ -44,7 +44,7 @@ class AssemblerTest {
             Map.entry("vX", "VBROADCASTSS|VPBROADCASTQ"),
             Map.entry(
                     "vvV",
-                    "V(ADD|SUB|MUL|DIV|MIN|MAX|ANDN?|X?OR|UNPCK.|FMADD...)P.|VP(ADD|SUB|MULL|MIN.|MAX.|S..V).|VPMULUDQ|VPACK.*|VPCMP(EQ|GT)."),
+                    "V(ADD|SUB|MUL|DIV|MIN|MAX|ANDN?|X?OR|UNPCK.|FMADD...)P.|VP(ADD|SUB|MULL|MIN.|MAX.|S..V).|VPMULUDQ|VPMADD.*|VPDPBUSD|VPACK.*|VPCMP(EQ|GT)."),
             Map.entry("vvVi", "VSHUFPS"),
             Map.entry("cvVi", "VCMPP.|VPCMPU?."),
             Map.entry("vVi", "VROUNDP."),
@@ -302,7 +302,7 @@ class AssemblerTest {
         Objdump.assertLists(assembler.listing(code), code, folder);
         List<String> actual = Objdump.disassemble(code, folder).stream()
                 .map(line -> line.text()
-                        .replaceAll("\\w+ PTR |\\+0x0(?=])|^rex |^\\{evex} |\\{1to\\d+}", "")
+                        .replaceAll("\\w+ PTR |\\+0x0(?=])|^rex |^\\{e?vex} |\\{1to\\d+}", "")
                         .replaceAll("\\w+ BCST ", "all")
                         .replace("f32x4", "f128")
                         .replace("vrndscale", "vround"))

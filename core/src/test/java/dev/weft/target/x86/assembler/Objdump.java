@@ -96,7 +96,7 @@ public final class Objdump {
     private static String theirs(String text) {
         return text.toLowerCase(Locale.ROOT)
                 .replaceAll("rip\\+0x\\w+(.*) # (\\w+)", "rip+$2$1")
-                .replaceAll("\\+0x0(?=])|^rex |^\\{evex} |\\{1to\\d+}", "")
+                .replaceAll("\\+0x0(?=])|^rex |^\\{e?vex} |\\{1to\\d+}", "")
                 .replaceAll("^nop.*|^xchg ax,ax", "nop");
     }
 
