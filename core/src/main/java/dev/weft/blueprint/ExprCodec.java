@@ -1,9 +1,9 @@
 package dev.weft.blueprint;
 
-import dev.weft.graph.DotProduct;
 import dev.weft.WeftException;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
+import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.MathFunction;
@@ -74,11 +74,12 @@ final class ExprCodec {
                 out.number(checked.site().axis());
             }
             case Expr.Apply apply -> {
-                out.number(switch (apply.operation()) {
- case Operator _ -> OPERATOR;
- case MathFunction _ -> FUNCTION;
- case DotProduct _ -> DOT_PRODUCT;
- });
+                out.number(
+                        switch (apply.operation()) {
+                            case Operator _ -> OPERATOR;
+                            case MathFunction _ -> FUNCTION;
+                            case DotProduct _ -> DOT_PRODUCT;
+                        });
                 out.name((Enum<?>) apply.operation());
             }
         }

@@ -1,9 +1,9 @@
 package dev.weft.fuse;
 
 import dev.weft.graph.DotProduct;
-import dev.weft.graph.Operation;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
+import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Reducer;
 import java.util.ArrayList;
@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * @param rows the axes along which only the left side varies
  * @param constantRight whether the right side reads nothing but constants
  */
-public record Contraction(Operation multiply, Expr left, Expr right, int column, List<Integer> rows, boolean constantRight) {
+public record Contraction(
+        Operation multiply, Expr left, Expr right, int column, List<Integer> rows, boolean constantRight) {
     /** Products nest no deeper in practice, and one that shares its factors would be exponential to take apart. */
     private static final int FACTOR_DEPTH = 4;
 
@@ -31,9 +32,7 @@ public record Contraction(Operation multiply, Expr left, Expr right, int column,
         while (column >= 0 && stage.shape().get(column).is(1)) {
             column--;
         }
-        if (reduction == null
-                || reduction.reducer() != Reducer.SUM
-                || column < 0) {
+        if (reduction == null || reduction.reducer() != Reducer.SUM || column < 0) {
             return null;
         }
         if (reduction.term() instanceof Expr.Apply dot && dot.operation() instanceof DotProduct) {
@@ -55,7 +54,8 @@ public record Contraction(Operation multiply, Expr left, Expr right, int column,
         return left == null || right == null ? null : of(Operator.MULTIPLY, left, right, column, isConstant);
     }
 
-    private static @Nullable Contraction of(Operation multiply, Expr left, Expr right, int column, IntPredicate isConstant) {
+    private static @Nullable Contraction of(
+            Operation multiply, Expr left, Expr right, int column, IntPredicate isConstant) {
         if (Expressions.reads(left).isEmpty()) {
             return null;
         }
@@ -69,10 +69,10 @@ public record Contraction(Operation multiply, Expr left, Expr right, int column,
         for (Expr.Read read : Expressions.reads(right)) {
             constantRight &= isConstant.test(read.operand());
         }
-        return rows.isEmpty() && !constantRight ? null : new Contraction(multiply, left, right, column, rows, constantRight);
+        return rows.isEmpty() && !constantRight
+                ? null
+                : new Contraction(multiply, left, right, column, rows, constantRight);
     }
-
-    
 
     private static List<Expr> factors(Expr term, int depth) {
         if (depth == 0 || !(term instanceof Expr.Apply apply && apply.operation() == Operator.MULTIPLY)) {

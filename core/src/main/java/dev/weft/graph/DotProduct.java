@@ -1,7 +1,7 @@
 package dev.weft.graph;
 
-import java.util.Locale;
 import dev.weft.tensor.DataType;
+import java.util.Locale;
 
 /**
  * The sum of the products of the four bytes of two int32 words. Those of the first word are unsigned, and those of the

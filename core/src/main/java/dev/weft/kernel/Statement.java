@@ -1,8 +1,7 @@
 package dev.weft.kernel;
 
-import dev.weft.graph.Operation;
-import dev.weft.onnx.lower.Call;
 import dev.weft.graph.MathFunction;
+import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -87,7 +86,7 @@ public sealed interface Statement {
      * @param aheadStride how far {@code ahead} moves for each k, at most two cache lines
      */
     record TileProduct(
- Operation multiply,
+            Operation multiply,
             TileShape shape,
             Value rows,
             Value depth,

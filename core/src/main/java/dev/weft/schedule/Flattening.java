@@ -1,10 +1,10 @@
 package dev.weft.schedule;
 
-import dev.weft.graph.DotProduct;
 import dev.weft.fuse.Contraction;
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
 import dev.weft.graph.Bounds;
+import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -95,10 +95,12 @@ final class Flattening {
         if (reduction != null) {
             Contraction product = Contraction.of(stage, routine::isConstant);
             Expr term = product == null
- ? flatten(reduction.term(), domain, indices)
- : Expr.apply(product.multiply(), flatten(product.left(), domain, indices), flatten(product.right(), domain, indices));
-            flattened =
-                    new Nest.Reduction(reduced, reduction.reducer(), term, product != null);
+                    ? flatten(reduction.term(), domain, indices)
+                    : Expr.apply(
+                            product.multiply(),
+                            flatten(product.left(), domain, indices),
+                            flatten(product.right(), domain, indices));
+            flattened = new Nest.Reduction(reduced, reduction.reducer(), term, product != null);
         }
         Expr own = Expr.read(
                 stage.result().type(),

@@ -1,9 +1,9 @@
 package dev.weft.schedule;
 
-import dev.weft.graph.Operation;
 import dev.weft.fuse.Stage;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
+import dev.weft.graph.Operation;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.TileShape;
@@ -143,7 +143,8 @@ final class Product {
             first = first.withIndex(axis.index(), axis.equals(outerDepth) ? block.begin() : Formula.ZERO);
         }
         loops.builder.add(new Statement.TileProduct(
- multiplyOf(nest), shape,
+                multiplyOf(nest),
+                shape,
                 loops.value(rows.count()),
                 loops.value(depth(block.count())),
                 loops.pointer(type, source.buffer(), first),

@@ -527,7 +527,7 @@ public abstract class TargetContract {
                 .mapToObj(i -> k.compute(Operator.ADD, k.argument(Kernel.END_TILE), k.index(i)))
                 .toList();
         k.add(new Statement.TileProduct(
- multiply,
+                multiply,
                 shape,
                 size[0],
                 size[1],
@@ -548,14 +548,16 @@ public abstract class TargetContract {
         return k.build();
     }
 
-    private void checkTileProduct(CompiledKernel kernel, Operation multiply, DataType type, TileShape shape, long[] sizes, Random random) {
+    private void checkTileProduct(
+            CompiledKernel kernel, Operation multiply, DataType type, TileShape shape, long[] sizes, Random random) {
         long rows = sizes[0];
         long depth = sizes[1];
         int columns = shape.columns();
         try (GuardedMemory memory = new GuardedMemory()) {
             MemorySegment left = randomFactors(
- memory, type, false, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
-            MemorySegment right = randomFactors(memory, type, multiply == DotProduct.SMALL_BYTES, depth * columns, random);
+                    memory, type, false, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
+            MemorySegment right =
+                    randomFactors(memory, type, multiply == DotProduct.SMALL_BYTES, depth * columns, random);
             MemorySegment sums = randomFactors(memory, type, false, (rows - 1) * sizes[4] + columns, random);
             MemorySegment expected = arena.allocate(sums.byteSize()).copyFrom(sums);
             for (long row = 0; row < rows; row++) {
@@ -564,7 +566,9 @@ public abstract class TargetContract {
                     for (long step = 0; step < depth; step++) {
                         long a = Scalars.load(left, type, row * sizes[2] + step * sizes[3]);
                         long b = Scalars.load(right, type, step * columns + column);
- sum = type.isFloat() ? Scalars.apply(Operator.FMA, type, type, a, b, sum) : sum + Scalars.apply(multiply, type, type, a, b);
+                        sum = type.isFloat()
+                                ? Scalars.apply(Operator.FMA, type, type, a, b, sum)
+                                : sum + Scalars.apply(multiply, type, type, a, b);
                     }
                     Scalars.store(expected, type, row * sizes[4] + column, sum);
                 }

@@ -7,6 +7,7 @@ import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.lower.Call;
 import dev.weft.onnx.lower.Step;
 import dev.weft.onnx.lower.Value;
+import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +30,9 @@ enum Convolution implements OnnxOperator {
 
     @Override
     public List<Value> lower(Call call) {
-        Value x = call.require(call.input(0), call.input(0).element().isFloat());
+        // The quantised convolutions are this one on int32.
+        DataType type = call.input(0).element();
+        Value x = call.require(call.input(0), type.isFloat() || type == DataType.INT32);
         Value weights = call.input(1);
         call.requireSameType(x, weights);
         if (this == ConvTranspose) {

@@ -23,6 +23,9 @@ public final class Operators {
             Reduction.values(),
             Normalization.values(),
             Standardization.values(),
+            Quantization.values(),
+            IntegerProduct.values(),
+            QuantizedContrib.values(),
             Pooling.values(),
             Convolution.values(),
             Contraction.values());

@@ -1,6 +1,5 @@
 package dev.weft.target.jvm;
 
-import java.util.function.UnaryOperator;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.Kernel;
@@ -17,6 +16,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.UnaryOperator;
 
 /**
  * Tile products, each spelt out as a small kernel of its own. There is one for each type, shape and number of rows, made
@@ -70,7 +70,8 @@ final class TileProducts {
     private int valueCount;
 
     private TileProducts(int family, int rows) {
-        this.type = (family & DOUBLE) != 0 ? DataType.FLOAT64 : (family & WORDS) != 0 ? DataType.INT32 : DataType.FLOAT32;
+        this.type =
+                (family & DOUBLE) != 0 ? DataType.FLOAT64 : (family & WORDS) != 0 ? DataType.INT32 : DataType.FLOAT32;
         this.lanes = lanes(family, type);
         this.vectors = family / FAMILIES_PER_WIDTH + 1;
         this.rows = rows;
@@ -201,9 +202,19 @@ final class TileProducts {
         Value up = spread(pass, cast(pass, compute(pass, Operator.SUBTRACT, constant(pass, top), shift), type));
         Value back = constant(pass, type, lanes, top);
         Value lowByte = constant(pass, type, 1, 0xFF);
-        step(block, arguments, k, sums,
-                word -> cast(block, compute(block, Operator.AND, compute(block, Operator.SHIFT_RIGHT, word, down), lowByte), DataType.FLOAT32),
-                word -> cast(block, compute(block, Operator.SHIFT_RIGHT, compute(block, Operator.SHIFT_LEFT, word, up), back), DataType.FLOAT32));
+        step(
+                block,
+                arguments,
+                k,
+                sums,
+                word -> cast(
+                        block,
+                        compute(block, Operator.AND, compute(block, Operator.SHIFT_RIGHT, word, down), lowByte),
+                        DataType.FLOAT32),
+                word -> cast(
+                        block,
+                        compute(block, Operator.SHIFT_RIGHT, compute(block, Operator.SHIFT_LEFT, word, up), back),
+                        DataType.FLOAT32));
         pass.add(new Statement.Loop(k, constant(pass, 0), arguments[DEPTH], 1, block));
         body.add(new Statement.Loop(shift, constant(body, 0), constant(body, Integer.SIZE), Byte.SIZE, pass));
         // All ones or none: what lies in memory counts only if it is to be added to.
@@ -231,7 +242,13 @@ final class TileProducts {
     }
 
     /** Adds the terms of one k. The two functions make floats of what is loaded. */
-    private void step(List<Statement> block, Value[] arguments, Value k, Value[][] sums, UnaryOperator<Value> ofLeft, UnaryOperator<Value> ofRight) {
+    private void step(
+            List<Statement> block,
+            Value[] arguments,
+            Value k,
+            Value[][] sums,
+            UnaryOperator<Value> ofLeft,
+            UnaryOperator<Value> ofRight) {
         Value rightIndex = multiple(block, k, vectors * lanes);
         Value[] rights = new Value[vectors];
         for (int vector = 0; vector < vectors; vector++) {

@@ -43,7 +43,7 @@ final class Emitter {
     private final @Nullable Register[] copies;
 
     Emitter(Assembler assembler, InstructionSet set, Liveness liveness, int valueCount, boolean vnni) {
- this.vnni = vnni;
+        this.vnni = vnni;
         this.assembler = assembler;
         this.set = set;
         this.avx512 = set == InstructionSet.AVX512;

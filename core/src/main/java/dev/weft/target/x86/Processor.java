@@ -121,8 +121,8 @@ record Processor(int basic, int extended, int further, int newest, int savedStat
     }
 
     private static void identify(Assembler assembler, int leaf, int part) {
- assembler.move(RAX, new Immediate(leaf));
- assembler.move(RCX, new Immediate(part));
+        assembler.move(RAX, new Immediate(leaf));
+        assembler.move(RCX, new Immediate(part));
         assembler.plain(Plain.CPUID);
     }
 }

@@ -2,7 +2,6 @@ package dev.weft.target.x86;
 
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Operation;
-import java.util.List;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.TileShape;
 import dev.weft.target.x86.assembler.Opcode;
@@ -11,6 +10,7 @@ import dev.weft.target.x86.assembler.Operand.Memory;
 import dev.weft.target.x86.assembler.Operand.Splat;
 import dev.weft.target.x86.assembler.Register;
 import dev.weft.target.x86.assembler.VectorAssembler;
+import java.util.List;
 
 /**
  * One step of a tile product: a row of the right operand times an element from each row of the left. The sums have the
@@ -49,7 +49,8 @@ final class TileArithmetic {
         this.elementBytes = tile.sums().element().bytes();
         this.vectorBytes = shape.lanes() * elementBytes;
         int elementNumber = (shape.rows() + 1) * shape.vectors();
-        if (elementNumber + (form == Form.FLOATS ? 1 : 2) > emitter.set.vectorRegisters || vectorBytes != emitter.set.vectorBytes) {
+        if (elementNumber + (form == Form.FLOATS ? 1 : 2) > emitter.set.vectorRegisters
+                || vectorBytes != emitter.set.vectorBytes) {
             throw new IllegalStateException(shape + " does not fit the registers of " + emitter.set);
         }
         this.element = Register.vector(elementNumber);
@@ -98,7 +99,8 @@ final class TileArithmetic {
         Opcode fma = elementBytes == 8 ? Opcode.VFMADD231PD : Opcode.VFMADD231PS;
         for (int row = 0; row < lefts.size(); row++) {
             if (form == Form.FLOATS && emitter.avx512 && shape.vectors() == 1) {
-                vectors.binary(fma, vectorBytes, sum(row, 0), factor(0), lefts.get(row).broadcasting());
+                vectors.binary(
+                        fma, vectorBytes, sum(row, 0), factor(0), lefts.get(row).broadcasting());
                 continue;
             }
             emitter.broadcast(element, lefts.get(row), elementBytes, vectorBytes);
@@ -108,7 +110,12 @@ final class TileArithmetic {
                     vectors.binary(Opcode.VPMADDUBSW, vectorBytes, product(), element, factor(column));
                     addPairs(sum(row, column), product(), shortOnes());
                 } else {
-                    vectors.binary(form == Form.VNNI ? Opcode.VPDPBUSD : fma, vectorBytes, sum(row, column), element, factor(column));
+                    vectors.binary(
+                            form == Form.VNNI ? Opcode.VPDPBUSD : fma,
+                            vectorBytes,
+                            sum(row, column),
+                            element,
+                            factor(column));
                 }
             }
         }
@@ -123,7 +130,12 @@ final class TileArithmetic {
                 vectors.unary(Opcode.VPSRAW, vectorBytes, factor, factor, Byte.SIZE);
             } else {
                 // One times the even byte and zero times the odd one, where shifts would take two instructions.
-                vectors.binary(Opcode.VPMADDUBSW, vectorBytes, factor, emitter.inRegister(shortOnes(), factor, vectorBytes), place);
+                vectors.binary(
+                        Opcode.VPMADDUBSW,
+                        vectorBytes,
+                        factor,
+                        emitter.inRegister(shortOnes(), factor, vectorBytes),
+                        place);
             }
         }
         for (int row = 0; row < lefts.size(); row++) {

@@ -251,6 +251,4 @@ final class TileProductEmitter {
             assembler.prefetch(new Memory(pointer, line * CACHE_LINE_BYTES));
         }
     }
-
-    
 }

@@ -54,7 +54,8 @@ public final class X86Target implements Target {
 
     @Override
     public String description() {
-        return "x86-64 machine code with " + (set == InstructionSet.AVX512 ? "AVX-512" : "AVX2 and FMA") + (vnni ? ", and VNNI" : "");
+        return "x86-64 machine code with " + (set == InstructionSet.AVX512 ? "AVX-512" : "AVX2 and FMA")
+                + (vnni ? ", and VNNI" : "");
     }
 
     @Override

@@ -10,10 +10,9 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import org.junit.jupiter.params.provider.EnumSource;
+import dev.weft.WeftException;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Operation;
-import dev.weft.WeftException;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
@@ -34,6 +33,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class X86TargetTest {
@@ -53,8 +53,10 @@ class X86TargetTest {
                 .contains("FMA");
         assertThat(new Processor(-1, ~(1 << 31), 0, 0, -1).obstacle(InstructionSet.AVX512))
                 .contains("lacks AVX-512");
-        assertThat(new Processor(-1, -1, 0, 0, 7).obstacle(InstructionSet.AVX512)).contains("not enabled AVX-512");
-        assertThat(new Processor(-1, 1 << 5, 0, 0, 7).obstacle(InstructionSet.AVX2)).isNull();
+        assertThat(new Processor(-1, -1, 0, 0, 7).obstacle(InstructionSet.AVX512))
+                .contains("not enabled AVX-512");
+        assertThat(new Processor(-1, 1 << 5, 0, 0, 7).obstacle(InstructionSet.AVX2))
+                .isNull();
     }
 
     @Test
@@ -216,7 +218,8 @@ class X86TargetTest {
         Pointer data = k.locate(0, type);
         Value no = k.constant(DataType.BOOL, 1, 0);
         k.add(new Statement.TileProduct(
-                multiply, shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data, k.size(5)));
+                multiply, shape, k.size(0), k.size(1), data, k.size(2), k.size(3), data, data, k.size(4), no, data,
+                k.size(5)));
         return target.machineCode(k.build());
     }
 
