@@ -127,8 +127,7 @@ class DifferentialTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "x:float32[n]; s=Shape x; f=Cast s to=1; g=Mul f 1.5; t=Cast g to=7; y=ConstantOfShape t",
-                "x:float32[n]; s=Shape x; e=Equal s 4; t=Where e 2 3; y=Tile x t",
+                "x:float32[n]; s=Shape x; f=Cast s to=1; g=Mul f 1.1; t=Cast g to=7; y=ConstantOfShape t",
                 "x:float32[n]; a=Add x [1.0,2.0]; b=Add x [1.0,2.0,3.0]; return a b",
                 "x:float32[n,3]; y=Squeeze x; z=Transpose y perm=[0]",
                 "x:float32[n,3]; k:int64[1]; e=Abs k; y=Slice x [0] e",

@@ -136,7 +136,7 @@ public final class Call {
     /** The elements of a value that is needed now: literals, or formulas of sizes. */
     public List<Expr> elements(Value value) throws Underdetermined {
         List<Expr> elements = value.elements;
-        elements = elements != null ? elements : Demand.elements(emitter.node(value), emitter.inputs);
+        elements = elements != null ? elements : Demand.elements(emitter.node(value), emitter.inputs, emitter.sizes);
         if (elements == null) {
             throw fail("working out its shape or axes takes more than " + Demand.MAXIMUM_POINTS + " steps");
         }

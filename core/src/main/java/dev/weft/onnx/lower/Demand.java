@@ -32,7 +32,7 @@ final class Demand {
      *
      * @throws Underdetermined if they depend on the values of inputs, or on sizes in a way that no formula says
      */
-    static @Nullable List<Expr> elements(Node wanted, List<Node> inputs) throws Underdetermined {
+    static @Nullable List<Expr> elements(Node wanted, List<Node> inputs, Sizes sizes) throws Underdetermined {
         Set<Node> needed = ancestors(wanted);
         int[] positions = new int[inputs.size()];
         int found = 0;
@@ -47,7 +47,7 @@ final class Demand {
         long points = 0;
         for (Node node : needed) {
             if (usesSymbols(node)) {
-                throw new Underdetermined();
+                return formulas(needed, sizes);
             }
             // An empty reduction still fills its output.
             int outputs = Value.count(node.shape(), MAXIMUM_POINTS);
@@ -92,7 +92,47 @@ final class Demand {
             }
             tensors.put(node, Interpreter.evaluate(node, operands, Map.of()));
         }
-        Tensor tensor = Objects.requireNonNull(tensors.get(wanted));
+        return literals(Objects.requireNonNull(tensors.get(wanted)));
+    }
+
+    /** Of the last node. Unlike folding, this makes assumptions freely: without an answer, every size would be compiled on its own. */
+    private static List<Expr> formulas(Set<Node> ordered, Sizes sizes) throws Underdetermined {
+        Map<Node, Value> values = new HashMap<>();
+        List<Expr> elements = null;
+        for (Node node : ordered) {
+            List<Value> operands = new ArrayList<>();
+            for (Node operand : node.operands()) {
+                operands.add(Objects.requireNonNull(values.get(operand)));
+            }
+            elements = Value.count(node.shape(), Value.MAXIMUM_KNOWN) < 0 ? null : expressions(node, operands, sizes);
+            if (elements == null) {
+                throw new Underdetermined();
+            }
+            values.put(node, new Value(node.type(), null, elements, null));
+        }
+        SizeArithmetic arithmetic = new SizeArithmetic(sizes);
+        List<Expr> formulas = new ArrayList<>();
+        for (Expr element : Objects.requireNonNull(elements)) {
+            Expr formula = arithmetic.simplify(element);
+            if (formula == null) {
+                throw new Underdetermined();
+            }
+            formulas.add(formula);
+        }
+        return formulas;
+    }
+
+    private static @Nullable List<Expr> expressions(Node node, List<Value> operands, Sizes sizes) {
+        if (node.op() instanceof Op.Comprehension op) {
+            return Folder.fold(sizes, operands, node.shape(), op, true);
+        }
+        if (node.op() instanceof Op.Reshape) {
+            return operands.getFirst().elements;
+        }
+        return node.op() instanceof Op.Constant ? literals(node.loadConstant()) : null;
+    }
+
+    private static List<Expr> literals(Tensor tensor) {
         List<Expr> elements = new ArrayList<>();
         for (long element = 0; element < tensor.elementCount(); element++) {
             elements.add(new Expr.Literal(tensor.type(), Scalars.load(tensor.data(), tensor.type(), element)));

@@ -21,14 +21,18 @@ final class Folder {
     private static final int MAXIMUM_POINTS = 1024;
 
     /** Repeated squaring would otherwise grow a formula exponentially. Real sizes have under ten factors. */
-    private static final int MAXIMUM_COMPLEXITY = 32;
+    static final int MAXIMUM_COMPLEXITY = 32;
 
     private final Sizes sizes;
     private final List<Value> operands;
     private final List<Formula> domain;
     private final Formula[] point;
 
-    private Folder(Sizes sizes, List<Value> operands, List<Formula> domain) {
+    /** Whether what does not fold is kept as an expression of sizes, for {@link SizeArithmetic}. */
+    private final boolean keeps;
+
+    private Folder(Sizes sizes, List<Value> operands, List<Formula> domain, boolean keeps) {
+        this.keeps = keeps;
         this.sizes = sizes;
         this.operands = operands;
         this.domain = domain;
@@ -36,6 +40,11 @@ final class Folder {
     }
 
     static @Nullable List<Expr> fold(Sizes sizes, List<Value> operands, List<Formula> shape, Op.Comprehension op) {
+        return fold(sizes, operands, shape, op, false);
+    }
+
+    static @Nullable List<Expr> fold(
+            Sizes sizes, List<Value> operands, List<Formula> shape, Op.Comprehension op, boolean keeps) {
         int count = Value.count(shape, Value.MAXIMUM_KNOWN);
         int terms = Value.count(op.reduced(), MAXIMUM_POINTS);
         Reducer reducer = op.reducer();
@@ -53,7 +62,7 @@ final class Folder {
         }
         List<Formula> domain = new ArrayList<>(shape);
         domain.addAll(op.reduced());
-        Folder folder = new Folder(sizes, operands, domain);
+        Folder folder = new Folder(sizes, operands, domain, keeps);
         List<Expr> elements = new ArrayList<>(count);
         for (int element = 0; element < count; element++) {
             Expr value = reducer == null
@@ -130,16 +139,14 @@ final class Folder {
     }
 
     private @Nullable Expr evaluateApply(Expr.Apply apply) {
-        if (apply.operation() == Operator.SELECT) {
-            return evaluate(apply.argument(0)) instanceof Expr.Literal condition
-                    ? evaluate(apply.argument(condition.bits() != 0 ? 1 : 2))
-                    : null;
-        }
         List<Expr> arguments = new ArrayList<>();
         for (Expr argument : apply.arguments()) {
             Expr value = evaluate(argument);
             if (value == null) {
                 return null;
+            }
+            if (apply.operation() == Operator.SELECT && arguments.isEmpty() && value instanceof Expr.Literal chosen) {
+                return evaluate(apply.argument(chosen.bits() != 0 ? 1 : 2));
             }
             arguments.add(value);
         }
@@ -147,6 +154,11 @@ final class Folder {
     }
 
     private @Nullable Expr apply(Operation operation, DataType type, List<Expr> arguments) {
+        Expr folded = operation == Operator.SELECT ? null : simplify(operation, type, arguments);
+        return folded == null && keeps ? Expr.apply(operation, type, arguments) : folded;
+    }
+
+    private @Nullable Expr simplify(Operation operation, DataType type, List<Expr> arguments) {
         if (arguments.getFirst() instanceof Expr.Indexed || arguments.getLast() instanceof Expr.Indexed) {
             Formula a = arguments.getFirst().asFormula();
             Formula b = arguments.getLast().asFormula();

@@ -7,6 +7,7 @@ import dev.weft.graph.GraphBuilder;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,6 +17,10 @@ import org.jspecify.annotations.Nullable;
 public final class Sizes {
     private final GraphBuilder builder;
     private final Map<Atom, Formula> aliases;
+
+    /** For a sum of terms, the least constant that has been assumed to bring it up to 0. */
+    private final Map<Formula, Long> leastConstants = new HashMap<>();
+
     private boolean guessed;
 
     /** @param aliases gains each symbol that is found to equal another symbol or a number */
@@ -87,27 +92,44 @@ public final class Sizes {
         return total;
     }
 
-    /** True if {@code low <= high} always, or as long as no input is empty, which is then assumed. */
+    /** True if {@code low <= high} always, by an earlier assumption, or as long as no input is empty, then assumed. */
     public boolean isAtMost(Formula low, Formula high) {
         if (low.isConstant() && high.isConstant()) {
             return low.constant() <= high.constant();
         }
-        if (Bounds.isAtMost(low, high)) {
+        if (Bounds.isAtMost(low, high) || wasAssumed(low, high)) {
             return true;
         }
         Set<Atom> symbols = low.variables();
         symbols.addAll(high.variables());
+        if (!isAtMostWhilePositive(low, high, symbols)) {
+            return false;
+        }
+        // Only the sizes that the proof cannot do without, since some are often 0, such as the length of a cache.
+        Set<Atom> needed = new TreeSet<>();
+        for (Atom symbol : symbols) {
+            Set<Atom> others = new TreeSet<>(symbols);
+            others.remove(symbol);
+            if (others.isEmpty() || !isAtMostWhilePositive(low, high, others)) {
+                needed.add(symbol);
+            }
+        }
+        if (needed.size() == symbols.size() || isAtMostWhilePositive(low, high, needed)) {
+            for (Atom symbol : needed) {
+                assume(Formula.ONE, Formula.of(symbol));
+            }
+        } else {
+            assume(low, high);
+        }
+        return true;
+    }
+
+    private static boolean isAtMostWhilePositive(Formula low, Formula high, Set<Atom> symbols) {
         Map<Atom, Formula> positive = new HashMap<>();
         for (Atom symbol : symbols) {
             positive.put(symbol, Formula.of(symbol).plus(1));
         }
-        if (!Bounds.isAtMost(low.substitute(positive::get), high.substitute(positive::get))) {
-            return false;
-        }
-        for (Atom symbol : symbols) {
-            builder.assumeEqual(Formula.of(symbol).min(Formula.ONE), Formula.ONE);
-        }
-        return true;
+        return Bounds.isAtMost(low.substitute(positive::get), high.substitute(positive::get));
     }
 
     /** Assumes {@code low <= high}. False, with nothing assumed, if both are numbers and it is not so. */
@@ -118,8 +140,32 @@ public final class Sizes {
         if (low.isConstant() && high.isConstant()) {
             return false;
         }
-        builder.assumeEqual(low.min(high), low);
+        assume(low, high);
         return true;
+    }
+
+    private void assume(Formula low, Formula high) {
+        builder.assumeEqual(low.min(high), low);
+        Formula gap = gap(low, high);
+        if (gap != null && !wasAssumed(low, high)) {
+            leastConstants.put(gap.plus(-gap.constant()), gap.constant());
+        }
+    }
+
+    private boolean wasAssumed(Formula low, Formula high) {
+        Formula gap = leastConstants.isEmpty() ? null : gap(low, high);
+        Long least = gap == null ? null : leastConstants.get(gap.plus(-gap.constant()));
+        return gap != null && least != null && gap.constant() >= least;
+    }
+
+    /** Null if it is too large to work with. */
+    private static @Nullable Formula gap(Formula low, Formula high) {
+        try {
+            Formula gap = high.minus(low);
+            return gap.constant() == Long.MIN_VALUE ? null : gap;
+        } catch (ArithmeticException overflow) {
+            return null;
+        }
     }
 
     public Formula min(Formula a, Formula b) {

@@ -11,6 +11,7 @@ import dev.weft.onnx.lower.Step;
 import dev.weft.onnx.lower.Value;
 import dev.weft.tensor.DataType;
 import java.util.List;
+import java.util.Objects;
 
 /** Operators that make a tensor from attributes and sizes. */
 enum Generator implements OnnxOperator {
@@ -83,11 +84,7 @@ enum Generator implements OnnxOperator {
             throw call.fail("stash_type must be 1, for float32");
         }
         if (type.isFloat()) {
-            double count = Math.ceil((number(call, limit) - number(call, start)) / number(call, delta));
-            if (!Double.isFinite(count)) {
-                throw call.fail("the range has no end");
-            }
-            Step step = call.step(Formula.listOf((long) Math.max(count, 0)));
+            Step step = call.step(List.of(countFloats(call, start, limit, delta)));
             return step.map(
                     step.read(start).plus(Expr.of(Formula.index(0)).cast(type).times(step.read(delta))));
         }
@@ -102,8 +99,19 @@ enum Generator implements OnnxOperator {
                 .map(Expr.of(type, first.plus(Formula.index(0).times(stride))));
     }
 
-    private static double number(Call call, Value scalar) throws Underdetermined {
-        return Scalars.toDouble(
-                scalar.element(), ((Expr.Literal) call.elements(scalar).getFirst()).bits());
+    private static Formula countFloats(Call call, Value start, Value limit, Value delta) throws Underdetermined {
+        Step step = call.step(List.of());
+        Expr distance =
+                step.read(limit).cast(DataType.FLOAT64).minus(step.read(start).cast(DataType.FLOAT64));
+        Value steps = step.map(
+                Expr.apply(Operator.CEIL, distance.over(step.read(delta).cast(DataType.FLOAT64))));
+        Formula count = Objects.requireNonNull(
+                call.elements(call.cast(steps, DataType.INT64)).getFirst().asFormula());
+        if (count.isConstant()
+                && call.elements(steps).getFirst() instanceof Expr.Literal(DataType type, long bits)
+                && !Double.isFinite(Scalars.toDouble(type, bits))) {
+            throw call.fail("the range has no end");
+        }
+        return call.sizes().max(count, Formula.ZERO);
     }
 }
