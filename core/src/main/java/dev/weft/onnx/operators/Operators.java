@@ -20,6 +20,7 @@ public final class Operators {
             Reshaping.values(),
             Movement.values(),
             Indexing.values(),
+            Resizing.values(),
             Reduction.values(),
             Normalization.values(),
             Standardization.values(),
