@@ -19,7 +19,9 @@ import org.jspecify.annotations.Nullable;
 enum Normalization implements OnnxOperator {
     Softmax("1: X axis=int"),
     LogSoftmax("1: X axis=int"),
-    LayerNormalization("17: X scale B? axis=int epsilon=float stash_type=int ->3"),
+    /** ONNX Runtime's optimisers write this and the next into the default domain, whatever the opset. */
+    LayerNormalization("1: X scale B? axis=int epsilon=float stash_type=int ->3"),
+    SimplifiedLayerNormalization("1: X scale axis=int epsilon=float stash_type=int ->2"),
     RMSNormalization("23: X scale axis=int epsilon=float stash_type=int");
 
     private final String signatures;
@@ -45,7 +47,7 @@ enum Normalization implements OnnxOperator {
         Value x = call.require(call.input(0), MathFunction.EXP);
         return switch (this) {
             case Softmax, LogSoftmax -> List.of(softmax(call, x));
-            case LayerNormalization, RMSNormalization -> normalize(call, x);
+            case LayerNormalization, SimplifiedLayerNormalization, RMSNormalization -> normalize(call, x);
         };
     }
 
@@ -79,15 +81,17 @@ enum Normalization implements OnnxOperator {
                 call, step.map(Expr.apply(Operator.SQRT, step.read(variance).plus(epsilon))));
         Value normalized = call.cast(call.apply(Operator.MULTIPLY, centred, inverse), input.element());
         Value scale = call.require(call.get("scale"), MathFunction.EXP);
-        // RMSNormalization alone gives its result the type of the scale.
+        // Without a mean, the result has the type of the scale.
         Value y = onto(
                 call, Operator.MULTIPLY, mean == null ? call.cast(normalized, scale.element()) : normalized, scale);
         y = call.has("B") ? onto(call, Operator.ADD, y, call.get("B")) : y;
-        return mean == null ? List.of(y.as(scale.logical())) : List.of(y, mean.as(stash), inverse.as(stash));
+        return mean == null
+                ? List.of(y.as(scale.logical()), inverse.as(stash))
+                : List.of(y, mean.as(stash), inverse.as(stash));
     }
 
     /** Only the parameter is broadcast. */
-    private static Value onto(Call call, Operator operator, Value x, Value parameter) {
+    static Value onto(Call call, Operator operator, Value x, Value parameter) {
         call.requireSameType(x, parameter);
         Step step = call.step(x.shape());
         return step.map(Expr.apply(operator, step.read(x), step.read(parameter)));
