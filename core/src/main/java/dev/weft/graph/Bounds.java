@@ -154,16 +154,33 @@ public final class Bounds {
         }
         boolean evident = formula.constant() >= 0;
         Formula.Term opaque = null;
+        int deepest = 0;
         for (Formula.Term term : formula.terms()) {
             evident &= term.coefficient() > 0;
             for (Atom factor : term.factors()) {
                 evident = evident && isNonNegative(factor, depth);
             }
-            if (opaque == null && term.factors().getLast() instanceof Atom.Binary) {
+            // The outermost goes first, since what it holds may then cancel against the other terms.
+            int nesting = nesting(term.factors().getLast());
+            if (nesting > deepest) {
                 opaque = term;
+                deepest = nesting;
             }
         }
         return evident || (opaque != null && isNonNegativeByCases(formula, opaque, depth - 1));
+    }
+
+    private static int nesting(Atom atom) {
+        if (!(atom instanceof Atom.Binary binary)) {
+            return 0;
+        }
+        int deepest = 0;
+        for (Formula side : List.of(binary.left(), binary.right())) {
+            for (Formula.Term term : side.terms()) {
+                deepest = Math.max(deepest, nesting(term.factors().getLast()));
+            }
+        }
+        return deepest + 1;
     }
 
     /** Replaces the last factor of one term by what is known of it. */

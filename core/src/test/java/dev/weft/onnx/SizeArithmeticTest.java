@@ -65,6 +65,16 @@ class SizeArithmeticTest {
     }
 
     @Test
+    void aPaddedSizeIsAPlainMultiple() throws IOException, Underdetermined {
+        String text = START + "a=Mod s 7; b=Sub 7 a; c=Mod b 7; p=Concat [0] c axis=0; y=Pad x p; z=Reshape y [-1,7]";
+        try (OnnxSource source = OnnxSource.open(new ModelText(18, text).write(folder))) {
+            Graph graph = source.build(Pinning.NONE);
+            assertThat(graph.outputs().getFirst().node().shape()).hasToString("[div(n + 6, 7), 7]");
+            assertThat(graph.assumptions()).isEmpty();
+        }
+    }
+
+    @Test
     void anEmptyCacheBreaksNoAssumption() throws IOException, Underdetermined {
         String text =
                 "x:float32[p]; y:float32[s]; z=Concat x y axis=0; t=Shape z; u=Concat [1] t axis=0; r=Reshape z u";

@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
  * input or an attribute, which hides most of what differs between an operator's versions.
  */
 public final class Call {
-    /** Chains of slices can double a size's formula at each step. Real ones have under ten factors. */
-    private static final int MAXIMUM_SIZE_COMPLEXITY = 64;
+    /** Chains of slices can double a size's formula at each step. Real ones have under a hundred factors. */
+    private static final int MAXIMUM_SIZE_COMPLEXITY = 256;
 
     private static final int INPUTS_SHOWN = 4;
 

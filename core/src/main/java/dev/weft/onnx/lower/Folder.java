@@ -1,6 +1,7 @@
 package dev.weft.onnx.lower;
 
 import dev.weft.WeftException;
+import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Op;
@@ -20,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 final class Folder {
     private static final int MAXIMUM_POINTS = 1024;
 
-    /** Repeated squaring would otherwise grow a formula exponentially. Real sizes have under ten factors. */
-    static final int MAXIMUM_COMPLEXITY = 32;
+    /** Repeated squaring would otherwise grow a formula exponentially. The area of a deep feature map has some fifty factors. */
+    static final int MAXIMUM_COMPLEXITY = 128;
 
     private final Sizes sizes;
     private final List<Value> operands;
@@ -185,11 +186,26 @@ final class Folder {
             case ABS -> sizes.max(a, a.times(-1));
             case MIN -> sizes.min(a, b);
             case MAX -> sizes.max(a, b);
-            case FLOOR_MODULO -> sizes.isAtMost(Formula.ONE, b) ? a.modulo(b) : null;
+            case FLOOR_MODULO -> sizes.isAtMost(Formula.ONE, b) ? remainder(a, b) : null;
             case TRUNCATE_DIVIDE -> roundsDown(a, b) ? a.dividedBy(b) : null;
-            case TRUNCATE_REMAINDER -> roundsDown(a, b) ? a.modulo(b) : null;
+            case TRUNCATE_REMAINDER -> roundsDown(a, b) ? remainder(a, b) : null;
             default -> null;
         };
+    }
+
+    /**
+     * Written with a quotient, so that a size which is padded or cropped by a remainder comes out as a plain multiple,
+     * which divides exactly afterwards.
+     */
+    private static Formula remainder(Formula a, Formula b) {
+        if (!b.isConstant() || !(a.modulo(b).asAtom() instanceof Atom.Binary modulo)) {
+            return a.modulo(b);
+        }
+        Formula rest = modulo.left();
+        boolean falls = rest.terms().getFirst().coefficient() < 0;
+        return falls
+                ? rest.plus(rest.times(-1).dividedUp(b).times(b))
+                : rest.minus(rest.dividedBy(b).times(b));
     }
 
     private boolean roundsDown(Formula dividend, Formula divisor) {
