@@ -1,24 +1,31 @@
 package dev.weft;
 
+import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** How to load a model. Immutable. */
 public final class Options {
-    private static final Options DEFAULTS = new Options(Runtime.getRuntime().availableProcessors(), Targets.AUTO, null);
+    private static final Options DEFAULTS = new Options(
+            Runtime.getRuntime().availableProcessors(), Targets.AUTO, null, Long.MAX_VALUE, ImportOptions.NONE);
 
     private final int threads;
     private final String target;
     private final @Nullable String function;
+    private final long memoryLimit;
+    private final ImportOptions onnx;
 
-    private Options(int threads, String target, @Nullable String function) {
+    private Options(int threads, String target, @Nullable String function, long memoryLimit, ImportOptions onnx) {
         this.threads = threads;
         this.target = target;
         this.function = function;
+        this.memoryLimit = memoryLimit;
+        this.onnx = onnx;
     }
 
-    /** The best target of this machine, and all the processors that the process may use. */
+    /** The best target of this machine, and all the processors and memory that the process may use. */
     public static Options defaults() {
         return DEFAULTS;
     }
@@ -28,17 +35,29 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function);
+        return new Options(threads, target, function, memoryLimit, onnx);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
-        return new Options(threads, Objects.requireNonNull(target), function);
+        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx);
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
-        return new Options(threads, target, Objects.requireNonNull(function));
+        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx);
+    }
+
+    /**
+     * Makes an ONNX model return these values, in this order, in place of its own outputs. Each may be any node's
+     * output, an input or an initialiser. Nodes that they do not depend on are dropped.
+     */
+    public Options withOutputs(String... names) {
+        List<String> outputs = List.of(names);
+        if (outputs.isEmpty() || outputs.contains("")) {
+            throw new WeftException("the outputs must be one or more names, none of them empty");
+        }
+        return new Options(threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()));
     }
 
     public int threads() {
@@ -53,8 +72,24 @@ public final class Options {
         return function;
     }
 
+    /** Empty if the model keeps its own. */
+    public List<String> outputs() {
+        return onnx.outputs();
+    }
+
+    /** In bytes; {@link Long#MAX_VALUE} if only the machine sets one. */
+    public long memoryLimit() {
+        return memoryLimit;
+    }
+
+    ImportOptions onnx() {
+        return onnx;
+    }
+
     @Override
     public String toString() {
-        return "threads=" + threads + " target=" + target + (function == null ? "" : " function=" + function);
+        return "threads=" + threads + " target=" + target + (function == null ? "" : " function=" + function)
+                + (memoryLimit == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit)
+                + (outputs().isEmpty() ? "" : " outputs=" + outputs());
     }
 }

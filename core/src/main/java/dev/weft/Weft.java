@@ -1,26 +1,18 @@
 package dev.weft;
 
-import dev.weft.format.Container;
 import dev.weft.graph.GraphSource;
-import dev.weft.onnx.OnnxSource;
 import dev.weft.runtime.Engine;
-import dev.weft.runtime.SavedSource;
 import dev.weft.runtime.Targets;
 import dev.weft.target.Target;
-import dev.weft.tc.TcSource;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
+import java.io.ByteArrayInputStream;
+import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.function.Supplier;
 
 /** The entry point. */
 public final class Weft {
-    /** A thousand times any program seen, and small enough that a mistaken file is refused at once. */
-    private static final long MAXIMUM_SOURCE_BYTES = 16 << 20;
-
     private Weft() {}
 
     /** Loads with {@link Options#defaults}. */
@@ -29,16 +21,58 @@ public final class Weft {
     }
 
     /**
-     * Loads and compiles a model: Tensor Comprehensions if the name ends in {@code .tc}, a saved executable if it ends in {@code .weft} or the file starts as one, otherwise ONNX.
+     * Loads and compiles a model: Tensor Comprehensions if the name ends in {@code .tc}, a saved executable if it ends in
+     * {@code .weft} or the file starts as one, otherwise ONNX.
      *
-     * @throws WeftException if the file cannot be read, is malformed or uses what Weft does not support
+     * @throws WeftException if the file cannot be read, is malformed, passes a limit or uses what Weft does not support
      */
     public static Model load(Path file, Options options) {
+        return load(options, () -> Sources.file(file, options));
+    }
+
+    /** Loads with {@link Options#defaults}. */
+    public static Model load(byte[] bytes) {
+        return load(bytes, Options.defaults());
+    }
+
+    /** As {@link #load(InputStream, Options)}. The array is not used after this returns. */
+    public static Model load(byte[] bytes, Options options) {
+        return load(new ByteArrayInputStream(bytes), options);
+    }
+
+    /** Loads with {@link Options#defaults}. */
+    public static Model load(InputStream in) {
+        return load(in, Options.defaults());
+    }
+
+    /**
+     * Loads an ONNX model or a saved executable, and leaves the stream open. The model keeps a copy of the bytes off the
+     * heap. One with external data is refused, since a stream has no folder.
+     */
+    public static Model load(InputStream in, Options options) {
+        return load(options, () -> Sources.stream("model", in, options));
+    }
+
+    /** Loads through the thread's context class loader, with {@link Options#defaults}. */
+    public static Model loadResource(String name) {
+        ClassLoader loader = Thread.currentThread().getContextClassLoader();
+        return loadResource(loader != null ? loader : ClassLoader.getSystemClassLoader(), name, Options.defaults());
+    }
+
+    /**
+     * Loads a resource such as {@code models/encoder.onnx}, in any format that {@link #load(Path, Options)} takes.
+     * External data is looked for beside it. What lies in a jar is copied to memory off the heap.
+     */
+    public static Model loadResource(ClassLoader loader, String name, Options options) {
+        return load(options, () -> Sources.resource(loader, name, options));
+    }
+
+    private static Model load(Options options, Supplier<GraphSource> opener) {
         long start = System.nanoTime();
         Engine engine = new Engine(options.target(), options.threads());
         GraphSource source = null;
         try {
-            source = open(file, options);
+            source = opener.get();
             engine.timeline().add("read", start);
             Model model = new Model(source, engine);
             // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.
@@ -51,30 +85,6 @@ public final class Weft {
                 source.close();
             }
             throw failure;
-        }
-    }
-
-    private static GraphSource open(Path file, Options options) {
-        if (!Files.isRegularFile(file)) {
-            throw new WeftException(file + (Files.exists(file) ? ": not a regular file" : ": no such file"));
-        }
-        String name = file.toString().toLowerCase(Locale.ROOT);
-        if (!name.endsWith(".tc")) {
-            if (options.function() != null) {
-                throw new WeftException(file + ": only a .tc file has functions to choose from");
-            }
-            return name.endsWith(".weft") || Container.hasMagic(file) ? new SavedSource(file) : OnnxSource.open(file);
-        }
-        try {
-            if (Files.size(file) > MAXIMUM_SOURCE_BYTES) {
-                throw new WeftException(
-                        file + ": a source file may have " + (MAXIMUM_SOURCE_BYTES >> 20) + " MiB at most");
-            }
-            // Bytes that are not UTF-8 are harmless in a comment, and anywhere else the lexer names their place.
-            String text = new String(Files.readAllBytes(file), StandardCharsets.UTF_8);
-            return TcSource.parse(file.toString(), text, options.function());
-        } catch (IOException failure) {
-            throw new WeftException(file + ": cannot be read: " + failure, failure);
         }
     }
 

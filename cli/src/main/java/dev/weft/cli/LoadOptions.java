@@ -4,6 +4,7 @@ import dev.weft.Device;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.WeftException;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -24,6 +25,12 @@ final class LoadOptions {
     @Nullable
     String target;
 
+    @Option(
+            names = "--output",
+            paramLabel = "NAME",
+            description = "A value of an ONNX model to return, in place of its outputs. Repeatable.")
+    List<String> outputs = new ArrayList<>();
+
     Options toOptions(CommandLine command) {
         if (target != null && !target.equals("auto")) {
             List<String> names = Weft.devices().stream().map(Device::name).toList();
@@ -36,6 +43,7 @@ final class LoadOptions {
             Options options = Options.defaults();
             options = function == null ? options : options.withFunction(function);
             options = threads == null ? options : options.withThreads(threads);
+            options = outputs.isEmpty() ? options : options.withOutputs(outputs.toArray(String[]::new));
             return target == null ? options : options.withTarget(target);
         } catch (WeftException e) {
             throw new ParameterException(command, e.getMessage(), e);

@@ -8,6 +8,10 @@ import dev.weft.graph.Origin;
 final class OriginCodec {
     private static final int SOURCE = 0;
     private static final int ONNX_NODE = 1;
+    private static final int INNER_NODE = 2;
+
+    /** More than the importer lets functions and subgraphs nest together. */
+    private static final int MAXIMUM_DEPTH = 256;
 
     private OriginCodec() {}
 
@@ -23,18 +27,34 @@ final class OriginCodec {
                 out.string(source.text());
             }
             case Origin.OnnxNode node -> {
-                out.number(ONNX_NODE);
+                Origin.OnnxNode within = node.within();
+                out.number(within == null ? ONNX_NODE : INNER_NODE);
                 out.string(node.name());
                 out.string(node.operator());
                 out.number(node.index());
+                if (within != null) {
+                    write(out, within);
+                }
             }
         }
     }
 
     static Origin read(Decoder in) {
-        return in.integer("the tag of an origin", SOURCE, ONNX_NODE) == SOURCE
+        int tag = in.integer("the tag of an origin", SOURCE, INNER_NODE);
+        return tag == SOURCE
                 ? new Origin.Source(
                         in.string(), in.integer("a line"), in.integer("a column", 1, Integer.MAX_VALUE), in.string())
-                : new Origin.OnnxNode(in.string(), in.string(), in.integer("a node's position"));
+                : node(in, tag, 0);
+    }
+
+    private static Origin.OnnxNode node(Decoder in, int tag, int depth) {
+        Decoder.require(depth <= MAXIMUM_DEPTH, "an origin nests more than " + MAXIMUM_DEPTH + " deep");
+        return new Origin.OnnxNode(
+                in.string(),
+                in.string(),
+                in.integer("a node's position"),
+                tag == ONNX_NODE
+                        ? null
+                        : node(in, in.integer("the tag of an origin", ONNX_NODE, INNER_NODE), depth + 1));
     }
 }

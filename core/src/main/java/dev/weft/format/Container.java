@@ -33,6 +33,8 @@ public final class Container {
     /** As in PNG, the bytes round the name do not survive a transfer as text. */
     private static final byte[] MAGIC = {(byte) 0x89, 'W', 'E', 'F', 'T', '\r', '\n', 0x1A};
 
+    public static final int MAGIC_BYTES = MAGIC.length;
+
     private static final int HEADER_BYTES = 32;
     private static final int CHECKSUM_BYTES = 4;
     private static final int PIECE_BYTES = 1 << 16;
@@ -56,10 +58,14 @@ public final class Container {
         return (offset + Storage.ALIGNMENT - 1) & -Storage.ALIGNMENT;
     }
 
+    public static boolean isMagic(byte[] start) {
+        return Arrays.equals(start, MAGIC);
+    }
+
     /** Whether the file starts as a .weft file does. False if it cannot be read. */
     public static boolean hasMagic(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
-            return Arrays.equals(in.readNBytes(MAGIC.length), MAGIC);
+            return isMagic(in.readNBytes(MAGIC_BYTES));
         } catch (IOException unreadable) {
             return false;
         }

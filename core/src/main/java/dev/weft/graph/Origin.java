@@ -1,5 +1,7 @@
 package dev.weft.graph;
 
+import org.jspecify.annotations.Nullable;
+
 /** Where a node came from. Errors and profiles name it. */
 public sealed interface Origin {
     /** An error message that names this place. */
@@ -31,11 +33,24 @@ public sealed interface Origin {
         }
     }
 
-    /** A node of an ONNX graph, with its position there, since names may be empty. */
-    record OnnxNode(String name, String operator, int index) implements Origin {
+    /**
+     * A node of an ONNX graph, with its position there, since names may be empty.
+     *
+     * @param within the call of the function, or the owner of the subgraph, that it lies in
+     */
+    record OnnxNode(
+            String name,
+            String operator,
+            int index,
+            @Nullable OnnxNode within) implements Origin {
+        public OnnxNode(String name, String operator, int index) {
+            this(name, operator, index, null);
+        }
+
         @Override
         public String toString() {
-            return "node " + index + (name.isEmpty() ? "" : " \"" + name + "\"") + " (" + operator + ")";
+            return (within == null ? "" : within + " > ") + "node " + index
+                    + (name.isEmpty() ? "" : " \"" + name + "\"") + " (" + operator + ")";
         }
     }
 }

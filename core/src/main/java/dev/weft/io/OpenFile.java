@@ -16,7 +16,7 @@ import java.util.Objects;
  * A file from which weights are read on demand, by any thread. It is not mapped, since truncating a mapped file crashes
  * the process, and not read through a channel, which one interrupted thread would close for all.
  */
-public final class OpenFile implements AutoCloseable {
+public final class OpenFile implements ByteSource {
     /** Small enough to stay in the second-level cache between its two copies. */
     private static final int PIECE_BYTES = 1 << 16;
 
@@ -39,11 +39,18 @@ public final class OpenFile implements AutoCloseable {
         return path;
     }
 
+    @Override
+    public String name() {
+        return path.toString();
+    }
+
+    @Override
     public long length() {
         return length;
     }
 
     /** For one pass from the start, before any {@link #read}. It shares the descriptor, and is closed with it. */
+    @Override
     public InputStream stream() throws IOException {
         return new FileInputStream(file.getFD());
     }
@@ -58,6 +65,7 @@ public final class OpenFile implements AutoCloseable {
                 && !now.lastModifiedTime().equals(opened.lastModifiedTime());
     }
 
+    @Override
     public void read(long offset, MemorySegment destination) throws IOException {
         synchronized (file) {
             if (!file.getFD().valid()) {

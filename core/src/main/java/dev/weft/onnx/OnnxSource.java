@@ -7,6 +7,7 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.GraphSource;
 import dev.weft.graph.TensorType;
+import dev.weft.onnx.file.Boundaries;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.onnx.file.ModelProto;
 import dev.weft.onnx.lower.Call;
@@ -20,34 +21,37 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** An ONNX file as a source of graphs. It and its data files stay open, for the weights, until this is closed. */
 public final class OnnxSource implements GraphSource {
-    private final Path path;
     private final ModelFile file;
     private final ModelProto model;
     private final List<Support.Resolved> nodes;
     private final Ports ports;
 
-    private OnnxSource(Path path, ModelFile file) {
-        this.path = path;
+    private OnnxSource(ModelFile file, ImportOptions options) {
         this.file = file;
-        this.model = file.readModel();
+        ModelProto whole = file.readModel(Set.of());
+        this.model = options.outputs().isEmpty() ? whole : Boundaries.withOutputs(whole, options.outputs());
         this.nodes = Support.of(model).nodes(model.graph());
         this.ports = new Ports(model);
         file.openExternalData(model);
     }
 
-    /** Refuses a file that is no valid model, or that uses anything Weft does not support. */
     public static OnnxSource open(Path path) {
-        ModelFile file = ModelFile.open(path);
+        return open(ModelFile.open(path), ImportOptions.NONE);
+    }
+
+    /** Takes the file over. Refuses one that is no valid model, or that uses anything Weft does not support. */
+    public static OnnxSource open(ModelFile file, ImportOptions options) {
         OnnxSource source = null;
         try {
-            source = new OnnxSource(path, file);
+            source = new OnnxSource(file, options);
             return source;
         } catch (WeftException e) {
-            throw new WeftException(path + ": " + e.getMessage(), e);
+            throw new WeftException(file.name() + ": " + e.getMessage(), e);
         } finally {
             if (source == null) {
                 file.close();
@@ -85,7 +89,7 @@ public final class OnnxSource implements GraphSource {
         Map<Atom, Formula> aliases = new HashMap<>();
         while (true) {
             int merged = aliases.size();
-            GraphBuilder builder = new GraphBuilder(String.valueOf(path.getFileName()));
+            GraphBuilder builder = new GraphBuilder(file.shortName());
             Emitter emitter = new Emitter(builder, file, aliases);
             Map<String, Value> values = givenValues(emitter, shapes, pinning, aliases);
             try {
@@ -96,7 +100,7 @@ public final class OnnxSource implements GraphSource {
                 if (emitter.sizes.hasGuessed()) {
                     throw new Underdetermined();
                 }
-                throw new WeftException(path + ": " + e.getMessage(), e);
+                throw new WeftException(file.name() + ": " + e.getMessage(), e);
             }
             if (aliases.size() == merged) {
                 for (Port output : ports.outputs) {

@@ -5,6 +5,7 @@ import dev.weft.onnx.file.Attribute;
 import dev.weft.onnx.file.GraphProto;
 import dev.weft.onnx.file.ModelProto;
 import dev.weft.onnx.file.NodeProto;
+import dev.weft.onnx.file.SparseTensor;
 import dev.weft.onnx.file.ValueInfo;
 import dev.weft.onnx.file.ValueType;
 import dev.weft.onnx.lower.Signature;
@@ -123,7 +124,8 @@ final class Support {
         }
         long newest = Operators.newestOpset(node.domain());
         // Tools that fuse operators often forget to import their domain, and ONNX Runtime lets them.
-        long opset = opsets.getOrDefault(node.domain(), node.domain().isEmpty() ? 0 : newest);
+        long imported = opsets.getOrDefault(node.domain(), node.domain().isEmpty() ? 0 : newest);
+        long opset = node.opset() != 0 ? node.opset() : imported;
         String domain = node.domain().isEmpty() ? "the default domain" : node.domain();
         if (opset < 1) {
             throw new WeftException(node.origin().describe("the model names no opset for " + domain));
@@ -161,6 +163,10 @@ final class Support {
             }
             for (TensorProto tensor : attribute.tensors()) {
                 check(tensor, node);
+            }
+            for (SparseTensor tensor : attribute.sparseTensors()) {
+                check(tensor.values(), node);
+                check(tensor.indices(), node);
             }
         }
         return known;

@@ -6,21 +6,21 @@ import dev.weft.graph.Assumption;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource;
 import dev.weft.vm.Executable;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 
 /** A saved executable as a model. It has the one program that was saved, and no graph to build another from. */
 public final class SavedSource implements GraphSource {
-    private final Path file;
+    private final String file;
     private final Executable executable;
     private final KernelModule kernels;
     private final Boundary boundary;
 
-    public SavedSource(Path file) {
+    /** The file is what errors call it. */
+    public SavedSource(String file, Executable executable) {
         this.file = file;
-        this.executable = Executable.loadFromFile(file);
+        this.executable = executable;
         try {
             this.kernels = KernelModule.of(executable);
         } catch (WeftException failure) {

@@ -35,7 +35,7 @@ class ExternalDataTest {
     Path folder;
 
     /** @param entries such as {@code location=data offset=8} */
-    private static Message external(String name, Tensor like, String entries) {
+    static Message external(String name, Tensor like, String entries) {
         Message tensor = new Message().add(8, name).add(2, ElementTypes.code(like.type()));
         for (long size : like.shape()) {
             tensor.add(1, size);

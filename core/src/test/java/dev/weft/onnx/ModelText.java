@@ -28,6 +28,10 @@ final class ModelText {
     static final class Message {
         private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
+        byte[] written() {
+            return bytes.toByteArray();
+        }
+
         Message add(int field, Object value) {
             CodedOutputStream out = CodedOutputStream.newInstance(bytes, 64);
             try {

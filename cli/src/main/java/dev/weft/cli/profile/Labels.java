@@ -53,8 +53,12 @@ final class Labels {
         if (origin.length() > LONGEST_ORIGIN) {
             return origin;
         }
-        Matcher node = NAMED_NODE.matcher(origin);
-        if (node.matches()) {
+        // A node in a function or subgraph follows those around it. The innermost with a name says most.
+        for (String part : List.of(origin.split("(?<=\\)) > (?=node \\d)", -1)).reversed()) {
+            Matcher node = NAMED_NODE.matcher(part);
+            if (!node.matches()) {
+                continue;
+            }
             String name = node.group(1).startsWith("/") ? node.group(1).substring(1) : node.group(1);
             int slash = name.lastIndexOf('/');
             return slash > 0 ? name.substring(0, slash) : name;

@@ -27,6 +27,11 @@ public record Attribute(
         return new Attribute(name, kind, integers, floats, texts, List.of(), List.of(), List.of(), List.of(), "");
     }
 
+    static Attribute of(String name, TensorProto tensor) {
+        return new Attribute(
+                name, "tensor", List.of(), List.of(), List.of(), List.of(tensor), List.of(), List.of(), List.of(), "");
+    }
+
     static Attribute of(String name, SparseTensor tensor) {
         return new Attribute(
                 name,

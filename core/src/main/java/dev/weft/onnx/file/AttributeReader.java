@@ -18,6 +18,9 @@ final class AttributeReader {
                     + " tensors graphs sparse_tensor sparse_tensors type_proto type_protos")
             .split(" ", -1);
 
+    /** A boxed number and its place in a list. */
+    private static final int NUMBER_BYTES = 24;
+
     private final ModelReader model;
     private final Wire wire;
     private final CodedInputStream in;
@@ -86,6 +89,7 @@ final class AttributeReader {
 
     /** Reads a field, and returns the code of the kind that it holds, or 0. */
     private int value(int tag) throws IOException {
+        wire.allowance.spend(NUMBER_BYTES);
         switch (tag) {
             case 2 << 3 | FLOAT, 7 << 3 | FLOAT -> floats.add(in.readFloat());
             case 3 << 3 | NUMBER, 8 << 3 | NUMBER -> integers.add(in.readInt64());
@@ -107,6 +111,7 @@ final class AttributeReader {
     private void packed(boolean ofFloats) throws IOException {
         int outer = wire.enter();
         while (in.getBytesUntilLimit() > 0) {
+            wire.allowance.spend(NUMBER_BYTES);
             if (ofFloats) {
                 floats.add(in.readFloat());
             } else {

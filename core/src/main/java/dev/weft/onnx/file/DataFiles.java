@@ -1,7 +1,6 @@
 package dev.weft.onnx.file;
 
 import dev.weft.io.OpenFile;
-import dev.weft.proto.ExternalData;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.InvalidPathException;
@@ -11,7 +10,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** The files that hold a model's external data. Each is opened once, and only if it lies with the model. */
-final class DataFiles implements AutoCloseable {
+final class DataFiles implements ExternalFiles {
     private final Path model;
 
     /** By real path, so that many spellings of one file cost one descriptor. */
@@ -21,11 +20,11 @@ final class DataFiles implements AutoCloseable {
         this.model = model;
     }
 
-    /** The file, which is long enough for the data. A failure's message is the cause alone, without the place. */
-    OpenFile open(ExternalData data) throws IOException {
+    @Override
+    public OpenFile open(String location) throws IOException {
         Path path;
         try {
-            path = confine(data.location());
+            path = confine(location);
         } catch (InvalidPathException e) {
             throw new IOException("not a valid path", e);
         } catch (NoSuchFileException e) {
@@ -38,12 +37,11 @@ final class DataFiles implements AutoCloseable {
             file = new OpenFile(path);
             files.put(path, file);
         }
-        // A difference, since the sum may overflow.
-        if (data.lengthBytes() > file.length() - data.offsetBytes()) {
-            throw new IOException("the file has " + file.length() + " bytes, too few for " + data.lengthBytes()
-                    + " at offset " + data.offsetBytes());
-        }
         return file;
+    }
+
+    static IOException leavesFolder() {
+        return new IOException("a location must be relative to the model's folder, without \"..\"");
     }
 
     /** The real path. A model from a stranger must not be able to pass the user's other files off as its weights. */
@@ -54,7 +52,7 @@ final class DataFiles implements AutoCloseable {
             leaves |= part.toString().equals("..");
         }
         if (leaves) {
-            throw new IOException("a location must be relative to the model's folder, without \"..\"");
+            throw leavesFolder();
         }
         Path real = model.resolveSibling(relative).toRealPath();
         // In Hugging Face's cache the model is a link too, and both lead into one folder of blobs.

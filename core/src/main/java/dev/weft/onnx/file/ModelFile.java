@@ -3,6 +3,7 @@ package dev.weft.onnx.file;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.weft.WeftException;
 import dev.weft.graph.ConstantData;
+import dev.weft.io.ByteSource;
 import dev.weft.io.OpenFile;
 import dev.weft.memory.Transfers;
 import dev.weft.proto.ExternalData;
@@ -16,16 +17,17 @@ import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.IdentityHashMap;
+import java.util.Set;
 
 /** An open ONNX file and the files of its external data, from which weights are read on demand. */
 public final class ModelFile implements AutoCloseable {
-    private final OpenFile file;
-    private final DataFiles dataFiles;
-    private final IdentityHashMap<TensorProto, ConstantData> constants = new IdentityHashMap<>();
+    private final ByteSource file;
+    private final ExternalFiles dataFiles;
+    private final IdentityHashMap<Object, ConstantData> constants = new IdentityHashMap<>();
 
-    private ModelFile(Path path, OpenFile file) {
+    private ModelFile(ByteSource file, ExternalFiles dataFiles) {
         this.file = file;
-        this.dataFiles = new DataFiles(path);
+        this.dataFiles = dataFiles;
     }
 
     public static ModelFile open(Path path) {
@@ -33,14 +35,34 @@ public final class ModelFile implements AutoCloseable {
             throw new WeftException(path + (Files.exists(path) ? ": not a regular file" : ": no such file"));
         }
         try {
-            return new ModelFile(path, new OpenFile(path));
+            return new ModelFile(new OpenFile(path), new DataFiles(path));
         } catch (IOException | UnsupportedOperationException e) {
             throw new WeftException(path + ": cannot be opened: " + e.getMessage(), e);
         }
     }
 
-    /** Parses all but the weights. Called once; the caller adds the file's name to an error. */
-    public ModelProto readModel() {
+    /** Closing the result closes both. */
+    public static ModelFile open(ByteSource model, ExternalFiles data) {
+        return new ModelFile(model, data);
+    }
+
+    /** What errors call the model. */
+    public String name() {
+        return file.name();
+    }
+
+    /** The name without its folders. */
+    public String shortName() {
+        return name().substring(Math.max(name().lastIndexOf('/'), name().lastIndexOf('\\')) + 1);
+    }
+
+    /**
+     * Parses all but the weights, and expands the model's functions. Called once; the caller adds the file's name to an
+     * error.
+     *
+     * @param defined operators, as {@link NodeProto#operator} spells them, that are not expanded
+     */
+    public ModelProto readModel(Set<String> defined) {
         try {
             long length = file.length();
             if (length == 0) {
@@ -49,7 +71,7 @@ public final class ModelFile implements AutoCloseable {
             if (length > Integer.MAX_VALUE) {
                 throw new WeftException("not an ONNX model: it passes protobuf's limit of 2 GiB");
             }
-            return ModelReader.read(file.stream(), (int) length);
+            return ModelReader.read(file.stream(), (int) length, defined);
         } catch (InvalidProtocolBufferException e) {
             throw new WeftException("not an ONNX model, or a truncated one", e);
         } catch (IOException e) {
@@ -73,6 +95,9 @@ public final class ModelFile implements AutoCloseable {
             try {
                 for (Attribute attribute : node.attributes()) {
                     for (TensorProto tensor : attribute.tensors()) {
+                        data(tensor);
+                    }
+                    for (SparseTensor tensor : attribute.sparseTensors()) {
                         data(tensor);
                     }
                     for (GraphProto body : attribute.graphs()) {
@@ -101,13 +126,29 @@ public final class ModelFile implements AutoCloseable {
         return info.type() == DataType.STRING ? tensor.strings() : Packing.unpack(info, data(tensor)::copyTo);
     }
 
+    /** As {@link #data(TensorProto)}, with the zeros filled in. */
+    public ConstantData data(SparseTensor tensor) {
+        ConstantData data = constants.get(tensor);
+        if (data == null) {
+            data = new SparseData(tensor, data(tensor.values()), data(tensor.indices()));
+            constants.put(tensor, data);
+        }
+        return data;
+    }
+
     private Stored locate(TensorProto tensor) {
         ExternalData external = tensor.externalData();
         if (external == null) {
             return new Stored(tensor, file, tensor.fileOffset());
         }
         try {
-            return new Stored(tensor, dataFiles.open(external), external.offsetBytes());
+            ByteSource data = dataFiles.open(external.location());
+            // A difference, since the sum may overflow.
+            if (external.lengthBytes() > data.length() - external.offsetBytes()) {
+                throw tensor.externalFault("the file has " + data.length() + " bytes, too few for "
+                        + external.lengthBytes() + " at offset " + external.offsetBytes());
+            }
+            return new Stored(tensor, data, external.offsetBytes());
         } catch (IOException e) {
             throw tensor.externalFault(String.valueOf(e.getMessage()));
         }
@@ -115,12 +156,12 @@ public final class ModelFile implements AutoCloseable {
 
     private static final class Stored implements ConstantData {
         private final TensorProto tensor;
-        private final OpenFile file;
+        private final ByteSource file;
 
         /** Negative if the elements were read with the model. */
         private final long offsetBytes;
 
-        Stored(TensorProto tensor, OpenFile file, long offsetBytes) {
+        Stored(TensorProto tensor, ByteSource file, long offsetBytes) {
             this.tensor = tensor;
             this.file = file;
             this.offsetBytes = offsetBytes;
@@ -139,7 +180,7 @@ public final class ModelFile implements AutoCloseable {
                 }
             } catch (IOException e) {
                 throw new WeftException(
-                        file.path() + ": cannot read tensor \"" + tensor.name() + "\": " + e.getMessage(), e);
+                        file.name() + ": cannot read tensor \"" + tensor.name() + "\": " + e.getMessage(), e);
             }
         }
     }

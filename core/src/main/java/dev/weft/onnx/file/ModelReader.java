@@ -11,18 +11,17 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Parses the messages of onnx.proto that the importer uses. */
 final class ModelReader {
-    /** The largest exported language models have some tens of thousands. */
-    static final int MAXIMUM_NODES = 1_000_000;
-
     private final Wire wire;
     private final CodedInputStream in;
     private final TypeReader types;
-    private int nodeCount;
+    private int graphCount;
 
     /** How many graphs are being read. */
     private int depth;
@@ -34,14 +33,15 @@ final class ModelReader {
     }
 
     /** The stream must be at the file's first byte. */
-    static ModelProto read(InputStream stream, int length) throws IOException {
+    static ModelProto read(InputStream stream, int length, Set<String> defined) throws IOException {
         CodedInputStream in = CodedInputStream.newInstance(stream);
         in.pushLimit(length);
-        return new ModelReader(in).model();
+        return new ModelReader(in).model(defined);
     }
 
-    private ModelProto model() throws IOException {
+    private ModelProto model(Set<String> defined) throws IOException {
         Map<String, Long> opsets = new HashMap<>();
+        List<FunctionProto> functions = new ArrayList<>();
         long irVersion = 0;
         GraphProto graph = null;
         for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
@@ -54,6 +54,7 @@ final class ModelReader {
                     graph = graph();
                 }
                 case 8 << 3 | BYTES -> opset(opsets);
+                case 25 << 3 | BYTES -> functions.add(function());
                 default -> wire.skip(tag);
             }
         }
@@ -67,8 +68,39 @@ final class ModelReader {
         if (opsets.isEmpty()) {
             opsets.put("", 1L);
         }
+        if (graphCount > 1 || !functions.isEmpty()) {
+            graph = FunctionExpansion.expand(graph, new Functions(functions, defined), wire.allowance);
+        }
         NodeOrder.requireClosed(graph);
         return new ModelProto(opsets, graph);
+    }
+
+    private FunctionProto function() throws IOException {
+        String name = "";
+        String domain = "";
+        String overload = "";
+        List<String> inputs = new ArrayList<>();
+        List<String> outputs = new ArrayList<>();
+        List<Attribute> defaults = new ArrayList<>();
+        List<NodeProto> nodes = new ArrayList<>();
+        Map<String, Long> opsets = new HashMap<>();
+        int outer = wire.enter();
+        for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
+            switch (tag) {
+                case 1 << 3 | BYTES -> name = wire.text();
+                case 4 << 3 | BYTES -> inputs.add(wire.text());
+                case 5 << 3 | BYTES -> outputs.add(wire.text());
+                case 7 << 3 | BYTES -> nodes.add(node(nodes.size()));
+                case 9 << 3 | BYTES -> opset(opsets);
+                case 10 << 3 | BYTES -> domain = wire.domain();
+                case 11 << 3 | BYTES -> defaults.add(new AttributeReader(this, wire).read());
+                case 13 << 3 | BYTES -> overload = wire.text();
+                default -> wire.skip(tag);
+            }
+        }
+        in.popLimit(outer);
+        return new FunctionProto(
+                new FunctionProto.Key(domain, name, overload), inputs, outputs, defaults, opsets, nodes);
     }
 
     private void opset(Map<String, Long> opsets) throws IOException {
@@ -88,6 +120,7 @@ final class ModelReader {
 
     GraphProto graph() throws IOException {
         Wire.checkNesting(depth++, "subgraphs");
+        graphCount++;
         List<ValueInfo> inputs = new ArrayList<>();
         List<ValueInfo> outputs = new ArrayList<>();
         List<TensorProto> initializers = new ArrayList<>();
@@ -106,29 +139,29 @@ final class ModelReader {
         }
         in.popLimit(outer);
         depth--;
+        Set<String> sparseNames = new HashSet<>();
         for (SparseTensor tensor : sparseInitializers) {
+            wire.allowance.countNode();
             String name = tensor.values().name();
-            inputs.removeIf(input -> input.name().equals(name));
-            nodes.add(new NodeProto(
-                    new Origin.OnnxNode(name, "Constant", nodes.size()),
-                    "",
-                    List.of(),
-                    List.of(name),
-                    List.of(Attribute.of("sparse_value", tensor))));
+            sparseNames.add(name);
+            Origin.OnnxNode origin = new Origin.OnnxNode(name, "Constant", nodes.size());
+            nodes.add(NodeProto.constant(origin, name, Attribute.of("sparse_value", tensor)));
+        }
+        if (!sparseNames.isEmpty()) {
+            inputs.removeIf(input -> sparseNames.contains(input.name()));
         }
         return NodeOrder.graph(inputs, outputs, initializers, nodes);
     }
 
     private NodeProto node(int index) throws IOException {
-        if (nodeCount++ == MAXIMUM_NODES) {
-            throw new WeftException("the model has more than " + MAXIMUM_NODES + " nodes");
-        }
+        wire.allowance.countNode();
         List<String> inputs = new ArrayList<>();
         List<String> outputs = new ArrayList<>();
         List<Attribute> attributes = new ArrayList<>();
         String name = "";
         String operator = "";
         String domain = "";
+        String overload = "";
         int outer = wire.enter();
         for (int tag = in.readTag(); tag != 0; tag = in.readTag()) {
             switch (tag) {
@@ -138,6 +171,7 @@ final class ModelReader {
                 case 4 << 3 | BYTES -> operator = wire.text();
                 case 5 << 3 | BYTES -> attributes.add(new AttributeReader(this, wire).read());
                 case 7 << 3 | BYTES -> domain = wire.domain();
+                case 8 << 3 | BYTES -> overload = wire.text();
                 default -> wire.skip(tag);
             }
         }
@@ -147,6 +181,8 @@ final class ModelReader {
                 domain,
                 List.copyOf(inputs),
                 List.copyOf(outputs),
-                List.copyOf(attributes));
+                List.copyOf(attributes),
+                overload,
+                0);
     }
 }

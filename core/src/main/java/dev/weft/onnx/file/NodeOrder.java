@@ -10,6 +10,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Checks that a graph defines each name once, puts each node after those it reads from, and finds the captures. */
 final class NodeOrder {
@@ -55,22 +56,23 @@ final class NodeOrder {
     /** Refuses a graph that reads a name which it does not define, naming the reader. */
     static void requireClosed(GraphProto graph) {
         if (!graph.captures().isEmpty()) {
-            throw undefined(graph, graph.captures().getFirst());
+            throw undefined(graph, graph.captures().getFirst(), null);
         }
     }
 
-    private static WeftException undefined(GraphProto graph, String name) {
+    private static WeftException undefined(GraphProto graph, String name, @Nullable NodeProto owner) {
         for (NodeProto node : graph.nodes()) {
             if (!name.isEmpty() && node.inputs().contains(name)) {
                 return fault(node, "nothing defines its input \"" + name + "\"");
             }
             for (GraphProto body : node.subgraphs()) {
                 if (body.captures().contains(name)) {
-                    return fault(node, String.valueOf(undefined(body, name).getMessage()));
+                    return undefined(body, name, node);
                 }
             }
         }
-        return new WeftException("nothing defines the output \"" + name + "\"");
+        String problem = "nothing defines the output \"" + name + "\"";
+        return owner == null ? new WeftException(problem) : fault(owner, problem + " of its subgraph");
     }
 
     /** Nodes that are in order already keep their order. */

@@ -10,9 +10,34 @@ import org.jspecify.annotations.Nullable;
  * A node as the file has it. An empty name among the inputs or outputs is one that is left out.
  *
  * @param domain empty for the default domain
+ * @param overload tells apart a model's functions of one name
+ * @param opset of its domain, where that may differ from the model's, as in a function; otherwise 0
  */
 public record NodeProto(
-        Origin.OnnxNode origin, String domain, List<String> inputs, List<String> outputs, List<Attribute> attributes) {
+        Origin.OnnxNode origin,
+        String domain,
+        List<String> inputs,
+        List<String> outputs,
+        List<Attribute> attributes,
+        String overload,
+        long opset) {
+    /** The first in which Constant takes a sparse value. */
+    private static final int CONSTANT_OPSET = 11;
+
+    public NodeProto(
+            Origin.OnnxNode origin,
+            String domain,
+            List<String> inputs,
+            List<String> outputs,
+            List<Attribute> attributes) {
+        this(origin, domain, inputs, outputs, attributes, "", 0);
+    }
+
+    /** A node that stands in for an initialiser. */
+    static NodeProto constant(Origin.OnnxNode origin, String name, Attribute value) {
+        return new NodeProto(origin, "", List.of(), List.of(name), List.of(value), "", CONSTANT_OPSET);
+    }
+
     /** The operator's name, after its domain unless that is the default. */
     public String operator() {
         return domain.isEmpty() ? origin.operator() : domain + "." + origin.operator();

@@ -19,7 +19,11 @@ final class Wire {
     /** Twice what protobuf's own parsers take. Whatever descends into subgraphs may therefore recurse. */
     static final int MAXIMUM_NESTING = 64;
 
+    /** About what the record and lists for one message take on the heap. */
+    private static final int MESSAGE_BYTES = 80;
+
     final CodedInputStream in;
+    final Allowance allowance = new Allowance();
 
     /** Operators, attribute names and a tree's node modes repeat, and a value's name mostly recurs soon. */
     private final String[] recentTexts = new String[1024];
@@ -36,6 +40,7 @@ final class Wire {
 
     /** Limits the stream to the nested message that follows, and returns the limit to restore. */
     int enter() throws IOException {
+        allowance.spend(MESSAGE_BYTES);
         return in.pushLimit(in.readRawVarint32());
     }
 
@@ -60,8 +65,9 @@ final class Wire {
         String text = in.readString();
         int slot = text.hashCode() & (recentTexts.length - 1);
         if (!text.equals(recentTexts[slot])) {
-            recentTexts[slot] = text;
+            recentTexts[slot] = allowance.spendOn(text);
         }
+        allowance.spend(Long.BYTES);
         return recentTexts[slot];
     }
 
@@ -72,7 +78,9 @@ final class Wire {
 
     TensorProto tensor() throws IOException {
         int outer = enter();
+        int length = in.getBytesUntilLimit();
         TensorProto tensor = TensorProto.read(in);
+        allowance.spend(MESSAGE_BYTES + (tensor.fileOffset() < 0 ? length : 0L));
         in.popLimit(outer);
         return tensor;
     }

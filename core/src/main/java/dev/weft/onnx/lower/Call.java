@@ -110,6 +110,9 @@ public final class Call {
         if (attribute == null) {
             throw fail(name + " is missing");
         }
+        if (attribute.kind().equals("sparse_tensor")) {
+            return emitter.constant(attribute.sparseTensors().getFirst());
+        }
         if (attribute.kind().equals("tensor")) {
             return emitter.constant("", Objects.requireNonNull(attribute.tensor()));
         }

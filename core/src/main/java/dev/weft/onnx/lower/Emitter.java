@@ -12,6 +12,7 @@ import dev.weft.graph.Origin;
 import dev.weft.graph.Scalars;
 import dev.weft.graph.TensorType;
 import dev.weft.onnx.file.ModelFile;
+import dev.weft.onnx.file.SparseTensor;
 import dev.weft.proto.Packing;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
@@ -117,6 +118,11 @@ public final class Emitter {
             bits.add(Scalars.load(data, info.type(), element));
         }
         return constant(typeOf(info), bits);
+    }
+
+    Value constant(SparseTensor tensor) {
+        TensorType type = typeOf(tensor.info());
+        return decode(Value.of(builder.constant("", storage(type), file.data(tensor))), type.element());
     }
 
     /** A tensor with these elements, as {@link Scalars#load} gives them. */

@@ -1,0 +1,173 @@
+package dev.weft.onnx;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Port;
+import dev.weft.Weft;
+import dev.weft.WeftException;
+import dev.weft.onnx.ModelText.Message;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.lang.foreign.ValueLayout;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipOutputStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Where a model may come from, and what a caller may change about it. */
+class LoadingTest {
+    /** Spans several of the pieces that a stream is held in. */
+    private static final Tensor WEIGHTS = Runs.random(new Random(1), DataType.FLOAT32, 150_001);
+
+    private static final byte[] INLINE =
+            new ModelText(13, "y=Identity w").with("w", WEIGHTS).bytes();
+
+    @TempDir
+    Path folder;
+
+    private static byte[] external(String location) {
+        ModelText text = new ModelText(13, "y=Identity w");
+        text.graph.add(5, ExternalDataTest.external("w", WEIGHTS, "location=" + location));
+        return text.bytes();
+    }
+
+    private static byte[] saved(byte[] onnx) {
+        ByteArrayOutputStream out = new ByteArrayOutputStream();
+        try (Model model = Weft.load(onnx)) {
+            model.executable().saveToBinary(out);
+        }
+        return out.toByteArray();
+    }
+
+    private static float[] only(Model loaded, Map<String, Tensor> inputs) {
+        try (Model model = loaded) {
+            return Objects.requireNonNull(model.run(inputs).get("y")).toFloatArray();
+        }
+    }
+
+    private static void assertGivesWeights(Model model) {
+        assertThat(Arrays.equals(only(model, Map.of()), WEIGHTS.toFloatArray())).isTrue();
+    }
+
+    private URL jar(String name, Map<String, byte[]> entries) throws IOException {
+        Path jar = folder.resolve(name);
+        try (ZipOutputStream out = new ZipOutputStream(Files.newOutputStream(jar))) {
+            for (Map.Entry<String, byte[]> entry : entries.entrySet()) {
+                out.putNextEntry(new ZipEntry(entry.getKey()));
+                out.write(entry.getValue());
+            }
+        }
+        return jar.toUri().toURL();
+    }
+
+    @Test
+    void bytesAndStreamsHoldEitherFormat() {
+        assertGivesWeights(Weft.load(INLINE));
+        assertGivesWeights(Weft.load(new ByteArrayInputStream(saved(INLINE))));
+        assertThatThrownBy(() -> Weft.load(external("data"))).hasMessageContaining("have no folder");
+        assertThatThrownBy(() -> Weft.load(new byte[0])).hasMessageContaining("is empty");
+        assertThatThrownBy(() -> Weft.load(Arrays.copyOf(INLINE, 300_000))).hasMessageContaining("truncated");
+    }
+
+    @Test
+    void theArrayMayChangeOnceLoaded() {
+        byte[] bytes =
+                new ModelText(13, "x:float32; y=Add w x").with("w", WEIGHTS).bytes();
+        Model model = Weft.load(bytes);
+        Arrays.fill(bytes, (byte) 0);
+        assertThat(only(model, Map.of("x", Tensor.of(new float[] {0}, 1)))[7]).isEqualTo((float) WEIGHTS.getDouble(7));
+    }
+
+    @Test
+    void resourcesLoadFromJarsAndFoldersWithTheirOwnData() throws IOException {
+        byte[] data = WEIGHTS.data().toArray(ValueLayout.JAVA_BYTE);
+        Files.write(folder.resolve("loose.onnx"), external("loose.bin"));
+        Files.write(folder.resolve("loose.bin"), data);
+        URL other = jar("other.jar", Map.of("m x/data", new byte[data.length]));
+        URL own = jar(
+                "own.jar",
+                Map.of(
+                        "m x/a.onnx", external("./data"),
+                        "m x/data", data,
+                        "m x/in/up.onnx", external("../data"),
+                        "m x/lacking.onnx", external("absent"),
+                        "b.weft", saved(INLINE),
+                        "c.tc", "def f(float(N) x) -> (y) { y(n) = -x(n) }".getBytes(StandardCharsets.UTF_8)));
+        try (URLClassLoader loader =
+                new URLClassLoader(new URL[] {other, own, folder.toUri().toURL()}, null)) {
+            for (String name : List.of("m x/a.onnx", "/b.weft", "loose.onnx")) {
+                assertGivesWeights(Weft.loadResource(loader, name, Options.defaults()));
+            }
+            Model language = Weft.loadResource(loader, "c.tc", Options.defaults());
+            assertThat(only(language, Map.of("x", Tensor.of(new float[] {2}, 1))))
+                    .containsExactly(-2);
+            Map.of("m x/in/up.onnx", "without \"..\"", "m x/lacking.onnx", "beside the model", "none", "no such")
+                    .forEach((name, message) -> assertThatThrownBy(
+                                    () -> Weft.loadResource(loader, name, Options.defaults()))
+                            .isInstanceOf(WeftException.class)
+                            .hasMessageContaining(message));
+        }
+    }
+
+    @Test
+    void anyValueCanBeAnOutput() {
+        byte[] bytes = new ModelText(13, "x:float32[n]; s=Shape x; a=Neg x; b=Add a 1.0; y=Mystery b").bytes();
+        try (Model model = Weft.load(bytes, Options.defaults().withOutputs("b", "s", "x", "literal0", "a", "b"))) {
+            assertThat(model.outputs()).extracting(Port::name).containsExactly("b", "s", "x", "literal0", "a");
+            assertThat(model.run(Map.of("x", Tensor.of(new float[] {3, 4}, 2))).values().stream()
+                            .map(tensor -> tensor.getDouble(0)))
+                    .containsExactly(-2.0, 2.0, 3.0, 1.0, -3.0);
+        }
+        Options absent = Options.defaults().withOutputs("q");
+        assertThatThrownBy(() -> Weft.load(bytes, absent)).hasMessageContaining("no value \"q\"");
+        assertThatThrownBy(() -> Weft.load(saved(INLINE), absent)).hasMessageContaining("only an ONNX model");
+    }
+
+    private static Message sparse(Tensor indices) {
+        return new Message()
+                .add(1, Protos.tensor("w", Tensor.of(new float[] {5, 7}, 2)))
+                .add(2, Protos.tensor("", indices))
+                .add(3, 2)
+                .add(3, 3);
+    }
+
+    private static byte[] sparseInitializer(Tensor indices) {
+        ModelText text = new ModelText(9, "y=Add w 1.0");
+        text.graph.add(15, sparse(indices));
+        return text.bytes();
+    }
+
+    @Test
+    void sparseTensorsTakePositionsOrCoordinates() {
+        assertThat(only(Weft.load(sparseInitializer(Tensor.of(new long[] {1, 5}, 2))), Map.of()))
+                .containsExactly(1, 6, 1, 1, 1, 8);
+        ModelText constant = new ModelText(13, "return y");
+        Message value = sparse(Tensor.of(new long[] {0, 2, 1, 0}, 2, 2));
+        constant.graph.add(
+                1,
+                Protos.node(
+                        "y=Constant",
+                        new Message().add(1, "sparse_value").add(20, 11).add(22, value)));
+        assertThat(only(Weft.load(constant.bytes()), Map.of())).containsExactly(0, 0, 5, 7, 0, 0);
+        assertThatThrownBy(() -> Weft.load(sparseInitializer(Tensor.of(new long[] {0, 3, 1, 0}, 2, 2))))
+                .hasMessageContainingAll("\"w\"", "index 3 is out of bounds");
+        assertThatThrownBy(() -> Weft.load(sparseInitializer(Tensor.of(new long[] {0}, 1))))
+                .hasMessageContaining("do not make a sparse tensor");
+    }
+}
