@@ -149,8 +149,11 @@ public final class Bounds {
     }
 
     private static boolean isNonNegative(Formula formula, int depth) {
+        if (hasNoMinus(formula)) {
+            return true;
+        }
         if (formula.isConstant() || depth <= 0) {
-            return formula.isConstant() && formula.constant() >= 0;
+            return false;
         }
         boolean evident = formula.constant() >= 0;
         Formula.Term opaque = null;
@@ -168,6 +171,20 @@ public final class Bounds {
             }
         }
         return evident || (opaque != null && isNonNegativeByCases(formula, opaque, depth - 1));
+    }
+
+    /** Needs no search, so it reaches the sizes behind any number of strided layers. */
+    private static boolean hasNoMinus(Formula formula) {
+        boolean none = formula.constant() >= 0;
+        for (Formula.Term term : formula.terms()) {
+            none &= term.coefficient() > 0;
+            for (Atom factor : term.factors()) {
+                none = none
+                        && (!(factor instanceof Atom.Binary binary)
+                                || (hasNoMinus(binary.left()) && hasNoMinus(binary.right())));
+            }
+        }
+        return none;
     }
 
     private static int nesting(Atom atom) {

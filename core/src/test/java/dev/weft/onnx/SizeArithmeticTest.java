@@ -36,6 +36,8 @@ class SizeArithmeticTest {
                 "g=Sub s 3; h=Div g 2; r=Add h 1",
                 "g=Sub s 9; h=Div g -4; k=Mod g -4; l=Mod g -4 fmod=1; m=Add h k; o=Add m l; r=Add o 20",
                 "g=Neg s; h=Div g 4; a=Less g 0; m=Mod g 4; b=Cast m to=9; c=And a b; d=Cast c to=7; e=Sub h d; r=Neg e",
+                "a=Add s 999; b=Div a 2; c=Div b 2; d=Div c 2; e=Div d 2; g=Div e 2; h=Div g 2; i=Div h 2; j=Cast i to=1;"
+                        + " k=Mul j 0.5; l=Cast k to=7; r=Mul l l",
                 "e=Equal s 4; r=Where e 2 s",
                 "a=Greater f 7.5; b=LessOrEqual s 12; c=Xor a b; r=Where c s 3",
                 "a=Less s 5; b=Less s 14; c=Not b; e=Or a c; r=Where e 1 3",
