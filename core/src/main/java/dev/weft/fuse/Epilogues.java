@@ -1,5 +1,6 @@
 package dev.weft.fuse;
 
+import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -55,11 +56,14 @@ final class Epilogues {
         Expr term = Expressions.withIndices(reduction.term(), indices);
         Expr result =
                 Expressions.rewrite(map.result(), part -> part.equals(reads.getFirst()) ? reduction.total() : part);
-        return new Stage(
+        Stage joined = new Stage(
                 map.target(),
                 map.shape(),
                 new Stage.Reduction(reduction.extents(), reduction.reducer(), term),
                 result,
                 map.division());
+        // The two sides of a dot product cannot change places, as a transposition would have them do.
+        boolean dot = term instanceof Expr.Apply apply && apply.operation() instanceof DotProduct;
+        return dot && Contraction.of(joined, _ -> true) == null ? null : joined;
     }
 }

@@ -150,15 +150,15 @@ final class Inlining {
                 }
             }
         }
-        boolean repeatsWork = places > 1
-                || !Bounds.isAtMost(
-                        Formula.product(reader.node.domain()),
-                        producer.node.type().elementCount());
+        boolean repeatsWork = !Bounds.isAtMost(
+                Formula.product(reader.node.domain()).times(places),
+                producer.node.type().elementCount());
+        int added = producer.parts * (moves ? 1 : places);
         boolean wanted = moves
                 || !(repeatsWork
                         || finishesReduction(producer.node, reader, operand)
                         || losesChecks(producer, reader, operand));
-        if (!wanted || reader.parts + producer.parts > MAXIMUM_PARTS) {
+        if (!wanted || reader.parts + added > MAXIMUM_PARTS) {
             return false;
         }
         reader.body = Expressions.rewrite(
@@ -166,7 +166,7 @@ final class Inlining {
                 part -> part instanceof Expr.Read read && read.operand() == operand
                         ? Expressions.withIndices(producer.body, Objects.requireNonNull(read.formulas()))
                         : part);
-        reader.parts += producer.parts;
+        reader.parts += added;
         // The reader's own origin stays first: it is the place of a division by zero.
         reader.origins.addAll(producer.origins);
         registerReads(reader, producer.node);

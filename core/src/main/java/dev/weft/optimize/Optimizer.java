@@ -2,6 +2,8 @@ package dev.weft.optimize;
 
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphVerifier;
+import dev.weft.graph.Node;
+import dev.weft.tensor.DataType;
 import java.util.List;
 
 /** The order of the graph passes. With assertions on, the graph is verified after each. */
@@ -14,8 +16,26 @@ public final class Optimizer {
 
     /** Without {@code inline}, every intermediate tensor stays. */
     public static Graph optimize(Graph graph, boolean inline) {
-        Graph rewritten = verified(Rewriter.rewrite(verified(graph, "import"), RULES), "rewriting");
+        boolean bytes = hasBytes(verified(graph, "import"));
+        // Before constants are folded, which would turn small quantised weights into floats.
+        Graph rewritten = bytes ? rewrite(graph, new FactorScales()) : graph;
+        rewritten = verified(Rewriter.rewrite(rewritten, RULES), "rewriting");
+        // After the layout is chosen, which decides which side of a product is which.
+        rewritten = bytes ? rewrite(rewritten, new PackBytes()) : rewritten;
         return inline ? verified(Inlining.inline(rewritten), "inlining") : rewritten;
+    }
+
+    private static boolean hasBytes(Graph graph) {
+        for (Node node : graph.nodes()) {
+            if (node.type().element() == DataType.UINT8 || node.type().element() == DataType.INT8) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static Graph rewrite(Graph graph, Rule rule) {
+        return verified(Rewriter.rewrite(graph, List.of(rule)), rule.name());
     }
 
     private static Graph verified(Graph graph, String pass) {
