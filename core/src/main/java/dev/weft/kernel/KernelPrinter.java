@@ -50,6 +50,7 @@ public final class KernelPrinter {
                 "for " + s.counter() + " in " + s.begin() + ":" + s.end() + " by " + s.step() + " {";
             case Statement.If s -> "if " + s.condition() + " {";
             case Statement.Check s -> "check " + s.condition() + " else fail " + s.status() + " with " + s.detail();
+            case Statement.Prefetch s -> "prefetch " + s.address();
             case Statement.TileProduct s -> s.toString();
             case Statement.TileTranspose s -> s.toString();
         };

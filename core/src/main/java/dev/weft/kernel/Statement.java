@@ -57,6 +57,9 @@ public sealed interface Statement {
     /** Writes consecutive elements. Only vectors are masked. A bool is stored as 0 or 1. */
     record Store(Address address, Value source, @Nullable Value mask) implements Statement {}
 
+    /** Asks for the cache line at an address, which may lie anywhere. A target may ignore it. */
+    record Prefetch(Address address) implements Statement {}
+
     /** {@code for (counter = begin; counter < end; counter += step)}, with a positive step. It may not run at all. */
     record Loop(Value counter, Value begin, Value end, long step, List<Statement> body) implements Statement {}
 

@@ -22,7 +22,7 @@ public final class Optimizer {
         rewritten = verified(Rewriter.rewrite(rewritten, RULES), "rewriting");
         // After the layout is chosen, which decides which side of a product is which.
         rewritten = bytes ? rewrite(rewritten, new PackBytes()) : rewritten;
-        return inline ? verified(Inlining.inline(rewritten), "inlining") : rewritten;
+        return inline ? verified(CodedWeights.inline(Inlining.inline(rewritten)), "inlining") : rewritten;
     }
 
     private static boolean hasBytes(Graph graph) {

@@ -81,7 +81,7 @@ final class PanelTemplate {
                 : size;
     }
 
-    private static boolean isConstant(Expr side, Routine routine) {
+    static boolean isConstant(Expr side, Routine routine) {
         for (Expr part : Expressions.parts(side)) {
             if (part instanceof Expr.Checked
                     || Expressions.isUnsafeDivision(part)

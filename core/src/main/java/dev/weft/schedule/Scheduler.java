@@ -34,8 +34,10 @@ public final class Scheduler {
 
     public Plan schedule(Machine machine, ScheduleHints hints) {
         Loops loops = new Loops(machine, hints, routine.slots().size() + 1, routine.symbols());
-        return nests.size() == 1 && nests.getFirst().isProduct()
-                ? PanelTemplate.schedule(loops, nests.getFirst(), routine)
-                : RowTemplate.schedule(loops, nests, routine);
+        if (nests.size() > 1 || !nests.getFirst().isProduct()) {
+            return RowTemplate.schedule(loops, nests, routine);
+        }
+        Plan coded = CodeTemplate.schedule(loops, nests.getFirst(), routine);
+        return coded != null ? coded : PanelTemplate.schedule(loops, nests.getFirst(), routine);
     }
 }

@@ -29,6 +29,7 @@ public final class Operators {
             FusedAttention.values(),
             FusedNormalization.values(),
             FusedArithmetic.values(),
+            BlockQuantized.values(),
             Quantization.values(),
             IntegerProduct.values(),
             QuantizedContrib.values(),

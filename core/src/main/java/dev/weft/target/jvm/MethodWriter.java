@@ -121,6 +121,7 @@ final class MethodWriter {
                     scalars.store(store);
                 }
             }
+            case Statement.Prefetch _ -> {}
             case Statement.Check check -> check(check);
             case Statement.TileProduct product -> product(product);
             case Statement.Loop _, Statement.If _, Statement.TileTranspose _ ->

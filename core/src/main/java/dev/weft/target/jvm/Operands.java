@@ -35,6 +35,7 @@ final class Operands {
             case Statement.Load load -> add(values, load.result(), load.mask());
             case Statement.LoadStrided load -> add(values, load.result(), load.stride(), load.mask());
             case Statement.Store store -> add(values, store.source(), store.mask());
+            case Statement.Prefetch _ -> {}
             case Statement.Loop loop -> add(values, loop.counter(), loop.begin(), loop.end());
             case Statement.If branch -> values.add(branch.condition());
             case Statement.Check check -> add(values, check.condition(), check.detail());

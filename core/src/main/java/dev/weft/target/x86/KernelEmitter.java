@@ -100,6 +100,7 @@ final class KernelEmitter {
                 case Statement.Load s -> memory.load(s.result(), s.address(), s.mask());
                 case Statement.LoadStrided s -> memory.loadStrided(s.result(), s.address(), s.stride(), s.mask());
                 case Statement.Store s -> memory.store(s.address(), s.source(), s.mask());
+                case Statement.Prefetch s -> memory.prefetch(s.address());
                 case Statement.Loop s -> loop(s);
                 case Statement.If s -> branch(s);
                 case Statement.Check s -> check(s);

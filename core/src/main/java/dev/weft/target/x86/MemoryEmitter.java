@@ -73,6 +73,10 @@ final class MemoryEmitter {
         return new Memory(base, emitter.inRegister(offset, RCX, 8), elementBytes, displacement * elementBytes);
     }
 
+    void prefetch(Address address) {
+        assembler.prefetch(element(address));
+    }
+
     void load(Value result, Address address, @Nullable Value mask) {
         DataType type = result.type();
         if (!result.isVector()) {

@@ -1,0 +1,118 @@
+package dev.weft.schedule;
+
+import static dev.weft.tensor.DataType.FLOAT32;
+import static dev.weft.tensor.DataType.INT32;
+
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Operator;
+import dev.weft.kernel.KernelBuilder;
+import dev.weft.kernel.Statement;
+import dev.weft.kernel.Value;
+import dev.weft.tensor.DataType;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BiConsumer;
+
+/** Reads one of the {@link CodePanels} into registers, group by group, and keeps memory busy with what comes next. */
+final class CodeStream {
+    /** In words. 4 KiB covers the latency of memory at any rate that one core of a Skylake Xeon reaches. */
+    private static final int PREFETCH_DISTANCE = 1024;
+
+    private static final int WORDS_PER_LINE = 16;
+
+    final int lanes;
+    final int vectors;
+
+    private final Loops loops;
+    private final KernelBuilder builder;
+    private final CodePanels panels;
+    private final Formula panel;
+
+    CodeStream(Loops loops, CodePanels panels, int lanes, Formula panel) {
+        this.loops = loops;
+        this.builder = loops.builder;
+        this.panels = panels;
+        this.panel = panel;
+        this.lanes = lanes;
+        this.vectors = panels.width() / lanes;
+    }
+
+    /** Whether all codes of a word are taken in one pass. The JIT stops inlining vectors in a method that long. */
+    boolean unrolls() {
+        return !loops.machine.callsJava();
+    }
+
+    List<Value> scales(Formula group) {
+        return load(FLOAT32, panels.scalesAt(panel, group));
+    }
+
+    List<Value> offsets(Formula group) {
+        if (panels.offset() instanceof Expr.Literal literal) {
+            return Collections.nCopies(vectors, builder.constant(FLOAT32, lanes, literal.bits()));
+        }
+        return load(FLOAT32, panels.offsetsAt(panel, group));
+    }
+
+    /**
+     * Calls the body for each position in a group, with the codes of all columns there as floats.
+     *
+     * @param inPlace whether to save the shift, where the stream {@link #unrolls}: every code but the highest of a word
+     *     then comes multiplied by two to the power of its lowest bit's number
+     */
+    void forEachCode(Formula group, boolean inPlace, BiConsumer<Formula, List<Value>> body) {
+        int perWord = panels.codesPerWord();
+        int bits = panels.codes().bits();
+        long mask = (1L << bits) - 1;
+        Formula counter = Formula.index(CodePanels.WITHIN);
+        if (!unrolls()) {
+            loops.forEach(new Range(CodePanels.WITHIN, Formula.ZERO, Formula.of(panels.paddedGroup())), 1, () -> {
+                Value count = loops.value(counter.modulo(Formula.of(perWord)).times(bits));
+                Value shift = builder.widen(builder.compute(Operator.CAST, INT32, count), lanes);
+                List<Value> codes = new ArrayList<>();
+                for (Value word : load(INT32, panels.wordsAt(panel, group, counter.dividedBy(perWord)))) {
+                    codes.add(toFloat(and(builder.compute(Operator.SHIFT_RIGHT, word, shift), mask)));
+                }
+                body.accept(counter, codes);
+            });
+            return;
+        }
+        loops.forEach(new Range(CodePanels.WITHIN, Formula.ZERO, Formula.of(panels.wordsPerGroup())), 1, () -> {
+            List<Value> words = load(DataType.UINT32, panels.wordsAt(panel, group, counter));
+            for (int field = 0; field < perWord; field++) {
+                List<Value> codes = new ArrayList<>();
+                for (Value word : words) {
+                    boolean highest = field == perWord - 1;
+                    boolean shifts = highest || (!inPlace && field > 0);
+                    Value count = builder.constant(word.type(), lanes, (long) field * bits);
+                    Value moved = shifts ? builder.compute(Operator.SHIFT_RIGHT, word, count) : word;
+                    Value code = highest ? moved : and(moved, shifts ? mask : mask << (field * bits));
+                    codes.add(toFloat(builder.compute(Operator.REINTERPRET, INT32, code)));
+                }
+                body.accept(counter.times(perWord).plus(field), codes);
+            }
+        });
+    }
+
+    private Value and(Value word, long mask) {
+        return builder.compute(Operator.AND, word, builder.constant(word.type(), lanes, mask));
+    }
+
+    private Value toFloat(Value code) {
+        return builder.compute(Operator.CAST, FLOAT32, code);
+    }
+
+    private List<Value> load(DataType type, Formula start) {
+        List<Value> values = new ArrayList<>();
+        for (int place = 0; place < panels.width(); place += lanes) {
+            values.add(builder.load(
+                    loops.address(type, loops.packedBuffer(), start.plus(place), null), lanes, null, null));
+            if (place % WORDS_PER_LINE == 0 && unrolls()) {
+                Formula ahead = start.plus((long) place + PREFETCH_DISTANCE);
+                builder.add(new Statement.Prefetch(loops.address(type, loops.packedBuffer(), ahead, null)));
+            }
+        }
+        return values;
+    }
+}
