@@ -110,12 +110,12 @@ class BadModelTest {
 
     @Test
     void oneMessageListsAllThatIsMissing() throws IOException {
-        String text = "x:float32[2]; h:complex64[2]; a=Mystery x; b=Mystery a; c=org.example.Relu b; d=Cast c to=8;"
+        String text = "x:float32[2]; h:complex64[2]; a=Mystery x; b=Mystery a; c=org.example.Relu b; d=Cast c to=14;"
                 + " e=Relu x shade=1; f=Gelu x approximate=rough";
         Path file = new ModelText(20, text).write(folder);
         assertThatThrownBy(() -> OnnxSource.open(file)).hasMessage(file + """
                 : the model uses what is not supported:
-                  Cast with to=string, in node 3 "d" (Cast)
+                  Cast with to=complex64, in node 3 "d" (Cast)
                   Gelu with approximate=rough, in node 5 "f" (Gelu)
                   Relu with attribute shade, in node 4 "e" (Relu)
                   element type complex64, in input "h"

@@ -116,6 +116,10 @@ public final class Call {
         if (attribute.kind().equals("tensor")) {
             return emitter.constant("", Objects.requireNonNull(attribute.tensor()));
         }
+        if (attribute.kind().startsWith("string")) {
+            List<String> texts = attribute.texts();
+            return emitter.strings(attribute.kind().endsWith("s") ? Formula.listOf(texts.size()) : List.of(), texts);
+        }
         DataType type = attribute.kind().startsWith("int") ? DataType.INT64 : DataType.FLOAT32;
         List<Long> bits = new ArrayList<>();
         if (type == DataType.INT64) {
@@ -215,20 +219,20 @@ public final class Call {
         boolean valid = operation instanceof Operator operator
                 ? operator.accepts(value.element())
                 : value.element().isFloat();
-        return require(value, valid);
+        return operation == Operator.EQUAL ? value : require(value, valid);
     }
 
-    /** Refuses a value for its element type unless that is valid. */
+    /** Refuses a value for its element type unless that is valid. Strings are only moved and compared, so never. */
     public Value require(Value value, boolean valid) {
-        if (!valid) {
+        if (!valid || value.logical() == DataType.STRING) {
             throw fail("it is not defined on " + value.logical());
         }
         return value;
     }
 
     public void requireSameType(Value a, Value b) {
-        if (a.element() != b.element()) {
-            throw fail("the types " + a.element() + " and " + b.element() + " must be the same");
+        if (a.element() != b.element() || (a.logical() == DataType.STRING) != (b.logical() == DataType.STRING)) {
+            throw fail("the types " + a.logical() + " and " + b.logical() + " must be the same");
         }
     }
 

@@ -45,7 +45,7 @@ public final class Emitter {
         }
     }
 
-    /** From this many elements on a narrow weight stays narrow. Biases and scales are read too often for that. */
+    /** From this many elements on a narrow float weight stays narrow. Biases and scales are read too often for that. */
     private static final int SMALLEST_KEPT_NARROW = 1 << 14;
 
     public final Sizes sizes;
@@ -143,7 +143,7 @@ public final class Emitter {
         TensorInfo info = tensor.info();
         TensorType type = typeOf(info);
         ConstantData data = file.data(tensor);
-        if (!info.type().isArithmetic() && info.elementCount() < SMALLEST_KEPT_NARROW) {
+        if (info.type().isFloat() && !info.type().isArithmetic() && info.elementCount() < SMALLEST_KEPT_NARROW) {
             TensorType wide = new TensorType(NarrowTypes.carrier(info.type()), type.shape());
             return Value.of(builder.constant(name, wide, new Widened(info, data)))
                     .as(info.type());

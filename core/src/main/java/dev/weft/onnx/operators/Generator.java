@@ -15,9 +15,9 @@ import java.util.Objects;
 
 /** Operators that make a tensor from attributes and sizes. */
 enum Generator implements OnnxOperator {
-    Constant(
-            "1: value=tensor! 11: value=tensor sparse_value=sparse_tensor"
-                    + " 12: value=tensor sparse_value=sparse_tensor value_float=float value_floats=floats value_int=int value_ints=ints"),
+    Constant("1: value=tensor! 11: value=tensor sparse_value=sparse_tensor"
+            + " 12: value=tensor sparse_value=sparse_tensor value_float=float value_floats=floats value_int=int value_ints=ints"
+            + " value_string=string value_strings=strings"),
     ConstantOfShape("9: shape value=tensor"),
     Range("11: start limit delta 27: start limit delta stash_type=int"),
     Shape("1: data 15: data start=int end=int"),
