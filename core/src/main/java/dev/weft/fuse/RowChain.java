@@ -53,7 +53,7 @@ final class RowChain {
         }
         for (int count = axes.size(); count > 0 && stages.size() < MAXIMUM_STAGES; count--) {
             List<List<Integer>> narrowed = new ArrayList<>();
-            boolean fits = fits(next, axes.subList(0, count));
+            boolean fits = fits(next, axes.subList(0, count)) && !outgrows(next, count);
             for (int position = 0; fits && position < stages.size(); position++) {
                 narrowed.add(List.copyOf(rowAxes.get(position).subList(0, count)));
                 fits = fits(stages.get(position), narrowed.getLast());
@@ -91,6 +91,18 @@ final class RowChain {
             }
         }
         return found;
+    }
+
+    /**
+     * True if the stage's rows have more axes than any that the chain has, as when a length for each batch is followed by
+     * whole tensors. Joining would keep next to nothing in the cache, and leave threads only the shared axes.
+     */
+    private boolean outgrows(Stage next, int sharedCount) {
+        int most = sharedCount + 1;
+        for (Stage stage : stages) {
+            most = Math.max(most, looped(stage).size() + stage.domain().size() - stage.shape().size());
+        }
+        return looped(next).size() > most;
     }
 
     private boolean fits(Stage stage, List<Integer> shared) {
