@@ -100,7 +100,9 @@ final class RowChain {
     private boolean outgrows(Stage next, int sharedCount) {
         int most = sharedCount + 1;
         for (Stage stage : stages) {
-            most = Math.max(most, looped(stage).size() + stage.domain().size() - stage.shape().size());
+            most = Math.max(
+                    most,
+                    looped(stage).size() + stage.domain().size() - stage.shape().size());
         }
         return looped(next).size() > most;
     }
