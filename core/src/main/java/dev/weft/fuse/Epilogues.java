@@ -46,6 +46,12 @@ final class Epilogues {
         if (subscripts == null) {
             return null;
         }
+        // A window is vectorised along the axis that the layout has put innermost, so a transposition stays apart.
+        if (producer.slides()
+                && producer.innermost() >= 0
+                && !subscripts.get(producer.innermost()).uses(map.innermost())) {
+            return null;
+        }
         List<Formula> indices = new ArrayList<>();
         for (int axis = 0; axis < subscripts.size(); axis++) {
             indices.add(producer.shape().get(axis).is(1) ? Formula.ZERO : subscripts.get(axis));

@@ -116,7 +116,9 @@ final class RowChain {
             for (int axis : own) {
                 row = row.times(stage.shape().get(axis));
             }
-            return !row.isConstant() || row.constant() <= MAXIMUM_ROW_ELEMENTS;
+            // A row with three axes is a whole image, and a pool or a depthwise convolution has a template of its own.
+            boolean isImage = (own.size() >= 3 && !row.isConstant()) || stage.overlaps();
+            return !isImage && (!row.isConstant() || row.constant() <= MAXIMUM_ROW_ELEMENTS);
         }
         // A product with weights stays alone, where threads can split its columns and each reads a part of them.
         List<Formula> domain = stage.domain();

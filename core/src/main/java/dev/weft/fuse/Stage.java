@@ -7,6 +7,7 @@ import dev.weft.graph.Origin;
 import dev.weft.graph.Reducer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,45 @@ public record Stage(
             }
         }
         return reads;
+    }
+
+    /** Whether it reduces over a window that moves with its own indices. */
+    public boolean slides() {
+        return reduction != null && Expressions.slides(reduction.term, shape.size());
+    }
+
+    /** Whether neighbouring windows share elements, unlike the pieces of an axis that is merely split. */
+    boolean overlaps() {
+        List<Formula> domain = domain();
+        for (Expr.Read read : slides() ? reads() : List.<Expr.Read>of()) {
+            for (Formula subscript : Objects.requireNonNullElse(read.formulas(), List.<Formula>of())) {
+                long span = 0;
+                long step = Long.MAX_VALUE;
+                for (int index = 0; index < domain.size(); index++) {
+                    Formula stride = subscript.stride(index);
+                    if (stride != null && stride.isConstant() && !stride.is(0)) {
+                        long length = Math.abs(stride.constant());
+                        step = index < shape.size() ? Math.min(step, length) : step;
+                        span += index < shape.size()
+                                ? 0
+                                : length * (domain.get(index).constant() - 1);
+                    }
+                }
+                if (span >= step) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
+    /** The innermost axis whose extent is not 1, or -1. */
+    int innermost() {
+        int axis = shape.size() - 1;
+        while (axis >= 0 && shape.get(axis).is(1)) {
+            axis--;
+        }
+        return axis;
     }
 
     Stage renumbered(IntUnaryOperator numbers) {

@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.IntUnaryOperator;
@@ -111,6 +112,33 @@ public final class Expressions {
                 part -> part instanceof Expr.Indexed indexed
                         ? Expr.of(indexed.type(), indexed.formula().withIndices(replacements))
                         : part);
+    }
+
+    /** Replaces one index. */
+    public static Expr withIndex(Expr root, int index, Formula replacement) {
+        return rewrite(
+                root,
+                part -> part instanceof Expr.Indexed indexed
+                        ? Expr.of(indexed.type(), indexed.formula().withIndex(index, replacement))
+                        : part);
+    }
+
+    /** Whether a subscript moves both with one of the first {@code rank} indices and with a later one, as a window's does. */
+    public static boolean slides(Expr root, int rank) {
+        for (Expr.Read read : reads(root)) {
+            for (Formula subscript : Objects.requireNonNullElse(read.formulas(), List.<Formula>of())) {
+                Set<Boolean> kinds = new HashSet<>();
+                for (Atom variable : subscript.variables()) {
+                    if (variable instanceof Atom.Index(int number)) {
+                        kinds.add(number < rank);
+                    }
+                }
+                if (kinds.size() == 2) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     /** Gives each read's operand another number. */

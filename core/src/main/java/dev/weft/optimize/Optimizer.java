@@ -20,6 +20,7 @@ public final class Optimizer {
         // Before constants are folded, which would turn small quantised weights into floats.
         Graph rewritten = bytes ? rewrite(graph, new FactorScales()) : graph;
         rewritten = verified(Rewriter.rewrite(rewritten, RULES), "rewriting");
+        rewritten = inline ? verified(Layout.arrange(rewritten), "layout") : rewritten;
         // After the layout is chosen, which decides which side of a product is which.
         rewritten = bytes ? rewrite(rewritten, new PackBytes()) : rewritten;
         return inline ? verified(CodedWeights.inline(Inlining.inline(rewritten)), "inlining") : rewritten;

@@ -31,7 +31,7 @@ final class Coalescing {
         return merged;
     }
 
-    private static boolean isSeamless(List<Nest> nests, Axis outer, Axis inner) {
+    static boolean isSeamless(List<Nest> nests, Axis outer, Axis inner) {
         for (Nest nest : nests) {
             for (Expr root : nest.expressions()) {
                 for (Expr part : Expressions.parts(root)) {

@@ -83,7 +83,8 @@ final class Flattening {
         }
         for (int axis = 0; axis < domain.size(); axis++) {
             boolean isOutput = axis < stage.shape().size();
-            if (rowAxes.contains(axis) || (isOutput && domain.get(axis).is(1))) {
+            boolean onlyReduced = !isOutput && axis == domain.size() - 1 && reduced.isEmpty();
+            if (rowAxes.contains(axis) || (domain.get(axis).is(1) && !onlyReduced)) {
                 indices.add(rowAxes.contains(axis) ? Formula.index(rowAxes.indexOf(axis)) : Formula.ZERO);
             } else {
                 indices.add(Formula.index(nextIndex));

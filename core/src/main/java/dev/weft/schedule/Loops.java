@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -52,7 +53,14 @@ final class Loops {
 
     /** For another kernel on the same buffers that depends on no size. */
     Loops sibling() {
-        return new Loops(machine, hints, bufferCount, List.of());
+        Loops sibling = new Loops(machine, hints, bufferCount, List.of());
+        sibling.nextTemporary = nextTemporary;
+        return sibling;
+    }
+
+    /** An axis whose index no nest has. */
+    Axis newAxis(Formula extent) {
+        return new Axis(nextTemporary++, extent);
     }
 
     /** The buffer after the routine's slots. */
@@ -125,6 +133,53 @@ final class Loops {
     /** Cuts a range into blocks of which only the last may be short. Its index stays unbound. */
     void forEachBlock(Range range, long size, Consumer<Range> body) {
         forEachStart(range, size, start -> body.accept(named(range.block(start, Formula.of(size)))));
+    }
+
+    /**
+     * Visits a range of the row-major positions of some axes, a line along the last at a time. The body sees the other
+     * axes bound, and is given the position at which the line starts and the part of it that is in the range.
+     */
+    void forEachLine(List<Axis> axes, Range positions, BiConsumer<Formula, Range> body) {
+        Axis last = axes.getLast();
+        if (axes.size() == 1) {
+            body.accept(Formula.ZERO, last.part(positions.begin(), positions.count()));
+            return;
+        }
+        Formula length = named(last.extent());
+        Formula first = named(positions.begin().dividedBy(length));
+        Formula count = named(positions.end().dividedUp(length)).minus(first);
+        forEachStart(new Range(-1, first, count), 1, line -> {
+            bind(axes.subList(0, axes.size() - 1), line);
+            Formula start = named(line.times(length));
+            Formula begin = named(positions.begin().minus(start).max(Formula.ZERO));
+            Formula end = positions.end().minus(start).min(length);
+            body.accept(start, named(last.part(begin, end.minus(begin))));
+        });
+    }
+
+    /** Binds the axes to the point with this row-major position. */
+    void bind(List<Axis> axes, Formula position) {
+        Formula rest = position;
+        for (Axis axis : axes.reversed()) {
+            Formula extent = named(axis.extent());
+            Formula quotient = axis.equals(axes.getFirst()) ? Formula.ZERO : named(rest.dividedBy(extent));
+            indices.put(axis.index(), value(rest.minus(quotient.times(extent))));
+            rest = quotient;
+        }
+    }
+
+    /** Runs one copy of the body for what lies before a part of a range and for what lies after it, unless empty. */
+    void forEachSide(Range whole, Range part, Consumer<Range> body) {
+        Formula before = named(part.begin().minus(whole.begin()));
+        Formula after = named(whole.end().minus(part.end()));
+        int first = before.is(0) ? 1 : 0;
+        forEachStart(new Range(-1, Formula.of(first), Formula.of((after.is(0) ? 1 : 2) - first)), 1, side -> {
+            Range range = named(new Range(
+                    whole.index(),
+                    whole.begin().plus(side.times(part.end().minus(whole.begin()))),
+                    before.plus(side.times(after.minus(before)))));
+            unlessEmpty(List.of(range), () -> body.accept(range));
+        });
     }
 
     private void forEachStart(Range range, long step, Consumer<Formula> body) {

@@ -56,6 +56,24 @@ record Nest(
                 division);
     }
 
+    Nest withIndex(int index, Formula replacement) {
+        return rewrite(part -> part instanceof Expr.Indexed indexed
+                ? Expr.of(indexed.type(), indexed.formula().withIndex(index, replacement))
+                : part);
+    }
+
+    /** Without the reduction, whose value the result still reads. */
+    Nest epilogue() {
+        return new Nest(List.of(), null, result, store, division);
+    }
+
+    /** The map that finishes totals which wait in memory. */
+    Nest epilogueOf(Access totals) {
+        Expr total = totals.read();
+        return epilogue()
+                .rewrite(part -> part instanceof Expr.Read read && read.operand() == Stage.TOTAL ? total : part);
+    }
+
     Nest withAxes(List<Axis> newOutputs, List<Axis> newReduced) {
         Reduction changed = reduction == null
                 ? null

@@ -1,7 +1,6 @@
 package dev.weft.schedule;
 
 import dev.weft.graph.Expr;
-import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.KernelBuilder;
 import dev.weft.kernel.Statement;
@@ -30,7 +29,7 @@ final class NestLoops {
     private final Nest nest;
     private final Dependence result;
 
-    private NestLoops(Loops loops, Nest nest) {
+    NestLoops(Loops loops, Nest nest) {
         this.loops = loops;
         this.builder = loops.builder;
         this.nest = nest;
@@ -116,7 +115,7 @@ final class NestLoops {
         });
     }
 
-    private int lanes(int index, boolean isOutput, Dependence term, Nest.Reduction reduction) {
+    int lanes(int index, boolean isOutput, Dependence term, Nest.Reduction reduction) {
         DataType type = reduction.term().type();
         if (!loops.machine.hasVectorOperator(reduction.reducer().operator(), type, type)
                 || !loops.machine.hasVectorOperator(Operator.SELECT, type, type)
@@ -139,7 +138,7 @@ final class NestLoops {
         return (axis.extent().isConstant() ? Math.min(axis.extent().constant(), lanes) : lanes) / cost;
     }
 
-    private List<Value> accumulators(Nest.Reduction reduction, int lanes, int count) {
+    List<Value> accumulators(Nest.Reduction reduction, int lanes, int count) {
         Expr.Literal identity = reduction.reducer().identity(reduction.term().type());
         List<Value> accumulators = new ArrayList<>();
         for (int copy = 0; copy < count; copy++) {
@@ -148,7 +147,7 @@ final class NestLoops {
         return accumulators;
     }
 
-    private void accumulate(Nest.Reduction reduction, Dependence term, Pass pass, List<Value> totals) {
+    void accumulate(Nest.Reduction reduction, Dependence term, Pass pass, List<Value> totals) {
         Evaluator evaluator = new Evaluator(loops, pass, term, nest.division());
         Operator operator = reduction.reducer().operator();
         DataType type = reduction.term().type();
@@ -186,20 +185,7 @@ final class NestLoops {
         List<Range> outer = new ArrayList<>(ranges);
         outer.remove(inner);
         int copies = copies(inner, lanes, bodySize);
-        int step = lanes * copies;
-        Range rest = inner.remainder(step);
-        boolean ragged = !inner.count().modulo(Formula.of(lanes)).is(0);
-        loops.forEach(outer, () -> {
-            loops.forEach(inner.wholeSteps(step), step, () -> body.accept(new Pass(index, lanes, copies, null)));
-            loops.forEach(rest, lanes, () -> {
-                Value tail = null;
-                if (ragged) {
-                    Value left = loops.value(inner.end().minus(Formula.index(index)));
-                    tail = builder.firstLanes(builder.compute(Operator.MIN, left, builder.constant(lanes)), lanes);
-                }
-                body.accept(new Pass(index, lanes, 1, tail));
-            });
-        });
+        loops.forEach(outer, () -> Pass.forEach(loops, inner, lanes, copies, body));
     }
 
     private int copies(Range range, int lanes, int bodySize) {

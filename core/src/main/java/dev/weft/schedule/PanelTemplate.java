@@ -8,6 +8,7 @@ import dev.weft.graph.TensorType;
 import dev.weft.kernel.Pointer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,40 +32,44 @@ final class PanelTemplate {
     /** Enough rows to spread the cost of packing a panel. */
     private static final long ROWS_FOR_UNPACKED = 528;
 
-    /** Stands in when only one row exists. No formula mentions its index. */
-    private static final Axis ONLY_ROW = new Axis(-1, Formula.ONE);
+    /** Unfolded rows of about this size stay in L1 beside the panel that streams past. */
+    private static final long UNFOLDED_BYTES = 16 << 10;
 
     private final Loops loops;
+    private final Unfolding unfolding;
     private final Product product;
     private final List<Axis> batch;
+
+    /** How many of the batch axes lie outside the rows. The others, such as groups of channels, share a block of them. */
+    private final int outerCount;
+
     private final long blockSize;
     private final boolean prepacked;
 
     /** The batch axes along which the right side varies. */
     private final List<Axis> packedBatch = new ArrayList<>();
 
-    private PanelTemplate(Loops loops, Nest nest, Routine routine) {
+    private PanelTemplate(Loops loops, Unfolding unfolding, Routine routine) {
+        Nest nest = unfolding.nest();
         this.loops = loops;
+        this.unfolding = unfolding;
         this.batch = new ArrayList<>(nest.outputs());
         Formula columns = batch.removeLast().extent();
-        Axis row = ONLY_ROW;
         for (Axis axis : batch) {
             if (Expressions.uses(Product.rightOf(nest), axis.index())) {
                 packedBatch.add(axis);
-            } else if (row.extent().isConstant()
-                    && (!axis.extent().isConstant()
-                            || axis.extent().constant() >= row.extent().constant())) {
-                row = axis;
             }
         }
-        batch.remove(row);
-        this.product = new Product(loops, nest, row, columns.isConstant() ? columns.constant() : Long.MAX_VALUE);
+        this.outerCount = batch.contains(unfolding.row()) ? batch.indexOf(unfolding.row()) : batch.size();
+        batch.remove(unfolding.row());
+        this.product =
+                new Product(loops, nest, unfolding.row(), columns.isConstant() ? columns.constant() : Long.MAX_VALUE);
         this.blockSize = blockSize(product);
         this.prepacked = isConstant(product.right, routine) && Formula.allConstant(Axis.extents(packedAxes()));
     }
 
     static Plan schedule(Loops loops, Nest nest, Routine routine) {
-        PanelTemplate template = new PanelTemplate(loops, nest, routine);
+        PanelTemplate template = new PanelTemplate(loops, Unfolding.of(loops, nest, DEPTH_BLOCK), routine);
         template.emitTiles();
         // With few rows the time goes into fetching the right side, at about four elements a cycle.
         Formula cycles = nest.cycles().plus(template.packedElements().dividedBy(4));
@@ -130,14 +135,21 @@ final class PanelTemplate {
                                 columnsOf(packer, tile.getFirst()),
                                 packer.packedBuffer(),
                                 packedOffset(tile.getFirst())));
+        return packing(
+                packer.finish("pack", packedElements(), null),
+                new TensorType(product.type, List.of(packedElements())),
+                product.right,
+                List.of(packedAxes(), product.shape.columns()));
+    }
+
+    /** @param form what else than the right side decides the packed bytes */
+    static Plan.Packing packing(Plan plan, TensorType type, Expr right, List<?> form) {
         List<Integer> sources = new ArrayList<>();
-        Expr content = Expressions.withOperands(product.right, slot -> {
+        Expr content = Expressions.withOperands(right, slot -> {
             sources.add(slot);
             return sources.size() - 1;
         });
-        Plan plan = packer.finish("pack", packedElements(), null);
-        TensorType type = new TensorType(product.type, List.of(packedElements()));
-        return new Plan.Packing(plan, type, sources, List.of(content, packedAxes(), product.shape.columns()));
+        return new Plan.Packing(plan, type, sources, List.of(content, form));
     }
 
     private void emitTiles() {
@@ -145,7 +157,11 @@ final class PanelTemplate {
         long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
         Formula strip = Formula.of(stripColumns());
-        loops.forEachTile(batch, List.of(blocks.count(), product.column.extent().dividedUp(strip)), tile -> {
+        List<Axis> inner = batch.subList(outerCount, batch.size());
+        List<Formula> counts = List.of(
+                blocks.count(), Nest.points(inner), product.column.extent().dividedUp(strip));
+        loops.forEachTile(batch.subList(0, outerCount), counts, tile -> {
+            loops.bind(inner, tile.get(1));
             Range rows = blocks.range(loops, tile.getFirst());
             Range columns = loops.named(product.column.block(tile.getLast().times(strip), strip));
             Formula extent = product.outerDepth.extent();
@@ -165,10 +181,25 @@ final class PanelTemplate {
         });
     }
 
-    /** A whole number of panels. Without the next block to hold in L2, there is room for twice as many. */
+    /**
+     * A whole number of panels. Without the next block to hold in L2 there is room for twice as many, and unfolded rows
+     * need as many to repay their copy. A shallow product takes all that fit, and so writes longer runs.
+     */
     private long stripColumns() {
-        return Math.max(1, (prepacked ? STRIP_BYTES : 2 * STRIP_BYTES) / product.type.bytes() / product.shape.columns())
-                * product.shape.columns();
+        int width = product.shape.columns();
+        long bytes = prepacked && !unfolding.copies(product) ? STRIP_BYTES : 2 * STRIP_BYTES;
+        long panels = Math.max(1, bytes / product.type.bytes() / width);
+        if (prepacked && wholePanel().constant() > 0) {
+            long all = Math.max(1, product.panelCount().constant());
+            panels = Math.max(
+                    panels,
+                    DEPTH_BLOCK
+                            * STRIP_BYTES
+                            / product.type.bytes()
+                            / wholePanel().constant());
+            panels = Math.ceilDiv(all, Math.ceilDiv(all, panels));
+        }
+        return panels * width;
     }
 
     /** @param kept 1 if tiles of sums wait for later blocks; 0 if each is finished at once, and all can share memory */
@@ -185,8 +216,8 @@ final class PanelTemplate {
         if (!prepacked) {
             packStrip(strip, block, origin, perColumn);
         }
-        loops.forEachBlock(
-                rows,
+        BiConsumer<Range, @Nullable Access> multiply = (part, unfolded) -> loops.forEachBlock(
+                part,
                 product.shape.rows(),
                 tile -> loops.forEachBlock(strip, width, columns -> {
                     Formula panel = origin.plus(columns.begin().times(perColumn));
@@ -194,12 +225,27 @@ final class PanelTemplate {
                     Formula earlier = done.times(stripColumns())
                             .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
                     Formula tileSums = sums.plus(earlier.times(kept));
-                    product.multiply(tile, block, longest, buffer, panel, tileSums, ahead(rows, done, block, panel));
+                    Product.Ahead ahead = ahead(rows, done, block, panel);
+                    if (unfolded == null) {
+                        product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
+                    } else {
+                        product.multiply(unfolded, tile, block, buffer, panel, tileSums, ahead);
+                    }
                     loops.ifLess(
                             product.outerDepth.extent(),
                             block.end().plus(1),
                             () -> product.finish(tile, columns, tileSums));
                 }));
+        if (!unfolding.copies(product)) {
+            multiply.accept(rows, null);
+            return;
+        }
+        Formula stride = product.depth(longest);
+        long tileBytes = Math.max(1, stride.constant()) * product.type.bytes() * product.shape.rows();
+        long count = (stride.isConstant() ? Math.clamp(UNFOLDED_BYTES / tileBytes, 2, 24) : 1L) * product.shape.rows();
+        Formula start = loops.scratch(product.type, stride.times(count));
+        loops.forEachBlock(
+                rows, count, part -> multiply.accept(part, unfolding.copy(loops, product, part, block, start, stride)));
     }
 
     /** A right side that lies along its columns is read a few rows at a time across the whole strip, as it lies. */
@@ -224,7 +270,7 @@ final class PanelTemplate {
      * next strip. Each tile of rows fetches an equal share of it.
      */
     private Product.@Nullable Ahead ahead(Range rows, Formula rowsDone, Range block, Formula panel) {
-        if (!prepacked) {
+        if (!prepacked || packedElements().constant() * product.type.bytes() <= DEPTH_BLOCK * STRIP_BYTES) {
             return null;
         }
         int tileRows = product.shape.rows();
@@ -232,9 +278,7 @@ final class PanelTemplate {
         Formula isLast = loops.named(block.end().dividedBy(product.outerDepth.extent()));
         Formula next = panel.plus(product.panelElements(block.count()))
                 .plus(isLast.times(wholePanel()).times(stripColumns() / width - 1));
-        Formula twoLines = Formula.of(128 / product.type.bytes());
-        Formula share = Formula.of(width).dividedUp(loops.named(rows.count().dividedUp(tileRows)));
-        Formula stride = loops.named(share.min(twoLines));
+        Formula stride = Product.aheadStride(loops, product.type, product.shape, rows);
         Formula fetched = loops.named(rowsDone.dividedBy(tileRows))
                 .times(product.depth(block.count()))
                 .times(stride);

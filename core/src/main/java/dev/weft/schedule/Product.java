@@ -1,9 +1,9 @@
 package dev.weft.schedule;
 
-import dev.weft.fuse.Stage;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operation;
+import dev.weft.kernel.Machine;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.TileShape;
@@ -51,13 +51,30 @@ final class Product {
         this.depthAxes = reduction.axes();
         this.outerDepth = depthAxes.getFirst();
         this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
-        this.shape = loops.machine.tile(type, wholeVectors(columns));
+        this.shape = tileFor(loops.machine, type, columns);
     }
 
-    /** One padded panel is cheaper than a full one and another that is nearly empty. */
-    private long wholeVectors(long columns) {
-        int lanes = Math.max(1, loops.machine.vectorBytes() / type.bytes());
-        return Math.ceilDiv(Math.min(columns, Integer.MAX_VALUE), lanes) * lanes;
+    /** The tile that covers the columns with least work, counting its padding and that narrow tiles load more. */
+    static TileShape tileFor(Machine machine, DataType type, long columns) {
+        long wanted = Math.clamp(columns, 1, Integer.MAX_VALUE);
+        TileShape best = machine.tile(type, Integer.MAX_VALUE);
+        for (int width = best.columns() - best.lanes(); width > 0; width -= best.lanes()) {
+            TileShape narrower = machine.tile(type, width);
+            best = cost(narrower, wanted) < cost(best, wanted) ? narrower : best;
+        }
+        return best;
+    }
+
+    private static double cost(TileShape shape, long columns) {
+        return Math.ceilDiv(columns, shape.columns()) * (shape.vectors() + (shape.vectors() == 1 ? 0.4 : 0.2));
+    }
+
+    /** How much of a later panel each tile of these rows should fetch for each k, so that together they fetch it all. */
+    static Formula aheadStride(Loops loops, DataType type, TileShape shape, Range rows) {
+        Formula twoLines = Formula.of(128 / type.bytes());
+        Formula share =
+                Formula.of(shape.columns()).dividedUp(loops.named(rows.count().dividedUp(shape.rows())));
+        return loops.named(share.min(twoLines));
     }
 
     private static Operation multiplyOf(Nest nest) {
@@ -103,7 +120,7 @@ final class Product {
         copy(right, target, block, columns, false);
     }
 
-    private Formula depthInBlock(Range block) {
+    Formula depthInBlock(Range block) {
         return Nest.flatPosition(depthAxes).minus(depth(block.begin()));
     }
 
@@ -138,6 +155,12 @@ final class Product {
             source = new Access(type, Pointer.SCRATCH, offset);
             copy(left, source, block, rows, true);
         }
+        multiply(source, rows, block, buffer, panel, sums, ahead);
+    }
+
+    /** The same, with the left side read from this matrix. */
+    void multiply(
+            Access source, Range rows, Range block, int buffer, Formula panel, Formula sums, @Nullable Ahead ahead) {
         Formula first = source.offset().withIndex(row.index(), rows.begin());
         for (Axis axis : depthAxes) {
             first = first.withIndex(axis.index(), axis.equals(outerDepth) ? block.begin() : Formula.ZERO);
@@ -157,6 +180,11 @@ final class Product {
                 loops.less(Formula.ZERO, block.begin()),
                 loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
                 loops.value(ahead == null ? Formula.ZERO : ahead.stride)));
+    }
+
+    boolean hasMatrixOnTheLeft() {
+        Access source = Access.of(left);
+        return source != null && isMatrix(source);
     }
 
     /** Whether two strides describe the left side, so that it can be read where it lies. */
@@ -180,9 +208,6 @@ final class Product {
     void finish(Range rows, Range columns, Formula sums) {
         Formula offset = sums.plus(row.position().minus(rows.begin()).times(shape.columns()))
                 .plus(column.position().minus(columns.begin()));
-        Expr total = new Access(type, Pointer.SCRATCH, offset).read();
-        Nest epilogue = new Nest(List.of(), null, nest.result(), nest.store(), nest.division())
-                .rewrite(part -> part instanceof Expr.Read read && read.operand() == Stage.TOTAL ? total : part);
-        NestLoops.emit(loops, epilogue, List.of(rows, columns));
+        NestLoops.emit(loops, nest.epilogueOf(new Access(type, Pointer.SCRATCH, offset)), List.of(rows, columns));
     }
 }

@@ -34,10 +34,16 @@ public final class Scheduler {
 
     public Plan schedule(Machine machine, ScheduleHints hints) {
         Loops loops = new Loops(machine, hints, routine.slots().size() + 1, routine.symbols());
-        if (nests.size() > 1 || !nests.getFirst().isProduct()) {
+        if (nests.size() > 1) {
             return RowTemplate.schedule(loops, nests, routine);
         }
-        Plan coded = CodeTemplate.schedule(loops, nests.getFirst(), routine);
-        return coded != null ? coded : PanelTemplate.schedule(loops, nests.getFirst(), routine);
+        Nest nest = nests.getFirst();
+        if (nest.isProduct()) {
+            Plan plan = CodeTemplate.schedule(loops, nest, routine);
+            plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
+            return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
+        }
+        Plan plan = StencilTemplate.schedule(loops, nest, routine);
+        return plan != null ? plan : RowTemplate.schedule(loops, nests, routine);
     }
 }

@@ -15,7 +15,7 @@ import java.lang.foreign.MemorySegment;
  * then with each just before one. Weights, intermediates and packed panels are covered as well as the user's tensors. For
  * one thread only, since whole buffers are copied back.
  */
-record GuardedTarget(Target target) implements Target {
+public record GuardedTarget(Target target) implements Target {
     @Override
     public String listing(Kernel kernel) {
         return target.listing(kernel);

@@ -1,0 +1,180 @@
+package dev.weft.optimize;
+
+import dev.weft.graph.DotProduct;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Graph;
+import dev.weft.graph.Node;
+import dev.weft.graph.Op;
+import dev.weft.graph.Operator;
+import dev.weft.graph.Reducer;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Chooses for each tensor the axes that move to the end of its shape in memory: in an image, the channels. A product
+ * with weights wants the axes of its weights there, and whatever reads it follows.
+ */
+final class InnerAxes {
+    private final Map<Node, List<Integer>> chosen = new HashMap<>();
+    private final Set<Node> varying = new HashSet<>();
+
+    /** The groups of a reshape that lies ahead of the node, beyond any maps that keep its shape. */
+    private final Map<Node, List<AxisGroup>> reshaped = new HashMap<>();
+
+    InnerAxes(Graph graph) {
+        for (Node node : graph.nodes().reversed()) {
+            List<AxisGroup> groups = reshaped.get(node);
+            for (Node operand : node.operands()) {
+                if (node.op() instanceof Op.Reshape) {
+                    reshaped.put(operand, AxisGroup.of(operand.shape(), node.shape()));
+                } else if (groups != null && operand.shape().equals(node.domain())) {
+                    reshaped.put(operand, groups);
+                }
+            }
+        }
+        for (Node node : graph.nodes()) {
+            if (node.op() instanceof Op.Input || !Collections.disjoint(varying, node.operands())) {
+                varying.add(node);
+                chosen.put(node, choose(node));
+            }
+        }
+    }
+
+    /** Whether the node sums the products of a sliding window. Without one, a graph keeps the layout that it has. */
+    static boolean isConvolution(Node node) {
+        return factors(node).stream()
+                .anyMatch(factor -> Expressions.slides(factor, node.type().rank()));
+    }
+
+    /** The node's axes in the order in which they lie in memory. */
+    List<Integer> order(Node node) {
+        List<Integer> order = new ArrayList<>();
+        for (int axis = 0; axis < node.type().rank(); axis++) {
+            order.add(axis);
+        }
+        order.removeAll(of(node));
+        order.addAll(of(node));
+        return order;
+    }
+
+    /** In rising order. Empty if the tensor lies as its shape says. */
+    List<Integer> of(Node node) {
+        return chosen.getOrDefault(node, List.of());
+    }
+
+    private List<Integer> choose(Node node) {
+        List<Integer> axes = new ArrayList<>();
+        if (node.op() instanceof Op.Reshape) {
+            axes.addAll(carried(node));
+        } else if (node.op() instanceof Op.Comprehension op) {
+            axes.addAll(factors(node).isEmpty() ? followed(node, op.body()) : ofProduct(node, op.body()));
+            dropSubdivisions(node, axes);
+        }
+        List<Integer> looped = AxisGroup.looped(node.shape());
+        axes.retainAll(looped);
+        return looped.subList(looped.size() - axes.size(), looped.size()).equals(axes) ? List.of() : axes;
+    }
+
+    /** A reshape stays a view unless it merges an inner axis with another. */
+    private List<Integer> carried(Node reshape) {
+        List<Integer> inner = of(reshape.base());
+        List<Integer> axes = new ArrayList<>();
+        for (AxisGroup group : AxisGroup.of(reshape.base().shape(), reshape.shape())) {
+            if (!Collections.disjoint(inner, group.from())) {
+                if (!inner.containsAll(group.from())) {
+                    return List.of();
+                }
+                axes.addAll(group.to());
+            }
+        }
+        return axes;
+    }
+
+    private static List<Expr> factors(Node node) {
+        return node.op() instanceof Op.Comprehension op
+                        && op.reducer() == Reducer.SUM
+                        && op.body() instanceof Expr.Apply apply
+                        && (apply.operation() == Operator.MULTIPLY || apply.operation() instanceof DotProduct)
+                        && !apply.argument(0).equals(apply.argument(1))
+                ? apply.arguments()
+                : List.of();
+    }
+
+    private List<Integer> ofProduct(Node node, Expr body) {
+        List<Expr> factors = factors(node);
+        int rank = node.type().rank();
+        for (int side = 0; side < 2; side++) {
+            Expr data = factors.get(side);
+            Expr weights = factors.get(1 - side);
+            if (varies(node, data) && (Expressions.slides(data, rank) || !varies(node, weights))) {
+                List<Integer> axes = new ArrayList<>();
+                boolean filters = false;
+                for (int axis = 0; axis < rank; axis++) {
+                    if (Expressions.uses(weights, axis)) {
+                        axes.add(axis);
+                        filters |= !Expressions.uses(data, axis);
+                    }
+                }
+                // A depthwise product mixes no channels, and so is best off in the layout of its data.
+                return filters ? axes : followed(node, body);
+            }
+        }
+        return List.of();
+    }
+
+    private boolean varies(Node node, Expr part) {
+        return Expressions.reads(part).stream()
+                .anyMatch(read -> varying.contains(node.operands().get(read.operand())));
+    }
+
+    /** The axes along which the node reads the inner axes of its fullest operand. */
+    private List<Integer> followed(Node node, Expr body) {
+        List<Expr> subscripts = new ArrayList<>();
+        int mostAxes = 0;
+        for (Expr.Read read : Expressions.reads(body)) {
+            Node operand = node.operands().get(read.operand());
+            List<Integer> looped = AxisGroup.looped(operand.shape());
+            List<Integer> inner = of(operand);
+            if (inner.isEmpty() && !looped.isEmpty() && isTransposition(node, body)) {
+                // Left where it lies, it costs nothing. This is how a model with channels last feeds a convolution.
+                inner = List.of(looped.getLast());
+            }
+            if (!inner.isEmpty() && looped.size() > mostAxes) {
+                mostAxes = looped.size();
+                subscripts = inner.stream().map(read.subscripts()::get).toList();
+            }
+        }
+        List<Integer> axes = new ArrayList<>();
+        for (int axis = 0; axis < node.type().rank(); axis++) {
+            int index = axis;
+            if (subscripts.stream().anyMatch(subscript -> Expressions.uses(subscript, index))) {
+                axes.add(axis);
+            }
+        }
+        return axes;
+    }
+
+    private static boolean isTransposition(Node node, Expr body) {
+        return body instanceof Expr.Read read
+                && node.domain().equals(node.shape())
+                && read.permutation(node.operands().get(read.operand()).shape(), node.shape()) != null;
+    }
+
+    /** An axis that will be merged into an outer one, as the phase of an upsampled row is, stays beside that. */
+    private void dropSubdivisions(Node node, List<Integer> axes) {
+        for (AxisGroup group : reshaped.getOrDefault(node, List.of())) {
+            // The first axis is the batch, and merging into that subdivides no image.
+            if (!group.from().isEmpty()
+                    && group.from().getFirst() > 0
+                    && !axes.contains(group.from().getFirst())) {
+                axes.removeAll(group.from());
+            }
+        }
+    }
+}

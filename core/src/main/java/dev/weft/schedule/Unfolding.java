@@ -1,0 +1,151 @@
+package dev.weft.schedule;
+
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.kernel.Pointer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Makes a matrix of a product's left side that is none, such as the windows of an image. Its rows are as many output axes
+ * as the epilogue can take for one, so that the pixels of small images fill the register tiles too. It never exists
+ * whole: a few rows of one depth block are copied to scratch memory just before they are multiplied.
+ *
+ * @param nest with the row axes merged everywhere but in the left side
+ * @param lines the row axes as the left side knows them; empty if there is only one row
+ */
+record Unfolding(Nest nest, Axis row, List<Axis> lines) {
+    /** Stands in when only one row exists. No formula mentions its index. */
+    private static final Axis ONLY_ROW = new Axis(-1, Formula.ONE);
+
+    /** Rows enough to fill any register tile. */
+    private static final long ENOUGH_ROWS = 12;
+
+    /** @param depthBlock how much depth the inner reduced axes should have at most */
+    static Unfolding of(Loops loops, Nest product, long depthBlock) {
+        Nest nest = withShallowSteps(loops, product, depthBlock);
+        Expr right = Product.rightOf(nest);
+        List<Axis> outputs = new ArrayList<>(nest.outputs());
+        List<Axis> lines = List.of();
+        for (Axis axis : outputs.subList(0, outputs.size() - 1).reversed()) {
+            Formula rows = Nest.points(lines);
+            boolean few = rows.isConstant() && rows.constant() < ENOUGH_ROWS;
+            boolean more = lines.isEmpty()
+                    || !axis.extent().isConstant()
+                    || axis.extent().constant() > rows.constant();
+            if (few && more && !Expressions.uses(right, axis.index())) {
+                lines = runAround(nest, axis);
+            }
+        }
+        if (lines.isEmpty()) {
+            return new Unfolding(nest, ONLY_ROW, lines);
+        }
+        Axis row = new Axis(lines.getLast().index(), Nest.points(lines));
+        Nest epilogue = nest.epilogue();
+        for (Axis outer : lines.subList(0, lines.size() - 1)) {
+            epilogue = epilogue.withIndex(outer.index(), Formula.ZERO);
+            outputs.remove(outer);
+        }
+        outputs.set(outputs.indexOf(lines.getLast()), row);
+        return new Unfolding(
+                new Nest(outputs, nest.reduction(), epilogue.result(), epilogue.store(), nest.division()), row, lines);
+    }
+
+    /** The axis, after all its outer neighbours that only the left side tells from a longer row. */
+    private static List<Axis> runAround(Nest nest, Axis last) {
+        List<Axis> outputs = nest.outputs();
+        int end = outputs.indexOf(last) + 1;
+        int start = end - 1;
+        while (start > 0
+                && !Expressions.uses(
+                        Product.rightOf(nest), outputs.get(start - 1).index())
+                && Coalescing.isSeamless(List.of(nest.epilogue()), outputs.get(start - 1), outputs.get(start))) {
+            start--;
+        }
+        return List.copyOf(outputs.subList(start, end));
+    }
+
+    /** Depth blocks are cut along the outermost reduced axis, which here takes in others until its steps are small. */
+    private static Nest withShallowSteps(Loops loops, Nest product, long depthBlock) {
+        List<Axis> axes = new ArrayList<>(product.reduced());
+        if (axes.size() == 1
+                || !Formula.allConstant(Axis.extents(axes))
+                || Nest.points(axes).is(0)) {
+            return product;
+        }
+        Nest nest = product;
+        Axis last = axes.getLast();
+        long length = last.extent().constant();
+        for (long parts = Math.ceilDiv(length, depthBlock); parts > 1 && parts * depthBlock < 4 * length; parts++) {
+            if (length % parts == 0) {
+                Axis part = loops.newAxis(Formula.of(parts));
+                nest = nest.withIndex(
+                        last.index(), part.position().times(length / parts).plus(last.position()));
+                axes.set(axes.size() - 1, part);
+                axes.add(new Axis(last.index(), Formula.of(length / parts)));
+                break;
+            }
+        }
+        int count = 1;
+        while (count < axes.size() - 1
+                && Nest.points(axes.subList(count, axes.size())).constant() > depthBlock) {
+            count++;
+        }
+        if (count > 1) {
+            List<Axis> outer = axes.subList(0, count);
+            Axis all = loops.newAxis(Nest.points(outer));
+            Formula rest = all.position();
+            for (Axis axis : outer.reversed()) {
+                nest = nest.withIndex(axis.index(), axis.equals(outer.getFirst()) ? rest : rest.modulo(axis.extent()));
+                rest = rest.dividedBy(axis.extent());
+            }
+            outer.clear();
+            axes.addFirst(all);
+        }
+        return nest.withAxes(nest.outputs(), axes);
+    }
+
+    /** False if the left side can be read where it lies. */
+    boolean copies(Product product) {
+        return lines.size() > 1 || (lines.size() == 1 && !product.hasMatrixOnTheLeft());
+    }
+
+    /** Copies these rows of a depth block to the start of the scratch memory given, and tells how to read them there. */
+    Access copy(Loops loops, Product product, Range rows, Range block, Formula start, Formula rowStride) {
+        Formula origin = start.minus(rows.begin().times(rowStride)).plus(product.depthInBlock(block));
+        List<Range> depth =
+                new ArrayList<>(nest.reduced().stream().map(Axis::whole).toList());
+        depth.set(0, block);
+        Range run = depth.removeLast();
+        loops.unlessEmpty(
+                List.of(run),
+                () -> loops.forEachLine(lines, rows, (lineStart, line) -> {
+                    Formula offset = origin.plus(
+                            lineStart.plus(Formula.index(line.index())).times(rowStride));
+                    Access target = new Access(product.type, Pointer.SCRATCH, offset);
+                    loops.forEach(depth, () -> copyRuns(loops, target, line, run));
+                }));
+        return new Access(
+                product.type, Pointer.SCRATCH, origin.plus(row.position().times(rowStride)));
+    }
+
+    private void copyRuns(Loops loops, Access target, Range line, Range run) {
+        Expr left = Product.leftOf(nest);
+        Padding padding = Padding.of(left);
+        if (padding.margins().isEmpty()
+                || !padding.isStraightAlong(line.index())
+                || !padding.isStraightAlong(run.index())) {
+            emit(loops, left, target, line, run);
+            return;
+        }
+        Range inside = padding.clip(loops, line, List.of(run));
+        emit(loops, padding.inside(), target, inside, run);
+        Expr border = padding.uses(run.index()) ? left : padding.outside();
+        loops.forEachSide(line, inside, side -> emit(loops, border, target, side, run));
+    }
+
+    private void emit(Loops loops, Expr source, Access target, Range line, Range run) {
+        NestLoops.emit(loops, new Nest(List.of(), null, source, target, nest.division()), List.of(line, run));
+    }
+}
