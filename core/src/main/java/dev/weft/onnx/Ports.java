@@ -76,6 +76,8 @@ final class Ports {
     /** The inputs' shapes as declared and pinned. */
     List<List<Formula>> inputShapes(Pinning pinning) throws Underdetermined {
         Set<String> taken = new HashSet<>(symbols);
+        // The declared shapes did not serve, perhaps because one name stands for two sizes, so each is used once.
+        Set<Formula> named = new HashSet<>();
         List<List<Formula>> shapes = new ArrayList<>();
         for (Port input : inputs) {
             List<Formula> declared = input.shape();
@@ -91,7 +93,9 @@ final class Ports {
             for (long size : pinned) {
                 if (size != Pinning.FREE) {
                     shape.add(Formula.of(size));
-                } else if (declared != null && declared.size() == pinned.size()) {
+                } else if (declared != null
+                        && declared.size() == pinned.size()
+                        && (declared.get(shape.size()).isConstant() || named.add(declared.get(shape.size())))) {
                     shape.add(declared.get(shape.size()));
                 } else {
                     shape.add(fresh(input.name(), shape.size(), taken));

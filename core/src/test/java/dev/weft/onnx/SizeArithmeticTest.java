@@ -3,6 +3,8 @@ package dev.weft.onnx;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ai.onnxruntime.OrtException;
+import dev.weft.Model;
+import dev.weft.Weft;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource.Pinning;
 import dev.weft.graph.GraphSource.Underdetermined;
@@ -12,6 +14,7 @@ import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -73,6 +76,19 @@ class SizeArithmeticTest {
             Graph graph = source.build(Pinning.NONE);
             assertThat(graph.outputs().getFirst().node().shape()).hasToString("[div(n + 6, 7), 7]");
             assertThat(graph.assumptions()).isEmpty();
+        }
+    }
+
+    @Test
+    void oneNameForTwoSizesCostsOneMoreCompilation() throws IOException {
+        ModelText text = new ModelText(18, "x:float32[n]; y:float32[n]; z=Concat x y axis=0");
+        try (Model model = Weft.load(text.write(folder))) {
+            for (long size = 3; size < 6; size++) {
+                Map<String, Tensor> inputs =
+                        Map.of("x", Tensor.zeros(DataType.FLOAT32, 2), "y", Tensor.zeros(DataType.FLOAT32, size));
+                assertThat(model.run(inputs).get("z").shape()).containsExactly(size + 2);
+            }
+            assertThat(model.compilations()).isEqualTo(2);
         }
     }
 
