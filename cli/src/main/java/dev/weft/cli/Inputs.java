@@ -8,9 +8,11 @@ import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
 import java.io.PrintWriter;
+import java.lang.foreign.ValueLayout;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -49,8 +51,15 @@ final class Inputs {
         return Objects.toString(port.type(), "?") + "[" + (shape == null ? "..." : String.join(",", shape)) + "]";
     }
 
+    /** NumPy lacks most narrow types, so a port of one takes any tensor of the same kind of number. */
     void put(String name, Tensor tensor) {
-        tensors.put(port(name).name(), tensor);
+        DataType type = port(name).type();
+        boolean narrows = type != null
+                && !type.isArithmetic()
+                && (type.isFloat()
+                        ? tensor.type().isFloat()
+                        : type.isInteger() && tensor.type().isInteger());
+        tensors.put(name, narrows ? tensor.to(Objects.requireNonNull(type)) : tensor);
     }
 
     /** Takes the name of a file, or a literal of the port's type. */
@@ -59,7 +68,7 @@ final class Inputs {
         String lowerCase = value.toLowerCase(Locale.ROOT);
         boolean isFile = lowerCase.endsWith(".npy") || lowerCase.endsWith(".pb");
         try {
-            tensors.put(name, isFile ? TensorFiles.read(Path.of(value)) : TensorLiteral.parse(value, port.type()));
+            put(name, isFile ? TensorFiles.read(Path.of(value)) : TensorLiteral.parse(value, port.type()));
         } catch (WeftException | InvalidPathException e) {
             throw new WeftException("--input " + name + ": " + e.getMessage(), e);
         }
@@ -133,15 +142,16 @@ final class Inputs {
 
     /** Floats lie in [0, 1), where logarithms and roots are defined. Ones serve as masks, indices and divisors. */
     private static Tensor makeUp(DataType type, long[] shape, SplittableRandom random) {
-        Tensor tensor = Tensor.zeros(type, shape);
-        for (long i = 0; i < tensor.elementCount(); i++) {
-            if (type.isFloat()) {
-                TensorLiteral.setFloat(tensor, i, random.nextFloat());
-            } else {
-                TensorLiteral.setBits(tensor, i, 1);
-            }
+        if (type == DataType.STRING) {
+            String[] strings = Tensor.zeros(type, shape).toStringArray();
+            Arrays.fill(strings, "1");
+            return Tensor.of(strings, shape);
         }
-        return tensor;
+        Tensor tensor = Tensor.zeros(DataType.FLOAT32, shape);
+        for (long i = 0; i < tensor.elementCount(); i++) {
+            tensor.data().setAtIndex(ValueLayout.JAVA_FLOAT, i, type.isFloat() ? random.nextFloat() : 1);
+        }
+        return type == DataType.FLOAT32 ? tensor : tensor.to(type);
     }
 
     /** The sizes from --size and from the given tensors. Whether those tensors agree is for the model to say. */

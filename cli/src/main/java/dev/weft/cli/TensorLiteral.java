@@ -8,14 +8,13 @@ import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
-import java.lang.foreign.ValueLayout;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a tensor that is written as a JSON number, a boolean or nested arrays of them. */
+/** Reads a tensor that is written as a JSON number, boolean or string, or nested arrays of them. */
 final class TensorLiteral {
     private static final int MAX_RANK = 64;
     private static final JsonFactory JSON = JsonFactory.builder()
@@ -28,7 +27,7 @@ final class TensorLiteral {
 
     private TensorLiteral() {}
 
-    /** Without a type, booleans make a bool tensor, integers an int64 one and anything else a float32 one. */
+    /** Without a type, integers make an int64 tensor and other numbers a float32 one. */
     static Tensor parse(String text, @Nullable DataType type) {
         TensorLiteral literal = new TensorLiteral();
         try (JsonParser parser = JSON.createParser(text)) {
@@ -47,23 +46,10 @@ final class TensorLiteral {
         }
     }
 
-    static void setFloat(Tensor tensor, long index, double value) {
-        boolean single = tensor.type() == DataType.FLOAT32;
-        setBits(tensor, index, single ? Float.floatToRawIntBits((float) value) : Double.doubleToRawLongBits(value));
-    }
-
-    /** Stores as many of the low bytes as an element has. */
-    static void setBits(Tensor tensor, long index, long bits) {
-        int width = tensor.type().bytes();
-        for (int i = 0; i < width; i++) {
-            tensor.data().set(ValueLayout.JAVA_BYTE, index * width + i, (byte) (bits >>> (8 * i)));
-        }
-    }
-
     /** Collects the elements of the value at the current token, and returns its shape. */
     private long[] read(JsonParser parser, int depth) throws IOException {
         JsonToken token = parser.currentToken();
-        if (token != null && (token.isNumeric() || token.isBoolean())) {
+        if (token != null && (token.isNumeric() || token.isBoolean() || token == JsonToken.VALUE_STRING)) {
             elements.add(new Element(token, parser.getText()));
             return new long[0];
         }
@@ -94,17 +80,30 @@ final class TensorLiteral {
         if (elements.isEmpty() || elements.stream().anyMatch(e -> e.token() == JsonToken.VALUE_NUMBER_FLOAT)) {
             return DataType.FLOAT32;
         }
-        return elements.getFirst().token().isBoolean() ? DataType.BOOL : DataType.INT64;
+        JsonToken first = elements.getFirst().token();
+        return first.isBoolean() ? DataType.BOOL : first.isNumeric() ? DataType.INT64 : DataType.STRING;
     }
 
     private Tensor toTensor(DataType type, long[] shape) {
-        Tensor tensor = Tensor.zeros(type, shape);
-        for (int i = 0; i < elements.size(); i++) {
-            Element element = elements.get(i);
-            if (type.isFloat()) {
-                setFloat(tensor, i, toFloat(element, type));
-            } else {
-                setBits(tensor, i, toInteger(element, type));
+        for (Element element : elements) {
+            if ((element.token() == JsonToken.VALUE_STRING) != (type == DataType.STRING)) {
+                throw misfit(element, type);
+            }
+        }
+        if (type == DataType.STRING) {
+            return Tensor.of(elements.stream().map(Element::text).toArray(String[]::new), shape);
+        }
+        if (!type.isFloat()) {
+            return Tensor.of(
+                            elements.stream().mapToLong(e -> toInteger(e, type)).toArray(), shape)
+                    .to(type);
+        }
+        double[] values = elements.stream().mapToDouble(e -> toFloat(e, type)).toArray();
+        Tensor tensor = Tensor.of(values, shape).to(type);
+        for (int i = 0; i < values.length; i++) {
+            // A narrow type overflows, to infinity or to NaN.
+            if (!Double.isFinite(tensor.getDouble(i)) && Double.compare(tensor.getDouble(i), values[i]) != 0) {
+                throw misfit(elements.get(i), type);
             }
         }
         return tensor;
@@ -131,7 +130,7 @@ final class TensorLiteral {
             throw misfit(element, type);
         }
         BigInteger value = new BigInteger(element.text());
-        int bits = type == DataType.BOOL ? 1 : 8 * type.bytes() - (type.isSigned() ? 1 : 0);
+        int bits = type == DataType.BOOL ? 1 : type.bits() - (type.isSigned() ? 1 : 0);
         if (value.bitLength() > bits || (value.signum() < 0 && !type.isSigned())) {
             throw misfit(element, type);
         }
@@ -143,8 +142,9 @@ final class TensorLiteral {
     }
 
     private static WeftException malformed(JsonParser parser) {
-        return new WeftException("expected a .npy or .pb file, a number or a JSON array of numbers; cannot read past"
-                + " character " + position(parser));
+        return new WeftException(
+                "expected a .npy or .pb file, or a JSON number, string or array of them; cannot read past"
+                        + " character " + position(parser));
     }
 
     private static long position(JsonParser parser) {

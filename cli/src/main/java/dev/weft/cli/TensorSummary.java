@@ -1,6 +1,7 @@
 package dev.weft.cli;
 
 import dev.weft.cli.testdata.Elements;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.PrintWriter;
 
@@ -22,7 +23,7 @@ final class TensorSummary {
         StringBuilder text = new StringBuilder();
         append(text, lineCount(tensor) > MOST_LINES ? tensor.reshape(tensor.elementCount()) : tensor, 0, 0, cut);
         text.toString().lines().forEach(line -> out.println("  " + line));
-        if (cut) {
+        if (cut && tensor.type() != DataType.STRING) {
             out.println("  " + statistics(tensor));
         }
     }

@@ -33,6 +33,10 @@ class InputsTest {
             UINT16  | [65535]                      | uint16[1]
             INT64   | [9007199254740993]           | int64[1]
             UINT64  | [18446744073709551615]       | uint64[1]
+            FLOAT16 | [65504.0, -Infinity, NaN]    | float16[3]
+            INT4    | [-8, 7]                      | int4[2]
+            STRING  | [["é\\n", "\\"", ""]]          | string[1,3]
+                    | ["a"]                        | string[1]
             BOOL    | [true, false]                | bool[2]
                     | [1, 2]                       | int64[2]
                     | 2.5                          | float32[]
@@ -47,6 +51,10 @@ class InputsTest {
             INT8    | 128          | not a value of type int8
             UINT8   | -1           | not a value of type uint8
             INT64   | 1.5          | not a value of type int64
+            UINT2   | 4            | not a value of type uint2
+            FLOAT16 | 65520        | not a value of type float16
+            STRING  | [1]          | not a value of type string
+            INT64   | ["1"]        | not a value of type int64
             BOOL    | 2            | not a value of type bool
             FLOAT32 | 1e39         | not a value of type float32
             FLOAT32 | true         | not a value of type float32
@@ -96,6 +104,21 @@ class InputsTest {
         assertThat(all.get("mask").toIntArray()).containsOnly(1);
         assertThat(all.get("x").toFloatArray()).doesNotHaveDuplicates();
         assertThat(notes.toString()).contains("assuming --size batch=1 --size k=128");
+    }
+
+    @Test
+    void narrowAndStringInputsAreConvertedOrMadeUp() {
+        Inputs inputs = new Inputs(
+                List.of(
+                        new Port("given", DataType.BFLOAT16, List.of("1")),
+                        new Port("half", DataType.FLOAT16, List.of("2")),
+                        new Port("text", DataType.STRING, List.of("100"))),
+                Map.of());
+        inputs.put("given", Tensor.of(new float[] {257}));
+        Map<String, Tensor> all = inputs.makeUpMissing(new PrintWriter(notes));
+        assertThat(all).hasToString("{given=bfloat16[1], half=float16[2], text=string[100]}");
+        assertThat(all.get("given").getDouble(0)).isEqualTo(256);
+        assertThat(summary(all.get("text")).getLast()).isEqualTo("[\"1\", \"1\", \"1\", ..., \"1\", \"1\", \"1\"]");
     }
 
     @Test

@@ -60,11 +60,16 @@ final class Npy {
         String header = new String(headerPart(in, (int) headerBytes), ISO_8859_1);
 
         Matcher descr = find(DESCR, header, "descr");
-        DataType type = dataType(descr);
         boolean fortranOrder = find(ORDER, header, "fortran_order").group(1).equals("True");
         long[] shape = shape(find(SHAPE, header, "shape").group(1));
-        long neededBytes = Tensor.byteSizeOf(type, shape);
         long dataBytes = availableBytes - MAGIC.length - version.length - lengthBytes - headerBytes;
+        boolean bigEndian = ">".equals(descr.group(1));
+        if (descr.group(2) != null
+                && NpyStrings.TYPE_CODE.matcher(descr.group(2)).matches()) {
+            return new NpyStrings(descr.group(2), bigEndian).read(in, dataBytes, shape, fortranOrder);
+        }
+        DataType type = dataType(descr);
+        long neededBytes = Tensor.byteSizeOf(type, shape);
         if (neededBytes > dataBytes) {
             throw new WeftException("truncated: " + Tensor.describe(type, shape) + " needs " + neededBytes
                     + " bytes, but only " + dataBytes + " follow the header");
@@ -78,27 +83,39 @@ final class Npy {
         }
         if (type == DataType.BOOL) {
             Transfers.normalizeBooleans(tensor.data());
-        } else if (">".equals(descr.group(1)) && type.bytes() > 1) {
+        } else if (bigEndian && type.bytes() > 1) {
             swapBytes(tensor);
         }
         return tensor;
     }
 
     /** Writes version 1.0, whose header has room for any shape within the limit on rank. Gives the byte count. */
-    static long write(OutputStream out, Tensor tensor) throws IOException {
+    static long write(OutputStream out, Tensor given) throws IOException {
+        boolean strings = given.type() == DataType.STRING;
+        Tensor tensor = strings || isNumPys(given.type()) ? given : given.to(widened(given.type()));
+        String code = strings ? NpyStrings.typeCode(tensor) : typeCode(tensor.type());
         StringJoiner shape = new StringJoiner(", ", "(", tensor.rank() == 1 ? ",)" : ")");
         for (long size : tensor.shape()) {
             shape.add(Long.toString(size));
         }
-        String dictionary = "{'descr': '" + (tensor.type().bytes() == 1 ? '|' : '<') + typeCode(tensor.type())
+        String dictionary = "{'descr': '" + (tensor.type().bytes() == 1 ? '|' : '<') + code
                 + "', 'fortran_order': False, 'shape': " + shape + ", }";
         int unpaddedBytes = MAGIC.length + 4 + dictionary.length() + 1;
         String header = dictionary + " ".repeat(Math.floorMod(-unpaddedBytes, HEADER_ALIGNMENT)) + "\n";
         out.write(MAGIC);
         out.write(new byte[] {1, 0, (byte) header.length(), (byte) (header.length() >> 8)});
         out.write(header.getBytes(ISO_8859_1));
+        long headerBytes = MAGIC.length + 4L + header.length();
+        if (strings) {
+            return headerBytes + new NpyStrings(code, false).write(out, tensor);
+        }
         Transfers.write(tensor.data(), out);
-        return MAGIC.length + 4L + header.length() + tensor.byteSize();
+        return headerBytes + tensor.byteSize();
+    }
+
+    /** The type that holds every value of one that NumPy lacks. */
+    private static DataType widened(DataType type) {
+        return type.isFloat() ? DataType.FLOAT32 : type.isSigned() ? DataType.INT8 : DataType.UINT8;
     }
 
     private static byte[] headerPart(InputStream in, int count) throws IOException {
@@ -122,9 +139,6 @@ final class Npy {
     }
 
     private static String typeCode(DataType type) {
-        if (!isNumPys(type)) {
-            throw new WeftException("NumPy has no type " + type + "; write a .pb file, or convert the tensor");
-        }
         return (type == DataType.BOOL ? "b" : type.isFloat() ? "f" : type.isSigned() ? "i" : "u") + type.bytes();
     }
 
@@ -138,8 +152,9 @@ final class Npy {
                 return type;
             }
         }
-        throw new WeftException("dtype '" + descr.group(1) + code + "' is not supported; the supported ones are "
-                + Arrays.stream(DataType.values()).filter(Npy::isNumPys).toList());
+        throw new WeftException(
+                "dtype '" + descr.group(1) + code + "' is not supported; the supported ones are strings and "
+                        + Arrays.stream(DataType.values()).filter(Npy::isNumPys).toList());
     }
 
     private static long[] shape(String text) {

@@ -45,7 +45,7 @@ class TensorFilesTest {
     }
 
     @ParameterizedTest
-    @EnumSource(to = "FLOAT64")
+    @EnumSource(to = "FLOAT16")
     void readsEveryLayoutThatNumpyAndOnnxWrite(DataType type) {
         long[] expected = LongStream.range(0, 24)
                 .map(i -> type == DataType.BOOL ? Math.min(i, 1) : i)
@@ -58,11 +58,39 @@ class TensorFilesTest {
     }
 
     @ParameterizedTest
-    @EnumSource(to = "FLOAT64")
+    @EnumSource(to = "FLOAT16")
     void writesTheBytesThatNumpyWrites(DataType type) {
         Path original = fixtures.resolve(type + "-C-little.npy");
         TensorFiles.write(folder.resolve("x.npy"), TensorFiles.read(original));
         assertThat(folder.resolve("x.npy")).hasSameBinaryContentAs(original);
+    }
+
+    @ParameterizedTest
+    @EnumSource(from = "BFLOAT16", to = "UINT2", mode = EnumSource.Mode.EXCLUDE, names = "FLOAT8E8M0")
+    void narrowTypesArePackedAsOnnxPacksThem(DataType type) {
+        double[] expected = {1, 0, 0, 1, 1, 1, type.isInteger() && type.isSigned() ? -2 : 2};
+        Tensor tensor = TensorFiles.read(fixtures.resolve(type + "-typed.pb"));
+        assertThat(tensor.toDoubleArray()).isEqualTo(expected);
+        assertSame(TensorFiles.read(fixtures.resolve(type + "-raw.pb")), tensor);
+        TensorFiles.write(folder.resolve("x.pb"), tensor);
+        assertThat(folder.resolve("x.pb")).hasSameBinaryContentAs(fixtures.resolve(type + "-raw.pb"));
+        TensorFiles.write(folder.resolve("x.npy"), tensor);
+        assertThat(TensorFiles.read(folder.resolve("x.npy")).toDoubleArray()).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"string-C-little.npy", "string-F-big.npy", "string-bytes.npy", "string.pb"})
+    void stringsAreReadAndWrittenAsNumpyAndOnnxHaveThem(String name) {
+        Tensor tensor = TensorFiles.read(fixtures.resolve(name));
+        assertThat(tensor).hasToString("string[3,2]");
+        assertThat(tensor.toStringArray()).containsExactly("", "a", "naïve", "😀", "b c", "d");
+        for (String written : List.of("string-C-little.npy", "string.pb")) {
+            TensorFiles.write(folder.resolve(written), tensor);
+            assertThat(folder.resolve(written)).hasSameBinaryContentAs(fixtures.resolve(written));
+        }
+        TensorFiles.writeAll(folder.resolve("x.npz"), Map.of("x", tensor));
+        assertThat(TensorFiles.readAll(folder.resolve("x.npz")).get("x").toStringArray())
+                .isEqualTo(tensor.toStringArray());
     }
 
     @ParameterizedTest
@@ -113,6 +141,7 @@ class TensorFilesTest {
     @Test
     void refusalsNameTheFileAndTheCause() throws IOException {
         refused(npy("{'descr': '<c8', 'fortran_order': False, 'shape': (0,)}", ""), "dtype '<c8' is not supported");
+        refused(npy("{'descr': '<U9', 'fortran_order': False, 'shape': (999999999,)}", "a"), "truncated: string");
         refused(fixtures.resolve("structured.npy"), "structured dtypes are not supported");
         refused(
                 Files.write(folder.resolve("complex.pb"), new byte[] {0x10, 14}),

@@ -1,5 +1,6 @@
 package dev.weft.cli.testdata;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
 
@@ -7,14 +8,18 @@ import java.util.Arrays;
 public final class Elements {
     private Elements() {}
 
-    /** The shortest text that reads back as the same element. */
+    /** Text that reads back as the same element. A string is quoted as in JSON. */
     public static String text(Tensor tensor, long index) {
         return switch (tensor.type()) {
             case BOOL -> Boolean.toString(tensor.getLong(index) != 0);
-            case FLOAT32 -> Float.toString((float) tensor.getDouble(index));
             case FLOAT64 -> Double.toString(tensor.getDouble(index));
             case UINT64 -> Long.toUnsignedString(tensor.getLong(index));
-            default -> Long.toString(tensor.getLong(index));
+            case STRING ->
+                '"' + new String(JsonStringEncoder.getInstance().quoteAsString(tensor.getString(index))) + '"';
+            default ->
+                tensor.type().isFloat()
+                        ? Float.toString((float) tensor.getDouble(index))
+                        : Long.toString(tensor.getLong(index));
         };
     }
 

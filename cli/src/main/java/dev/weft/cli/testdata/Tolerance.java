@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import dev.weft.WeftException;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,7 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * How far finite floats may lie from the expected ones. Everything else must be equal: types, shapes, integers,
+ * How far finite floats may lie from the expected ones. Everything else must be equal: types, shapes, integers, strings,
  * infinities and the places of NaNs.
  *
  * @param relative an element may be off by this share of the expected magnitude...
@@ -47,10 +48,7 @@ public record Tolerance(double relative, double absolute, double minCosine) {
         long wrong = 0;
         long first = 0;
         for (long i = 0; i < expected.elementCount(); i++) {
-            boolean agrees = expected.type().isFloat()
-                    ? isClose(actual.getDouble(i), expected.getDouble(i))
-                    : actual.getLong(i) == expected.getLong(i);
-            if (!agrees && wrong++ == 0) {
+            if (!agrees(actual, expected, i) && wrong++ == 0) {
                 first = i;
             }
         }
@@ -64,6 +62,15 @@ public record Tolerance(double relative, double absolute, double minCosine) {
         }
         double cosine = cosine(actual, expected);
         return cosine >= minCosine ? Optional.empty() : Optional.of("the cosine is " + cosine + ", below " + minCosine);
+    }
+
+    private boolean agrees(Tensor actual, Tensor expected, long index) {
+        if (expected.type() == DataType.STRING) {
+            return actual.getString(index).equals(expected.getString(index));
+        }
+        return expected.type().isFloat()
+                ? isClose(actual.getDouble(index), expected.getDouble(index))
+                : actual.getLong(index) == expected.getLong(index);
     }
 
     private boolean isClose(double actual, double expected) {

@@ -42,6 +42,14 @@ class ToleranceTest {
     }
 
     @Test
+    void stringsMustBeEqual() {
+        Tensor words = Tensor.of(new String[] {"a", "b"});
+        assertThat(Tolerance.DEFAULT.difference(words, words.copy())).isEmpty();
+        assertThat(Tolerance.DEFAULT.difference(words, Tensor.of(new String[] {"a", "B"})))
+                .hasValue("1 of 2 elements differ; at [1] expected \"B\", but got \"b\"");
+    }
+
+    @Test
     void typesShapesAndIntegersAreExact() throws IOException {
         Tolerance loose = read("{\"about\": {\"rtol\": \"x\"}, \"rtol\": 1, \"atol\": 1}");
         assertThat(loose.difference(vector(1), vector(2))).isEmpty();
