@@ -1,6 +1,7 @@
 package dev.weft.fuse;
 
 import dev.weft.graph.Atom;
+import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -12,7 +13,8 @@ import java.util.function.ToLongFunction;
 /**
  * What one run of a routine must do, whatever its schedule.
  *
- * @param operations arithmetic on floats: a multiply-add is two, and a library function one
+ * @param operations arithmetic on floats: a multiply-add is two, and a library function one. A dot product of two
+ *     words counts as a multiply-add, which is what it costs with VNNI.
  * @param weightBytes of constants read, each element once
  * @param tensorBytes of other tensors read or written, each element once; local ones are not counted
  */
@@ -61,6 +63,8 @@ public record Workload(long operations, long weightBytes, long tensorBytes) {
                         || apply.operation() == Operator.CAST
                         || apply.operation() == Operator.REINTERPRET;
                 count += moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
+            } else if (part instanceof Expr.Apply apply && apply.operation() instanceof DotProduct) {
+                count += 2;
             }
         }
         return count;

@@ -1,5 +1,6 @@
 package dev.weft.target.jvm;
 
+import dev.weft.graph.Scalars;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -78,6 +79,14 @@ final class Frame {
                 doubles[lane] = active ? memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, at) : 0;
             } else if (type == DataType.BOOL) {
                 flags[lane] = active && memory.get(ValueLayout.JAVA_BYTE, at) != 0;
+            } else if (type.bytes() < 4) {
+                ints[lane] = active
+                        ? (int) Scalars.wrap(
+                                type,
+                                type.bytes() == 1
+                                        ? memory.get(ValueLayout.JAVA_BYTE, at)
+                                        : memory.get(ValueLayout.JAVA_SHORT_UNALIGNED, at))
+                        : 0;
             } else if (type.bytes() == 4) {
                 ints[lane] = active ? memory.get(ValueLayout.JAVA_INT_UNALIGNED, at) : 0;
             } else {
@@ -99,6 +108,10 @@ final class Frame {
                 memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, at, doubles[lane]);
             } else if (type == DataType.BOOL) {
                 memory.set(ValueLayout.JAVA_BYTE, at, (byte) (flags[lane] ? 1 : 0));
+            } else if (type.bytes() == 1) {
+                memory.set(ValueLayout.JAVA_BYTE, at, (byte) ints[lane]);
+            } else if (type.bytes() == 2) {
+                memory.set(ValueLayout.JAVA_SHORT_UNALIGNED, at, (short) ints[lane]);
             } else if (type.bytes() == 4) {
                 memory.set(ValueLayout.JAVA_INT_UNALIGNED, at, ints[lane]);
             } else {

@@ -50,7 +50,10 @@ public final class JvmTarget implements Target {
         if (type == DataType.BOOL) {
             return hasVector(DataType.FLOAT32, lanes) || hasVector(DataType.FLOAT64, lanes);
         }
-        return lanes > 1 && type.bytes() >= 4 && lanes * type.bytes() == vectorBytes();
+        if (type.bytes() < 4) {
+            return hasVector(DataType.INT32, lanes) && VectorCalls.hasSpecies(lanes * type.bytes());
+        }
+        return lanes > 1 && lanes * type.bytes() == vectorBytes();
     }
 
     @Override

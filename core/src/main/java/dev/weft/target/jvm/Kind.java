@@ -7,7 +7,8 @@ import java.lang.constant.ClassDesc;
 
 /**
  * How the JVM holds a value's lanes. A scalar integer or bool is a {@code long}, as in {@code Scalars}. A vector of
- * bools is a mask of the float species that has as many lanes.
+ * bools is a mask of the float species that has as many lanes. Narrow integers are extended to the lanes of an int
+ * vector.
  */
 enum Kind {
     FLOAT(TypeKind.FLOAT, "floats", "FloatVector"),
@@ -43,7 +44,7 @@ enum Kind {
     }
 
     static Kind ofVector(DataType type) {
-        return type == DataType.BOOL ? MASK : type.isInteger() && type.bytes() == 4 ? INT : ofScalar(type);
+        return type == DataType.BOOL ? MASK : type.isInteger() && type.bytes() <= 4 ? INT : ofScalar(type);
     }
 
     /** The kind whose species a vector has. */

@@ -16,7 +16,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReferenceArray;
-import java.util.function.UnaryOperator;
 
 /**
  * Tile products, each spelt out as a small kernel of its own. There is one for each type, shape and number of rows, made
@@ -186,37 +185,35 @@ final class TileProducts {
         body.add(new Statement.If(arguments[ACCUMULATE], loads));
         Value k = value(DataType.INT64, 1);
         List<Statement> block = new ArrayList<>();
-        step(block, arguments, k, sums, UnaryOperator.identity(), UnaryOperator.identity());
+        multiplyAdd(block, lefts(block, arguments, k), rights(block, arguments, k), sums);
         body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, block));
         body.addAll(stores);
     }
 
     private void sumWords(List<Statement> body, Value[] arguments) {
         Value[][] sums = zeros(body, DataType.FLOAT32);
-        Value shift = value(DataType.INT64, 1);
         Value k = value(DataType.INT64, 1);
-        List<Statement> pass = new ArrayList<>();
         List<Statement> block = new ArrayList<>();
+        List<Value> rightWords = rights(block, arguments, k);
+        List<Value> leftWords = lefts(block, arguments, k);
         int top = Integer.SIZE - Byte.SIZE;
-        Value down = cast(pass, shift, type);
-        Value up = spread(pass, cast(pass, compute(pass, Operator.SUBTRACT, constant(pass, top), shift), type));
-        Value back = constant(pass, type, lanes, top);
-        Value lowByte = constant(pass, type, 1, 0xFF);
-        step(
-                block,
-                arguments,
-                k,
-                sums,
-                word -> cast(
-                        block,
-                        compute(block, Operator.AND, compute(block, Operator.SHIFT_RIGHT, word, down), lowByte),
-                        DataType.FLOAT32),
-                word -> cast(
-                        block,
-                        compute(block, Operator.SHIFT_RIGHT, compute(block, Operator.SHIFT_LEFT, word, up), back),
-                        DataType.FLOAT32));
-        pass.add(new Statement.Loop(k, constant(pass, 0), arguments[DEPTH], 1, block));
-        body.add(new Statement.Loop(shift, constant(body, 0), constant(body, Integer.SIZE), Byte.SIZE, pass));
+        Value shift = value(DataType.INT64, 1);
+        List<Statement> pass = new ArrayList<>();
+        Value down = spread(pass, cast(pass, shift, type));
+        Value up = compute(pass, Operator.SUBTRACT, constant(pass, type, lanes, top), down);
+        List<Value> rights = new ArrayList<>();
+        for (Value word : rightWords) {
+            Value raised = compute(pass, Operator.SHIFT_LEFT, word, up);
+            rights.add(cast(pass, with(pass, Operator.SHIFT_RIGHT, raised, top), DataType.FLOAT32));
+        }
+        List<Value> lefts = new ArrayList<>();
+        for (Value word : leftWords) {
+            Value lowered = compute(pass, Operator.SHIFT_RIGHT, word, down);
+            lefts.add(cast(pass, with(pass, Operator.AND, lowered, 0xFF), DataType.FLOAT32));
+        }
+        multiplyAdd(pass, lefts, rights, sums);
+        block.add(new Statement.Loop(shift, constant(block, 0), constant(block, Integer.SIZE), Byte.SIZE, pass));
+        body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, block));
         // All ones or none: what lies in memory counts only if it is to be added to.
         Value kept = spread(body, compute(body, Operator.NEGATE, cast(body, arguments[ACCUMULATE], type)));
         for (int row = 0; row < rows; row++) {
@@ -241,28 +238,40 @@ final class TileProducts {
         return sums;
     }
 
-    /** Adds the terms of one k. The two functions make floats of what is loaded. */
-    private void step(
-            List<Statement> block,
-            Value[] arguments,
-            Value k,
-            Value[][] sums,
-            UnaryOperator<Value> ofLeft,
-            UnaryOperator<Value> ofRight) {
-        Value rightIndex = multiple(block, k, vectors * lanes);
-        Value[] rights = new Value[vectors];
+    /** The right operand's row for one k. */
+    private List<Value> rights(List<Statement> block, Value[] arguments, Value k) {
+        Value index = multiple(block, k, vectors * lanes);
+        List<Value> rights = new ArrayList<>();
         for (int vector = 0; vector < vectors; vector++) {
-            rights[vector] = ofRight.apply(load(block, address(arguments, RIGHT, rightIndex, vector), lanes));
+            rights.add(load(block, address(arguments, RIGHT, index, vector), lanes));
         }
-        Value leftIndex = compute(block, Operator.MULTIPLY, k, arguments[LEFT_DEPTH_STRIDE]);
+        return rights;
+    }
+
+    /** The element of each row of the left operand for one k, in every lane. */
+    private List<Value> lefts(List<Statement> block, Value[] arguments, Value k) {
+        Value index = compute(block, Operator.MULTIPLY, k, arguments[LEFT_DEPTH_STRIDE]);
+        List<Value> lefts = new ArrayList<>();
         for (int row = 0; row < rows; row++) {
-            Value left = spread(block, ofLeft.apply(load(block, address(arguments, LEFT, leftIndex, 0), 1)));
+            lefts.add(spread(block, load(block, address(arguments, LEFT, index, 0), 1)));
+            index = compute(block, Operator.ADD, index, arguments[LEFT_ROW_STRIDE]);
+        }
+        return lefts;
+    }
+
+    private void multiplyAdd(List<Statement> block, List<Value> lefts, List<Value> rights, Value[][] sums) {
+        for (int row = 0; row < rows; row++) {
             for (int vector = 0; vector < vectors; vector++) {
                 Value sum = sums[row][vector];
-                block.add(new Statement.Assign(sum, compute(block, Operator.FMA, left, rights[vector], sum)));
+                block.add(new Statement.Assign(
+                        sum, compute(block, Operator.FMA, lefts.get(row), rights.get(vector), sum)));
             }
-            leftIndex = compute(block, Operator.ADD, leftIndex, arguments[LEFT_ROW_STRIDE]);
         }
+    }
+
+    /** A shift or a mask by a number. */
+    private Value with(List<Statement> block, Operator operator, Value words, int number) {
+        return number == 0 ? words : compute(block, operator, words, constant(block, type, lanes, number));
     }
 
     private Value load(List<Statement> block, Address address, int loadedLanes) {

@@ -5,6 +5,8 @@ import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
+import dev.weft.kernel.Value;
+import dev.weft.tensor.DataType;
 import java.lang.classfile.CodeBuilder;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
@@ -51,6 +53,55 @@ record VectorCalls(CodeBuilder code) {
     void intoMemory(Kind kind) {
         byteOrder();
         invoke(kind, "intoMemorySegment", CD_void, Locals.SEGMENT, CD_long, BYTE_ORDER);
+    }
+
+    /** Whether the API has a species of this many bytes by name. */
+    static boolean hasSpecies(int bytes) {
+        return bytes == 8 || bytes == 16 || bytes == 32 || bytes == 64;
+    }
+
+    /** The species that a vector of narrow integers has in memory. */
+    void narrowSpecies(Value vector) {
+        code.getstatic(
+                narrow(vector.type()),
+                "SPECIES_" + vector.lanes() * vector.type().bits(),
+                SPECIES);
+    }
+
+    /** Narrow species, segment, offset. Gives ints. */
+    void widenFromMemory(DataType type) {
+        byteOrder();
+        code.invokestatic(
+                narrow(type),
+                "fromMemorySegment",
+                MethodTypeDesc.of(narrow(type), SPECIES, Locals.SEGMENT, CD_long, BYTE_ORDER));
+        ClassDesc conversion =
+                operator((type.isSigned() ? "" : "ZERO_EXTEND_") + (type.bytes() == 1 ? "B2I" : "S2I"), "Conversion");
+        species(Kind.INT);
+        convertShape(conversion, Kind.INT.vector);
+    }
+
+    /** Ints. Gives them as they lie in memory. */
+    void narrowLanes(Value vector) {
+        ClassDesc conversion = operator(vector.type().bytes() == 1 ? "I2B" : "I2S", "Conversion");
+        narrowSpecies(vector);
+        convertShape(conversion, narrow(vector.type()));
+    }
+
+    /** Narrow vector, segment, offset. */
+    void narrowIntoMemory(DataType type) {
+        byteOrder();
+        code.invokevirtual(
+                narrow(type), "intoMemorySegment", MethodTypeDesc.of(CD_void, Locals.SEGMENT, CD_long, BYTE_ORDER));
+    }
+
+    private void convertShape(ClassDesc conversion, ClassDesc result) {
+        code.iconst_0().invokevirtual(VECTOR, "convertShape", MethodTypeDesc.of(VECTOR, conversion, SPECIES, CD_int));
+        code.checkcast(result);
+    }
+
+    private static ClassDesc narrow(DataType type) {
+        return ClassDesc.of(VectorSupport.PACKAGE, type.bytes() == 1 ? "ByteVector" : "ShortVector");
     }
 
     private void byteOrder() {

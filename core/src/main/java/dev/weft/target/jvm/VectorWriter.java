@@ -44,10 +44,17 @@ final class VectorWriter {
                 from == DataType.BOOL
                         || to == DataType.BOOL
                         || Kind.ofVector(from) == Kind.ofVector(to)
-                        || (from == DataType.INT32 && to == DataType.FLOAT32)
+                        || ((from == DataType.INT32 || isNarrow(from)) && to == DataType.FLOAT32)
                         || (from == DataType.FLOAT32 && to == DataType.INT32);
+            // These would have to wrap to the narrow type.
+            case ADD, SUBTRACT, MULTIPLY, NEGATE, ABS, NOT, SHIFT_LEFT, SHIFT_RIGHT ->
+                operator.accepts(from) && !isNarrow(from);
             default -> operator.accepts(from);
         };
+    }
+
+    private static boolean isNarrow(DataType type) {
+        return type.isInteger() && type.bytes() < 4;
     }
 
     /** Leaves the result on the stack. */
@@ -112,6 +119,7 @@ final class VectorWriter {
         }
         locals.push(source);
         if (from == to) {
+            wrap(result);
             return;
         }
         if (to == Kind.MASK) {
@@ -121,6 +129,20 @@ final class VectorWriter {
             calls.convert(from, to);
         } else {
             calls.reinterpret(to);
+        }
+    }
+
+    /** Extends the bits that a narrow type has to the ints on the stack. */
+    private void wrap(Value result) {
+        DataType type = result.type();
+        if (isNarrow(type) && type.isSigned()) {
+            for (Operator shift : List.of(Operator.SHIFT_LEFT, Operator.SHIFT_RIGHT)) {
+                locals.pushConstant(result, Integer.SIZE - type.bits());
+                onNumbers(shift, Kind.INT, true);
+            }
+        } else if (isNarrow(type)) {
+            locals.pushConstant(result, Scalars.highest(type));
+            onNumbers(Operator.AND, Kind.INT, false);
         }
     }
 
@@ -226,7 +248,11 @@ final class VectorWriter {
     }
 
     void load(Value result, Address address, @Nullable Value stride, @Nullable Value mask) {
-        if (stride == null && mask == null && result.type() != DataType.BOOL) {
+        if (stride == null && mask == null && isNarrow(result.type())) {
+            calls.narrowSpecies(result);
+            pushAddress(address);
+            calls.widenFromMemory(result.type());
+        } else if (stride == null && mask == null && result.type() != DataType.BOOL) {
             calls.species(Kind.of(result));
             pushAddress(address);
             calls.fromMemory(Kind.of(result));
@@ -247,7 +273,11 @@ final class VectorWriter {
     void store(Statement.Store store) {
         Value source = store.source();
         locals.push(source);
-        if (store.mask() == null && source.type() != DataType.BOOL) {
+        if (store.mask() == null && isNarrow(source.type())) {
+            calls.narrowLanes(source);
+            pushAddress(store.address());
+            calls.narrowIntoMemory(source.type());
+        } else if (store.mask() == null && source.type() != DataType.BOOL) {
             pushAddress(store.address());
             calls.intoMemory(Kind.of(source));
         } else {
