@@ -60,6 +60,20 @@ public final class Options {
         return new Options(threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()));
     }
 
+    /**
+     * Defines an ONNX node type by a def in the Tensor Comprehensions language, in place of any meaning that Weft or the
+     * model gives it. A parameter takes the node's attribute of its name if there is one, and otherwise the next input.
+     *
+     * @param domain empty, or {@code ai.onnx}, for the default domain
+     * @param source one def, or several of which one is named as the type
+     * @throws WeftException if the source has a fault
+     */
+    public Options withOperator(String domain, String type, String source) {
+        ImportOptions.Operator operator = new ImportOptions.Operator(
+                domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
+        return new Options(threads, target, function, memoryLimit, onnx.with(operator));
+    }
+
     public int threads() {
         return threads;
     }

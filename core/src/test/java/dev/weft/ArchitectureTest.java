@@ -35,7 +35,7 @@ class ArchitectureTest {
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
             Map.entry("tc", List.of("tensor", "graph")),
-            Map.entry("onnx", List.of("io", "memory", "tensor", "proto", "graph")),
+            Map.entry("onnx", List.of("io", "memory", "tensor", "proto", "tc", "graph")),
             Map.entry("optimize", List.of("tensor", "graph")),
             Map.entry("fuse", List.of("tensor", "graph")),
             Map.entry("kernel", List.of("tensor", "graph")),

@@ -100,7 +100,7 @@ public final class Bounds {
     }
 
     /** A bound from above or below that is free of indices, or null if none is found. */
-    private @Nullable Formula extreme(Formula formula, boolean highest) {
+    public @Nullable Formula extreme(Formula formula, boolean highest) {
         Formula sum = Formula.of(formula.constant());
         for (Formula.Term term : formula.terms()) {
             Formula product = Formula.of(term.coefficient());

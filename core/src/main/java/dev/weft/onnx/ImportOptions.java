@@ -1,6 +1,9 @@
 package dev.weft.onnx;
 
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 
 /**
  * What the user changes about a model as it is read.
@@ -22,5 +25,21 @@ public record ImportOptions(List<String> outputs, List<Operator> operators) {
     public ImportOptions {
         outputs = List.copyOf(outputs);
         operators = List.copyOf(operators);
+    }
+
+    /** With one more operator, whose source is checked now. */
+    public ImportOptions with(Operator operator) {
+        CustomOperator.parse(operator);
+        List<Operator> more = new ArrayList<>(operators);
+        more.add(operator);
+        return new ImportOptions(outputs, more);
+    }
+
+    Set<String> operatorNames() {
+        Set<String> names = new HashSet<>();
+        for (Operator operator : operators) {
+            names.add(operator.name());
+        }
+        return names;
     }
 }

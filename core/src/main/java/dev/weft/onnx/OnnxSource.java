@@ -21,7 +21,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 
 /** An ONNX file as a source of graphs. It and its data files stay open, for the weights, until this is closed. */
@@ -33,9 +32,9 @@ public final class OnnxSource implements GraphSource {
 
     private OnnxSource(ModelFile file, ImportOptions options) {
         this.file = file;
-        ModelProto whole = file.readModel(Set.of());
+        ModelProto whole = file.readModel(options.operatorNames());
         this.model = options.outputs().isEmpty() ? whole : Boundaries.withOutputs(whole, options.outputs());
-        this.nodes = Support.of(model).nodes(model.graph());
+        this.nodes = Support.of(model, options).nodes(model.graph());
         this.ports = new Ports(model);
         file.openExternalData(model);
     }

@@ -13,6 +13,7 @@ import dev.weft.onnx.operators.OnnxOperator;
 import dev.weft.onnx.operators.Operators;
 import dev.weft.proto.ElementTypes;
 import dev.weft.proto.TensorProto;
+import dev.weft.tc.Definition;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -40,12 +41,18 @@ final class Support {
 
     private final IdentityHashMap<GraphProto, List<Resolved>> resolved = new IdentityHashMap<>();
 
-    private Support(Map<String, Long> opsets) {
+    /** The user's operators, by name. */
+    private final Map<String, Definition> definitions = new HashMap<>();
+
+    private Support(Map<String, Long> opsets, ImportOptions options) {
         this.opsets = opsets;
+        for (ImportOptions.Operator operator : options.operators()) {
+            definitions.put(operator.name(), CustomOperator.parse(operator));
+        }
     }
 
-    static Support of(ModelProto model) {
-        Support support = new Support(model.opsets());
+    static Support of(ModelProto model, ImportOptions options) {
+        Support support = new Support(model.opsets(), options);
         support.checkPorts(model.graph());
         support.check(model.graph());
         if (support.missing.isEmpty()) {
@@ -117,6 +124,11 @@ final class Support {
 
     private @Nullable Resolved resolve(NodeProto node) {
         String name = node.operator();
+        Definition definition = definitions.get(name);
+        if (definition != null) {
+            OnnxOperator custom = CustomOperator.of(node, definition);
+            return fit(node, custom, Objects.requireNonNull(Signature.parse(custom.signatures(), 1)), 1);
+        }
         OnnxOperator operator = Operators.BY_NAME.get(name);
         if (operator == null || !operator.domain().equals(node.domain())) {
             lack("operator " + name, node.origin());
@@ -142,11 +154,15 @@ final class Support {
             return null;
         }
         signatures.put(key, signature);
+        return fit(node, operator, signature, opset);
+    }
+
+    private Resolved fit(NodeProto node, OnnxOperator operator, Signature signature, long opset) {
         signature.check(node);
         if (checkAttributes(node, signature)) {
             String value = operator.unsupported(node);
             if (value != null) {
-                lack(name + " with " + value, node.origin());
+                lack(node.operator() + " with " + value, node.origin());
             }
         }
         return new Resolved(node, operator, signature, opset);

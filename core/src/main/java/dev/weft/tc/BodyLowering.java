@@ -65,7 +65,8 @@ final class BodyLowering {
             case Term.Index(int number) -> Expr.of(term.type(), Objects.requireNonNull(indices.get(number)));
             case Term.Read(String tensor) -> read(term, tensor);
             case Term.Apply(Operation operation) -> apply(term, operation);
-            case Term.Constant _, Term.Extent _ -> throw new IllegalStateException("not folded: " + term.token());
+            case Term.Extent(String tensor, int axis) -> Expr.of(term.type(), sizes.extent(tensor, axis));
+            case Term.Constant _ -> throw new IllegalStateException("not folded: " + term.token());
         };
     }
 
@@ -78,7 +79,7 @@ final class BodyLowering {
         for (int axis = 0; axis < term.arguments().size(); axis++) {
             Expr subscript = lower(term.argument(axis));
             Formula formula = subscript.asFormula();
-            Formula extent = Formula.of(sizes.extent(tensor, axis));
+            Formula extent = sizes.extent(tensor, axis);
             subscripts.add(
                     formula != null && guarded.isInRange(formula, extent)
                             ? Expr.of(formula)
@@ -102,30 +103,37 @@ final class BodyLowering {
         DataType type = term.type();
         Formula a = arguments.getFirst().asFormula();
         Formula b = arguments.getLast().asFormula();
-        if ((type == DataType.INT32 || type == DataType.INT64)
-                && operation instanceof Operator operator
-                && a != null
-                && b != null) {
-            Formula formula = fittingFormula(operator, type, a, b);
-            if (formula != null) {
-                return Expr.of(type, formula);
-            }
-        }
-        return Expr.apply(operation, type, arguments);
+        Formula formula = a == null || b == null ? null : fittingFormula(term, a, b);
+        return formula != null ? Expr.of(type, formula) : Expr.apply(operation, type, arguments);
     }
 
-    private @Nullable Formula fittingFormula(Operator operator, DataType type, Formula a, Formula b) {
-        long reach = type == DataType.INT32 ? 1L << 31 : INT64_REACH;
+    static long reach(DataType type) {
+        return type == DataType.INT32 ? 1L << 31 : INT64_REACH;
+    }
+
+    private @Nullable Formula fittingFormula(Term term, Formula a, Formula b) {
         try {
-            Formula formula = formula(operator, a, b);
-            return formula != null
-                            && atoms(formula) <= MAXIMUM_ATOMS
-                            && bounds.isInRange(formula.plus(reach), Formula.of(2 * reach))
+            Formula formula = formula(term, a, b);
+            if (formula == null) {
+                return null;
+            }
+            Formula lowest = bounds.extreme(formula, false);
+            Formula highest = bounds.extreme(formula, true);
+            return lowest != null && highest != null && sizes.fit(new Interval(lowest, highest), reach(term.type()))
                     ? formula
                     : null;
         } catch (ArithmeticException wraps) {
             return null;
         }
+    }
+
+    /** The term's value if it does not wrap, given its first and last argument. Null if no formula says it. */
+    static @Nullable Formula formula(Term term, Formula a, Formula b) {
+        Formula formula = (term.type() == DataType.INT32 || term.type() == DataType.INT64)
+                        && term.form() instanceof Term.Apply(Operator operator)
+                ? formula(operator, a, b)
+                : null;
+        return formula != null && atoms(formula) <= MAXIMUM_ATOMS ? formula : null;
     }
 
     private static @Nullable Formula formula(Operator operator, Formula a, Formula b) {
@@ -135,7 +143,7 @@ final class BodyLowering {
             case NEGATE -> a.times(-1);
             case ADD -> a.plus(b);
             case SUBTRACT -> a.minus(b);
-            case MULTIPLY -> a.isConstant() || b.isConstant() ? a.times(b) : null;
+            case MULTIPLY -> a.hasIndex() && b.hasIndex() ? null : a.times(b);
             case FLOOR_DIVIDE -> divides ? a.dividedBy(b) : null;
             case FLOOR_MODULO -> divides ? a.modulo(b) : null;
             case MIN -> a.min(b);

@@ -1,5 +1,6 @@
 package dev.weft.tc;
 
+import dev.weft.graph.Formula;
 import dev.weft.graph.Scalars;
 import dev.weft.tensor.DataType;
 
@@ -8,7 +9,11 @@ import dev.weft.tensor.DataType;
  * {@link ArithmeticException}. An empty interval keeps its two ends through sums and scaling, so that a window of no
  * elements obeys the same formula as any other.
  */
-record Interval(long first, long last) {
+record Interval(Formula first, Formula last) {
+    Interval(long first, long last) {
+        this(Formula.of(first), Formula.of(last));
+    }
+
     static Interval of(long value) {
         return new Interval(value, value);
     }
@@ -18,38 +23,53 @@ record Interval(long first, long last) {
         return new Interval(Scalars.lowest(type), type == DataType.UINT64 ? Long.MAX_VALUE : Scalars.highest(type));
     }
 
+    /** The first, for the rules that only work on numbers. */
+    long low() {
+        return Sizes.number(first);
+    }
+
+    long high() {
+        return Sizes.number(last);
+    }
+
+    /** False where that depends on sizes: range inference assumes that such an interval is not empty. */
     boolean isEmpty() {
-        return last < first;
+        if (first.isConstant() && last.isConstant()) {
+            return last.constant() < first.constant();
+        }
+        Formula distance = last.minus(first);
+        return distance.isConstant() && distance.constant() < 0;
     }
 
-    long end() {
-        return last + 1;
+    Formula end() {
+        return last.plus(1);
     }
 
-    long length() {
-        return isEmpty() ? 0 : end() - first;
+    Formula length() {
+        return isEmpty() ? Formula.ZERO : end().minus(first);
     }
 
+    /** Of numbers only; {@link Sizes#contains} takes formulas. */
     boolean contains(Interval other) {
-        return first <= other.first && other.last <= last;
+        return low() <= other.low() && other.high() <= high();
     }
 
     Interval plus(Interval other) {
-        return new Interval(Math.addExact(first, other.first), Math.addExact(last, other.last));
+        return new Interval(first.plus(other.first), last.plus(other.last));
     }
 
     Interval times(long factor) {
-        long a = Math.multiplyExact(first, factor);
-        long b = Math.multiplyExact(last, factor);
+        Formula a = first.times(factor);
+        Formula b = last.times(factor);
         return factor < 0 ? new Interval(b, a) : new Interval(a, b);
     }
 
     Interval intersect(Interval other) {
-        return new Interval(Math.max(first, other.first), Math.min(last, other.last));
+        return new Interval(first.max(other.first), last.min(other.last));
     }
 
     Interval hull(Interval other) {
-        return new Interval(Math.min(first, other.first), Math.max(last, other.last));
+        return new Interval(first.min(other.first), last.max(other.last));
     }
 
     /** As the language writes a range. */

@@ -1,5 +1,6 @@
 package dev.weft.tc;
 
+import dev.weft.graph.Assumption;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
@@ -8,9 +9,7 @@ import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Reducer;
-import dev.weft.graph.TensorType;
 import dev.weft.tensor.DataType;
-import dev.weft.tensor.TensorInfo;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -52,12 +51,14 @@ final class Lowering {
         for (Port output : definition.outputs()) {
             lowering.builder.output(output.name(), lowering.value(output.name()));
         }
+        for (Assumption assumption : sizes.assumptions()) {
+            lowering.builder.assume(assumption);
+        }
         return lowering.builder.build();
     }
 
     private void input(String tensor, String inputName) {
-        TensorInfo info = sizes.info(tensor);
-        values.put(tensor, builder.input(inputName, new TensorType(info.type(), Formula.listOf(info.shapeArray()))));
+        values.put(tensor, builder.input(inputName, sizes.type(tensor)));
     }
 
     private Node value(String tensor) {
@@ -67,7 +68,7 @@ final class Lowering {
     private void statement(Statement statement, List<Interval> ranges) {
         String target = statement.target().text();
         builder.at(statement.target().origin());
-        List<Formula> shape = Formula.listOf(sizes.info(target).shapeArray());
+        List<Formula> shape = sizes.type(target).shape();
         List<Interval> box = ranges.subList(0, statement.rank());
         Node old = values.get(target);
         if (isEmpty(statement.outputIndices(), ranges)) {
@@ -96,8 +97,9 @@ final class Lowering {
         for (long rest = statement.outputIndices() | statement.reductionIndices(); rest != 0; rest &= rest - 1) {
             int index = Long.numberOfTrailingZeros(rest);
             Interval range = ranges.get(index);
-            indices.put(index, (range.length() == 1 ? Formula.ZERO : Formula.index(domain.size())).plus(range.first()));
-            domain.add(Formula.of(range.length()));
+            indices.put(
+                    index, (range.length().is(1) ? Formula.ZERO : Formula.index(domain.size())).plus(range.first()));
+            domain.add(range.length());
         }
         List<Formula> shape = domain.subList(0, statement.rank());
         List<Formula> reduced = domain.subList(statement.rank(), domain.size());
@@ -119,7 +121,7 @@ final class Lowering {
         DataType type = statement.value().type();
         List<Formula> inBox = new ArrayList<>();
         for (Interval range : box) {
-            inBox.add(Formula.index(inBox.size()).plus(-range.first()));
+            inBox.add(Formula.index(inBox.size()).minus(range.first()));
         }
         Expr before = Expr.read(type, 1, Formula.indices(shape.size()));
         Expr body = Expr.read(type, 0, inBox);
@@ -130,11 +132,11 @@ final class Lowering {
         for (int axis = shape.size() - 1; axis >= 0; axis--) {
             Expr index = Expr.of(Formula.index(axis));
             Interval range = box.get(axis);
-            if (!shape.get(axis).is(range.end())) {
-                body = Expr.select(index.lessThan(Expr.of(Formula.of(range.end()))), body, outside);
+            if (!shape.get(axis).equals(range.end())) {
+                body = Expr.select(index.lessThan(Expr.of(range.end())), body, outside);
             }
-            if (range.first() > 0) {
-                body = Expr.select(index.lessThan(Expr.of(Formula.of(range.first()))), outside, body);
+            if (!range.first().is(0)) {
+                body = Expr.select(index.lessThan(Expr.of(range.first())), outside, body);
             }
         }
         return builder.map(old == null ? List.of(visited) : List.of(visited, old), shape, body);

@@ -1,6 +1,6 @@
 package dev.weft.tc;
 
-import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,13 +21,13 @@ final class RangeInference {
      *
      * @param loops the indices of which an empty one makes the condition void
      */
-    private record Condition(Term read, int axis, long extent, boolean unconditional, long loops) {
+    private record Condition(Term read, int axis, Formula extent, boolean unconditional, long loops) {
         Term subscript() {
             return read.argument(axis);
         }
 
         Interval allowed() {
-            return new Interval(0, extent - 1);
+            return new Interval(Formula.ZERO, extent.plus(-1));
         }
 
         String dimension() {
@@ -85,7 +85,7 @@ final class RangeInference {
             if (part.form() instanceof Term.Read(String tensor)) {
                 for (int axis = 0; axis < part.arguments().size(); axis++) {
                     if (!subscripts.readsData(part.argument(axis))) {
-                        long extent = sizes.extent(tensor, axis);
+                        Formula extent = sizes.extent(tensor, axis);
                         conditions.add(new Condition(part, axis, extent, guards.isUnconditional(part), loops));
                     }
                 }
@@ -95,27 +95,28 @@ final class RangeInference {
 
     private void fix(int index, Statement.Range clause) {
         Token name = clause.index();
-        long low = bound(clause.low(), name);
-        long high = bound(clause.high(), name);
+        Formula low = bound(clause.low(), name);
+        Formula high = bound(clause.high(), name);
         String range = "the range " + low + ":" + high + " of " + name.text();
-        if (high < low) {
+        if (!sizes.assumeAtMost(low, high)) {
             throw name.error(range + " ends before it starts");
         }
-        if (low < 0 && index < statement.rank()) {
+        if (index < statement.rank() && !sizes.assumeAtMost(Formula.ZERO, low)) {
             throw name.error(range + " starts below 0, but " + name.text() + " is an output index");
         }
-        resolve(index, new Interval(low, high - 1));
+        resolve(index, new Interval(low, high.plus(-1)));
     }
 
-    private long bound(Term bound, Token index) {
-        Expr.Literal value = sizes.constant(bound);
+    private Formula bound(Term bound, Token index) {
+        Formula value = sizes.formula(bound);
         if (value == null) {
             throw bound.token().error("integer division by zero in the range of " + index.text());
         }
-        if (value.bits() != (int) value.bits() || (value.bits() < 0 && value.type() == DataType.UINT64)) {
+        Interval allowed = new Interval(bound.type() == DataType.UINT64 ? 0 : Integer.MIN_VALUE, Integer.MAX_VALUE);
+        if (!sizes.contains(allowed, new Interval(value, value))) {
             throw index.error("the range of " + index.text() + " does not fit int32");
         }
-        return value.bits();
+        return value;
     }
 
     private void runRound() {
@@ -126,7 +127,7 @@ final class RangeInference {
             if (solution != null) {
                 Interval range = solution.range();
                 found.put(solution.index(), range.intersect(found.getOrDefault(solution.index(), range)));
-                fromEmptyTensor |= condition.extent() == 0 ? 1L << solution.index() : 0;
+                fromEmptyTensor |= condition.extent().is(0) ? 1L << solution.index() : 0;
             }
         }
         if (found.isEmpty()) {
@@ -139,14 +140,16 @@ final class RangeInference {
             Interval range = entry.getValue();
             Token name = statement.indices().get(index);
             if (index < statement.rank()) {
-                range = new Interval(Math.max(range.first(), 0), Math.max(range.last(), -1));
+                // A formula needs no such floor, since its range is assumed not to be empty.
+                Formula last = range.last().isConstant() ? range.last().max(Formula.of(-1)) : range.last();
+                range = new Interval(range.first().max(Formula.ZERO), last);
             }
             if (range.isEmpty() && (fromEmptyTensor & 1L << index) == 0) {
                 throw name.error("the inferred range of " + name.text() + " is empty: no value keeps "
                         + tensorsReadWith(index) + " in bounds");
             }
-            range = range.isEmpty() ? new Interval(range.end(), range.last()) : range;
-            if (!INDEX_VALUES.contains(range)) {
+            range = range.isEmpty() ? new Interval(range.high() + 1, range.high()) : range;
+            if (!sizes.contains(INDEX_VALUES, range)) {
                 throw name.error("the inferred range " + range + " of " + name.text() + " does not fit int32");
             }
             resolve(index, range);
@@ -157,7 +160,7 @@ final class RangeInference {
         List<String> names = new ArrayList<>();
         for (Condition condition : conditions) {
             String tensor = condition.read().token().text();
-            String described = tensor + " (" + sizes.info(tensor) + ")";
+            String described = tensor + " (" + sizes.type(tensor) + ")";
             if ((condition.subscript().indices() & 1L << index) != 0 && !names.contains(described)) {
                 names.add(described);
             }
@@ -166,6 +169,9 @@ final class RangeInference {
     }
 
     private void resolve(int index, Interval range) {
+        if (!range.isEmpty() && !sizes.assumeAtMost(range.first(), range.last())) {
+            throw new Sizes.NeedsNumbers();
+        }
         ranges.set(index, range);
         unresolved &= ~(1L << index);
     }
@@ -181,13 +187,13 @@ final class RangeInference {
                     && (condition.loops() & empty) == 0
                     && subscripts.isAffine(condition.subscript())) {
                 Interval span = subscripts.span(condition.subscript());
-                if (!condition.allowed().contains(span)) {
+                if (!sizes.contains(condition.allowed(), span)) {
                     long indices = condition.subscript().indices();
                     throw condition
                             .read()
                             .token()
                             .error("the subscript" + (indices == 0 ? "" : " over " + statement.names(indices))
-                                    + " reaches " + (span.first() < 0 ? span.first() : span.last())
+                                    + " reaches " + (span.low() < 0 ? span.first() : span.last())
                                     + ", which is out of bounds for " + condition.dimension() + ", whose extent is "
                                     + condition.extent());
                 }

@@ -1,8 +1,11 @@
 package dev.weft.tc;
 
 import dev.weft.WeftException;
+import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
+import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.graph.Reducer;
+import dev.weft.graph.TensorType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import java.util.ArrayList;
@@ -30,7 +33,7 @@ public final class Specialization {
             for (Tensor input : inputs) {
                 infos.add(input.info());
             }
-            checkTypes(definition, infos);
+            checkTypes(definition, types(infos));
             List<Long> values = new ArrayList<>();
             for (int position : definition.pinnedInputs()) {
                 values.add(inputs.get(position).getLong(0));
@@ -43,29 +46,32 @@ public final class Specialization {
     public record Continued(int output, Reducer reducer) {}
 
     /** The value of a size name, and the tensor that gave it. */
-    private record Binding(long extent, String tensor) {}
+    private record Binding(Formula extent, String tensor) {}
 
     private final Definition definition;
-    private final Sizes sizes = new Sizes();
+    private final Sizes sizes;
     private final Map<String, Binding> bindings = new HashMap<>();
     private final List<List<Interval>> ranges = new ArrayList<>();
-    private final List<TensorInfo> outputs = new ArrayList<>();
 
     /** Infers every range and shape. What does not fit is a {@link WeftException}. */
     public Specialization(Definition definition, Signature signature) {
+        this(definition, types(signature.inputs()), signature.values());
+    }
+
+    private Specialization(Definition definition, List<TensorType> inputs, List<Long> values) {
         this.definition = definition;
-        checkTypes(definition, signature.inputs());
+        this.sizes = new Sizes(definition.origin());
+        checkTypes(definition, inputs);
         List<Syntax.Declaration> parameters = definition.syntax().parameters();
         for (int position = 0; position < parameters.size(); position++) {
-            sizes.define(
-                    parameters.get(position).name().text(), signature.inputs().get(position));
+            sizes.define(parameters.get(position).name().text(), inputs.get(position));
             matchExtents(parameters.get(position));
         }
         List<Integer> pinned = definition.pinnedInputs();
         for (int position = 0; position < pinned.size(); position++) {
             String name = parameters.get(pinned.get(position)).name().text();
-            sizes.pin(name, signature.values().get(position));
-            bindings.put(name, new Binding(signature.values().get(position), "the arguments"));
+            sizes.pin(name, values.get(position));
+            bindings.put(name, new Binding(Formula.of(values.get(position)), "the arguments"));
         }
         for (Statement statement : definition.statements()) {
             ranges.add(RangeInference.solve(statement, sizes));
@@ -75,11 +81,33 @@ public final class Specialization {
         }
         for (Syntax.Declaration result : definition.syntax().results()) {
             matchExtents(result);
-            outputs.add(sizes.info(result.name().text()));
         }
     }
 
-    private static void checkTypes(Definition definition, List<TensorInfo> inputs) {
+    /**
+     * The graph for inputs whose extents may be formulas. It serves all sizes for which its assumptions hold.
+     *
+     * @param values of the {@link Definition#pinnedInputs}
+     * @throws Underdetermined if a range can be found, or a fault in the sizes described, only from numbers
+     */
+    public static Graph graph(Definition definition, List<TensorType> inputs, List<Long> values)
+            throws Underdetermined {
+        try {
+            return new Specialization(definition, inputs, values).graph();
+        } catch (Sizes.NeedsNumbers e) {
+            throw new Underdetermined();
+        }
+    }
+
+    private static List<TensorType> types(List<TensorInfo> infos) {
+        List<TensorType> types = new ArrayList<>();
+        for (TensorInfo info : infos) {
+            types.add(new TensorType(info.type(), Formula.listOf(info.shapeArray())));
+        }
+        return types;
+    }
+
+    private static void checkTypes(Definition definition, List<TensorType> inputs) {
         List<Syntax.Declaration> parameters = definition.syntax().parameters();
         if (inputs.size() != parameters.size()) {
             throw definition
@@ -90,10 +118,10 @@ public final class Specialization {
         }
         for (int position = 0; position < inputs.size(); position++) {
             Syntax.Declaration parameter = parameters.get(position);
-            TensorInfo input = inputs.get(position);
+            TensorType input = inputs.get(position);
             int rank = parameter.dimensions().size();
-            if (input.type() != parameter.type() || input.rank() != rank) {
-                String wanted = input.type() != parameter.type() ? "be " + parameter.type() : "have rank " + rank;
+            if (input.element() != parameter.type() || input.rank() != rank) {
+                String wanted = input.element() != parameter.type() ? "be " + parameter.type() : "have rank " + rank;
                 throw parameter
                         .name()
                         .error("input " + parameter.name().text() + " must " + wanted + ", but is " + input);
@@ -105,35 +133,47 @@ public final class Specialization {
         String tensor = declaration.name().text();
         for (int axis = 0; axis < declaration.dimensions().size(); axis++) {
             Token size = declaration.dimensions().get(axis);
-            long extent = sizes.extent(tensor, axis);
+            Formula extent = sizes.extent(tensor, axis);
             if (size.kind() == Token.Kind.INTEGER) {
-                if (extent != Typing.integer(size)) {
+                if (!sizes.assumeEqual(extent, Formula.of(Typing.integer(size)))) {
                     throw size.error(
                             "dimension " + axis + " of " + tensor + " must be " + size.text() + ", but is " + extent);
                 }
                 continue;
             }
             Binding bound = bindings.putIfAbsent(size.text(), new Binding(extent, tensor));
-            if (bound != null && bound.extent() != extent) {
+            if (bound != null && !sizes.assumeEqual(bound.extent(), extent)) {
                 throw size.error("size " + size.text() + " is " + bound.extent() + " in " + bound.tensor() + ", but "
                         + extent + " in dimension " + axis + " of " + tensor);
             }
         }
     }
 
-    private static TensorInfo shapeOfFirstWrite(Statement statement, List<Interval> ranges) {
-        List<Long> shape = new ArrayList<>();
+    private static TensorType shapeOfFirstWrite(Statement statement, List<Interval> ranges) {
+        List<Formula> shape = new ArrayList<>();
         for (Interval range : ranges.subList(0, statement.rank())) {
             shape.add(range.end());
         }
+        TensorType type = new TensorType(statement.value().type(), shape);
         try {
-            return new TensorInfo(statement.value().type(), shape);
+            if (Formula.allConstant(shape)) {
+                info(type);
+            }
         } catch (WeftException tooLarge) {
             throw statement.target().error(statement.target().text() + ": " + tooLarge.getMessage());
         }
+        return type;
+    }
+
+    private static TensorInfo info(TensorType type) {
+        return TensorInfo.of(type.element(), type.staticShape());
     }
 
     public List<TensorInfo> outputs() {
+        List<TensorInfo> outputs = new ArrayList<>();
+        for (Syntax.Declaration result : definition.syntax().results()) {
+            outputs.add(info(sizes.type(result.name().text())));
+        }
         return List.copyOf(outputs);
     }
 

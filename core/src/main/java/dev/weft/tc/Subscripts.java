@@ -1,6 +1,6 @@
 package dev.weft.tc;
 
-import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
 import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import dev.weft.tensor.DataType;
@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Subscripts {
     /** A constant plus multiples of atoms. An atom is an index, or a term that is no sum, such as {@code p % 3}. */
-    private record Sum(long constant, Map<Term, Long> atoms) {
+    private record Sum(Formula constant, Map<Term, Long> atoms) {
         static Sum of(long constant) {
-            return new Sum(constant, Map.of());
+            return new Sum(Formula.of(constant), Map.of());
         }
 
         Sum plus(Sum other, long factor) {
@@ -28,7 +28,7 @@ final class Subscripts {
                 merged.put(atom.getKey(), Math.addExact(merged.getOrDefault(atom.getKey(), 0L), added));
                 merged.remove(atom.getKey(), 0L);
             }
-            return new Sum(Math.addExact(constant, Math.multiplyExact(other.constant, factor)), merged);
+            return new Sum(constant.plus(other.constant.times(factor)), merged);
         }
     }
 
@@ -83,21 +83,22 @@ final class Subscripts {
         if (unknown == null) {
             return null;
         }
-        Interval rest = span(sum.plus(new Sum(0, Map.of(unknown, 1L)), -factor));
+        Interval rest = span(sum.plus(new Sum(Formula.ZERO, Map.of(unknown, 1L)), -factor));
         Interval scaled = new Interval(
-                        Math.subtractExact(allowed.first(), rest.first()),
-                        Math.subtractExact(allowed.last(), rest.last()))
+                        allowed.first().minus(rest.first()), allowed.last().minus(rest.last()))
                 .times(Long.signum(factor));
         long step = Math.absExact(factor);
-        Interval range = new Interval(Math.ceilDiv(scaled.first(), step), Math.floorDiv(scaled.last(), step));
+        Interval range =
+                new Interval(scaled.first().dividedUp(step), scaled.last().dividedBy(step));
         if (unknown.form() instanceof Term.Index(int index)) {
             return new Solution(index, range);
         }
         Sum divisor = unknown.is(Operator.FLOOR_DIVIDE) ? sum(unknown.argument(1)) : Sum.of(0);
-        if (!divisor.atoms.isEmpty() || divisor.constant <= 0) {
+        long by = divisor.atoms.isEmpty() ? Sizes.number(divisor.constant) : 0;
+        if (by <= 0) {
             return null;
         }
-        Interval dividends = range.times(divisor.constant).plus(new Interval(0, divisor.constant - 1));
+        Interval dividends = range.times(by).plus(new Interval(0, by - 1));
         return solve(unknown.argument(0), dividends, unresolved);
     }
 
@@ -107,7 +108,7 @@ final class Subscripts {
     }
 
     private Interval span(Sum sum) {
-        Interval span = Interval.of(sum.constant);
+        Interval span = new Interval(sum.constant, sum.constant);
         for (Map.Entry<Term, Long> atom : sum.atoms.entrySet()) {
             span = span.plus(atomSpan(atom.getKey()).times(atom.getValue()));
         }
@@ -141,30 +142,30 @@ final class Subscripts {
         return switch (operator) {
             case CAST -> a;
             case SELECT -> a.hull(b);
-            case MIN -> new Interval(Math.min(a.first(), b.first()), Math.min(a.last(), b.last()));
-            case MAX -> new Interval(Math.max(a.first(), b.first()), Math.max(a.last(), b.last()));
+            case MIN -> new Interval(Math.min(a.low(), b.low()), Math.min(a.high(), b.high()));
+            case MAX -> new Interval(Math.max(a.low(), b.low()), Math.max(a.high(), b.high()));
             case MULTIPLY -> {
-                Interval product = a.times(b.first()).hull(a.times(b.last()));
+                Interval product = a.times(b.low()).hull(a.times(b.high()));
                 boolean square = sum(atom.argument(0)).equals(sum(atom.argument(1)));
-                yield square && a.contains(Interval.of(0)) ? new Interval(0, product.last()) : product;
+                yield square && a.contains(Interval.of(0)) ? new Interval(0, product.high()) : product;
             }
             case FLOOR_DIVIDE ->
                 b.contains(Interval.of(0))
                         ? a.hull(a.times(-1))
-                        : quotients(a, b.first()).hull(quotients(a, b.last()));
+                        : quotients(a, b.low()).hull(quotients(a, b.high()));
             case FLOOR_MODULO -> {
-                Interval quotients = b.first() == b.last() && b.first() != 0 ? quotients(a, b.first()) : null;
-                yield quotients != null && quotients.first() == quotients.last()
-                        ? a.plus(quotients.times(b.first()).times(-1))
-                        : new Interval(Math.min(b.first() + 1, 0), Math.max(b.last() - 1, 0));
+                Interval quotients = b.low() == b.high() && b.low() != 0 ? quotients(a, b.low()) : null;
+                yield quotients != null && quotients.low() == quotients.high()
+                        ? a.plus(quotients.times(b.low()).times(-1))
+                        : new Interval(Math.min(b.low() + 1, 0), Math.max(b.high() - 1, 0));
             }
             default -> Interval.of(atom.type());
         };
     }
 
     private static Interval quotients(Interval dividends, long divisor) {
-        return Interval.of(Math.floorDiv(dividends.first(), divisor))
-                .hull(Interval.of(Math.floorDiv(dividends.last(), divisor)));
+        return Interval.of(Math.floorDiv(dividends.low(), divisor))
+                .hull(Interval.of(Math.floorDiv(dividends.high(), divisor)));
     }
 
     private Sum sum(Term term) {
@@ -175,7 +176,7 @@ final class Subscripts {
             } catch (ArithmeticException wraps) {
                 sum = null;
             }
-            sum = sum != null ? sum : new Sum(0, Map.of(term, 1L));
+            sum = sum != null ? sum : new Sum(Formula.ZERO, Map.of(term, 1L));
             sums.put(term, sum);
         }
         return sum;
@@ -183,13 +184,13 @@ final class Subscripts {
 
     /** Null for an atom. Arithmetic in the narrow types is one, since it wraps within the reach of a subscript. */
     private @Nullable Sum expand(Term term) {
-        Expr.Literal constant = sizes.constant(term);
+        Formula constant = sizes.formula(term);
         if (constant != null) {
-            return Sum.of(constant.bits());
+            return new Sum(constant, Map.of());
         }
         if (term.form() instanceof Term.Index(int index)) {
             indexAtoms.putIfAbsent(index, term);
-            return new Sum(0, Map.of(indexAtoms.getOrDefault(index, term), 1L));
+            return new Sum(Formula.ZERO, Map.of(indexAtoms.getOrDefault(index, term), 1L));
         }
         if (!(term.form() instanceof Term.Apply(Operation operation) && operation instanceof Operator operator)
                 || term.type().bytes() < Integer.BYTES
@@ -205,9 +206,9 @@ final class Subscripts {
             case MULTIPLY -> {
                 Sum b = sum(term.argument(1));
                 if (a.atoms.isEmpty()) {
-                    yield Sum.of(0).plus(b, a.constant);
+                    yield Sum.of(0).plus(b, Sizes.number(a.constant));
                 }
-                yield b.atoms.isEmpty() ? Sum.of(0).plus(a, b.constant) : null;
+                yield b.atoms.isEmpty() ? Sum.of(0).plus(a, Sizes.number(b.constant)) : null;
             }
             default -> null;
         };
