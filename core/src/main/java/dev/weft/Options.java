@@ -74,6 +74,17 @@ public final class Options {
         return new Options(threads, target, function, memoryLimit, onnx.with(operator));
     }
 
+    /**
+     * Caps the memory off the heap that a model uses at one time: its weights, and the workspaces and outputs of the runs
+     * in flight. A load or a run that would pass it fails with a {@link WeftException}.
+     */
+    public Options withMemoryLimit(long bytes) {
+        if (bytes < 1) {
+            throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
+        }
+        return new Options(threads, target, function, bytes, onnx);
+    }
+
     public int threads() {
         return threads;
     }

@@ -69,7 +69,7 @@ public final class Weft {
 
     private static Model load(Options options, Supplier<GraphSource> opener) {
         long start = System.nanoTime();
-        Engine engine = new Engine(options.target(), options.threads());
+        Engine engine = new Engine(options.target(), options.threads(), options.memoryLimit());
         GraphSource source = null;
         try {
             source = opener.get();
@@ -83,6 +83,10 @@ public final class Weft {
             engine.close();
             if (source != null) {
                 source.close();
+            }
+            // The reader's estimate refuses most such models first, but it cannot know what else the heap holds.
+            if (failure instanceof OutOfMemoryError) {
+                throw new WeftException("the model is beyond the limit that the heap sets; raise -Xmx", failure);
             }
             throw failure;
         }

@@ -38,9 +38,12 @@ public final class Pool implements AutoCloseable {
         }
     }
 
+    private static final Source ALIGNED = (arena, bytes) -> arena.allocate(bytes, Storage.ALIGNMENT);
+
     private final Source source;
     private final long idleLimitBytes;
     private final long liveLimitBytes;
+    private final Budget budget;
 
     // All guarded by this.
     private final Set<Block> blocks = new HashSet<>();
@@ -55,6 +58,10 @@ public final class Pool implements AutoCloseable {
         this(DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE);
     }
 
+    public Pool(Budget budget) {
+        this(DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, ALIGNED, budget);
+    }
+
     /**
      * Makes a pool with limits of its own.
      *
@@ -62,16 +69,23 @@ public final class Pool implements AutoCloseable {
      * @param liveLimitBytes how much may be in use before requests are refused
      */
     public Pool(long idleLimitBytes, long liveLimitBytes) {
-        this(idleLimitBytes, liveLimitBytes, (arena, bytes) -> arena.allocate(bytes, Storage.ALIGNMENT));
+        this(idleLimitBytes, liveLimitBytes, ALIGNED);
     }
 
     public Pool(long idleLimitBytes, long liveLimitBytes, Source source) {
+        this(idleLimitBytes, liveLimitBytes, source, new Budget(Long.MAX_VALUE));
+    }
+
+    /** Every block, in use or idle, counts against the budget. */
+    public Pool(long idleLimitBytes, long liveLimitBytes, Source source, Budget budget) {
+        this.budget = budget;
         this.source = source;
         if (idleLimitBytes < 0 || liveLimitBytes < 0) {
             throw new WeftException("a memory limit cannot be negative: " + Math.min(idleLimitBytes, liveLimitBytes));
         }
         this.idleLimitBytes = idleLimitBytes;
         this.liveLimitBytes = liveLimitBytes;
+        budget.add(this);
     }
 
     /** Exactly that many bytes, not zeroed, with one reference that the caller must {@link Storage#release}. */
@@ -83,6 +97,10 @@ public final class Pool implements AutoCloseable {
             block = newBlock(rounded);
         }
         return new Storage(block.memory.asSlice(0, bytes), new Lease(block));
+    }
+
+    public Budget budget() {
+        return budget;
     }
 
     /** Bytes in use, in whole pages. */
@@ -111,6 +129,7 @@ public final class Pool implements AutoCloseable {
         List<Block> all;
         synchronized (this) {
             closed = true;
+            budget.remove(this);
             all = new ArrayList<>(blocks);
             blocks.clear();
             idleOldestFirst.clear();
@@ -141,6 +160,14 @@ public final class Pool implements AutoCloseable {
 
     /** Runs outside the lock, as zeroing a large block takes milliseconds. */
     private Block newBlock(long bytes) {
+        try {
+            budget.take(bytes);
+        } catch (WeftException beyond) {
+            synchronized (this) {
+                liveBytes -= bytes;
+            }
+            throw beyond;
+        }
         Block block = Block.tryAllocate(source, bytes);
         if (block == null) {
             clear();
@@ -149,6 +176,9 @@ public final class Pool implements AutoCloseable {
         synchronized (this) {
             if (closed && block != null) {
                 block.arena.close();
+            }
+            if (closed || block == null) {
+                budget.giveBack(bytes);
             }
             checkOpen();
             if (block == null) {
@@ -218,8 +248,9 @@ public final class Pool implements AutoCloseable {
         }
     }
 
-    private static void free(List<Block> unwanted) {
+    private void free(List<Block> unwanted) {
         for (Block block : unwanted) {
+            budget.giveBack(block.memory.byteSize());
             block.arena.close();
         }
     }

@@ -48,6 +48,12 @@ public final class Storage {
         }
     }
 
+    /** Some of the bytes, with one more reference to all of them. */
+    Storage part(long offset, long bytes) {
+        retain();
+        return new Storage(segment.asSlice(offset, bytes), lease);
+    }
+
     public MemorySegment segment() {
         checkLive();
         return segment;

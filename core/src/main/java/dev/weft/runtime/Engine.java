@@ -11,7 +11,9 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Graph;
 import dev.weft.graph.Origin;
 import dev.weft.kernel.Kernel;
+import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
+import dev.weft.memory.Slabs;
 import dev.weft.optimize.Optimizer;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
@@ -45,20 +47,25 @@ public final class Engine implements AutoCloseable {
      * model. If it cannot run here, {@link #target} throws.
      *
      * @param threads the most that one run may use
+     * @param memoryLimit in bytes, for weights, workspaces and results together
      */
-    public Engine(String target, int threads) {
-        this(new Background<>(() -> Targets.choose(target)), threads);
+    public Engine(String target, int threads, long memoryLimit) {
+        this(new Background<>(() -> Targets.choose(target)), threads, new Budget(memoryLimit));
         Background.start(List.of(this.target));
     }
 
-    public Engine(Target target, int threads) {
-        this(new Background<>(() -> target), threads);
+    public Engine(String target, int threads) {
+        this(target, threads, Long.MAX_VALUE);
     }
 
-    private Engine(Background<Target> target, int threads) {
+    public Engine(Target target, int threads) {
+        this(new Background<>(() -> target), threads, new Budget(Long.MAX_VALUE));
+    }
+
+    private Engine(Background<Target> target, int threads, Budget budget) {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
-        this.holdings = new Holdings(target, this.threads);
+        this.holdings = new Holdings(target, this.threads, budget);
         this.cleanable = CLEANER.register(this, holdings);
     }
 
@@ -122,11 +129,12 @@ public final class Engine implements AutoCloseable {
     Linkage link(KernelModule module) {
         FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         Lock use = enter();
-        try (Pool temporaries = new Pool()) {
+        try (Pool temporaries = new Pool(holdings.resident.budget());
+                Slabs resident = new Slabs(holdings.resident)) {
             if (event != null) {
                 event.begin();
             }
-            Linkage linkage = link(module, module.blueprint, temporaries);
+            Linkage linkage = link(module, module.blueprint, resident, temporaries);
             if (event != null) {
                 event.graph = module.blueprint.boundary().name();
                 event.target = target().name();
@@ -140,9 +148,9 @@ public final class Engine implements AutoCloseable {
         }
     }
 
-    private synchronized Linkage link(KernelModule module, Blueprint blueprint, Pool temporaries) {
+    private synchronized Linkage link(KernelModule module, Blueprint blueprint, Slabs resident, Pool temporaries) {
         IdentityHashMap<Routine, Background<Binary>> code = generate(module);
-        Weights weights = new Weights(blueprint.constants(), holdings.weights, holdings.resident, temporaries, threads);
+        Weights weights = new Weights(blueprint.constants(), holdings.weights, resident, temporaries, threads);
         for (int position = 0; position < blueprint.constants().size(); position++) {
             if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
                 weights.compute(

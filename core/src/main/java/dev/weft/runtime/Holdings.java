@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
 import dev.weft.target.Target;
 import java.lang.foreign.Arena;
@@ -23,9 +24,11 @@ final class Holdings implements Runnable {
 
     private boolean closed;
 
-    Holdings(Background<Target> target, int threads) {
-        this.working = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, new Memory(target, true));
-        this.resident = new Pool(0, Long.MAX_VALUE, new Memory(target, false));
+    Holdings(Background<Target> target, int threads, Budget budget) {
+        // Under a cap, rounding up would refuse what fits.
+        Memory rounding = new Memory(target, !budget.isCapped());
+        this.working = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, rounding, budget);
+        this.resident = new Pool(0, Long.MAX_VALUE, new Memory(target, false), budget);
         Workers.join(threads);
     }
 

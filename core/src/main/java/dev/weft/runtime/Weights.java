@@ -2,7 +2,9 @@ package dev.weft.runtime;
 
 import dev.weft.WeftException;
 import dev.weft.blueprint.Blueprint;
+import dev.weft.graph.Origin;
 import dev.weft.memory.Pool;
+import dev.weft.memory.Slabs;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.Plan;
 import java.lang.foreign.MemorySegment;
@@ -13,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes the constants of one program resident, in the layouts that its kernels read. A weight that is only needed packed
@@ -30,7 +33,7 @@ final class Weights {
 
     private final List<Blueprint.Constant> constants;
     private final SharedResources<Weight> shared;
-    private final Pool resident;
+    private final Slabs resident;
     private final Pool temporaries;
     private final int threads;
 
@@ -40,7 +43,7 @@ final class Weights {
     Weights(
             List<Blueprint.Constant> constants,
             SharedResources<Weight> shared,
-            Pool resident,
+            Slabs resident,
             Pool temporaries,
             int threads) {
         this.constants = constants;
@@ -53,7 +56,7 @@ final class Weights {
     /** A constant in its plain layout. */
     Weight plain(int constant) {
         if (constants.get(constant) instanceof Blueprint.Stored stored) {
-            return make(stored.data(), stored.byteSize(), stored.data()::copyTo);
+            return make(stored.data(), null, stored.byteSize(), stored.data()::copyTo);
         }
         return Objects.requireNonNull(computed.get(constant));
     }
@@ -78,7 +81,7 @@ final class Weights {
         for (int source : constant.step().constants().values()) {
             key.add(identity(source));
         }
-        computed.put(position, make(key, constant.byteSize(), destination -> {
+        computed.put(position, make(key, constant.step().origins().getFirst(), constant.byteSize(), destination -> {
             Map<Integer, Weight> sources = of(constant.step(), binary);
             MemorySegment[] buffers = binary.emptyBuffers();
             sources.forEach((buffer, weight) -> buffers[buffer] = weight.data);
@@ -99,6 +102,7 @@ final class Weights {
         }
         return make(
                 key,
+                step.origins().getFirst(),
                 packing.type().byteSize().constant(),
                 destination -> pack(step, Objects.requireNonNull(binary.packer()), destination));
     }
@@ -131,10 +135,17 @@ final class Weights {
         return constants.get(constant) instanceof Blueprint.Stored stored ? stored.data() : plain(constant);
     }
 
-    private Weight make(Object key, long byteSize, Consumer<MemorySegment> fill) {
+    private Weight make(Object key, @Nullable Origin origin, long byteSize, Consumer<MemorySegment> fill) {
         Weight weight = shared.get(key);
         if (weight == null) {
-            Storage storage = resident.allocate(byteSize);
+            Storage storage;
+            try {
+                storage = resident.allocate(byteSize);
+            } catch (WeftException beyond) {
+                throw origin == null
+                        ? beyond
+                        : new WeftException(origin.describe(String.valueOf(beyond.getMessage())), beyond);
+            }
             try {
                 fill.accept(storage.segment());
             } catch (WeftException failure) {

@@ -142,7 +142,9 @@ enum Builtin implements PackedFunction {
             }
             bytes *= size;
         }
-        return isResult || leases == null ? Storage.collected(bytes) : leases.allocate(bytes);
+        return leases == null
+                ? Storage.collected(bytes)
+                : isResult ? leases.allocateResult(bytes) : leases.allocate(bytes);
     }
 
     private static int sizeCount(Operands in, long count) {

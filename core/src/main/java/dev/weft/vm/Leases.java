@@ -20,6 +20,7 @@ final class Leases {
     private final Pool pool;
     private final Set<Storage> held = identitySet();
     private boolean mayHoldGarbage;
+    private long resultBytes;
 
     Leases(Pool pool) {
         this.pool = pool;
@@ -29,6 +30,13 @@ final class Leases {
         Storage storage = pool.allocate(bytes);
         held.add(storage);
         return storage;
+    }
+
+    /** The garbage collector owns it, and it counts against the pool's budget until the invocation ends. */
+    Storage allocateResult(long bytes) {
+        pool.budget().take(bytes);
+        resultBytes += bytes;
+        return Storage.collected(bytes);
     }
 
     void suspectGarbage() {
@@ -112,6 +120,10 @@ final class Leases {
             storage.release();
         }
         held.clear();
+        if (resultBytes > 0) {
+            pool.budget().giveBack(resultBytes);
+            resultBytes = 0;
+        }
     }
 
     private static Storage copyOf(Storage storage) {

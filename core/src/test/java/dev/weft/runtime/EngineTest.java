@@ -18,6 +18,7 @@ import dev.weft.graph.Node;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Reducer;
 import dev.weft.graph.TensorType;
+import dev.weft.memory.Budget;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
@@ -114,7 +115,8 @@ class EngineTest {
 
     @Test
     void aFewWorkingBlocksServeEverySize() {
-        Holdings holdings = new Holdings(new Background<>(() -> Targets.choose(Targets.AUTO)), 1);
+        Holdings holdings =
+                new Holdings(new Background<>(() -> Targets.choose(Targets.AUTO)), 1, new Budget(Long.MAX_VALUE));
         for (long bytes = 5000; bytes <= 4 << 20; bytes += 5000) {
             holdings.working.allocate(bytes).release();
         }

@@ -8,6 +8,7 @@ import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.graph.TensorType;
+import dev.weft.memory.Budget;
 import dev.weft.onnx.file.Attribute;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.proto.TensorProto;
@@ -322,7 +323,7 @@ public final class Call {
         return emitter.decode(bits, type);
     }
 
-    /** Refuses a result whose size cannot be counted, and asks for numbers where a formula has grown out of hand. */
+    /** Refuses a result of absurd size, and asks for numbers where a formula has grown out of hand. */
     public Value result(Value value) throws Underdetermined {
         long bytes = value.element().bytes();
         for (Formula extent : value.shape()) {
@@ -330,6 +331,10 @@ public final class Call {
                 throw new Underdetermined();
             }
             bytes = Math.multiplyExact(bytes, extent.isConstant() ? Math.max(extent.constant(), 1) : 1);
+        }
+        // Fusion might spare the memory, but not the time.
+        if (!value.shape().contains(Formula.ZERO) && !Budget.machineHas(bytes)) {
+            throw fail("its result " + value.type() + " is larger than the machine's memory");
         }
         List<Value> inputs = new ArrayList<>();
         for (String name : node.inputs()) {
