@@ -4,8 +4,18 @@ import dev.weft.Device;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.WeftException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
@@ -13,6 +23,9 @@ import picocli.CommandLine.ParameterException;
 
 /** The options that say how a model is loaded. */
 final class LoadOptions {
+    private static final Pattern SIZE = Pattern.compile("(\\d{1,18})([kmg]?)");
+    private static final int LONGEST_SOURCE_BYTES = 1 << 20;
+
     @Option(names = "--function", paramLabel = "NAME", description = "The def to use, if a .tc file has several.")
     @Nullable
     String function;
@@ -31,6 +44,19 @@ final class LoadOptions {
             description = "A value of an ONNX model to return, in place of its outputs. Repeatable.")
     List<String> outputs = new ArrayList<>();
 
+    @Option(
+            names = "--operator",
+            paramLabel = "DOMAIN.TYPE=FILE.tc",
+            description = "Define an ONNX node type by a def. Repeatable.")
+    Map<String, Path> operators = new LinkedHashMap<>();
+
+    @Option(
+            names = "--memory-limit",
+            paramLabel = "BYTES",
+            description = "The most for weights, workspaces and outputs, such as 512m or 2g.")
+    @Nullable
+    String memoryLimit;
+
     Options toOptions(CommandLine command) {
         if (target != null && !target.equals("auto")) {
             List<String> names = Weft.devices().stream().map(Device::name).toList();
@@ -39,8 +65,9 @@ final class LoadOptions {
                         command, "--target has no '" + target + "'; it has auto, " + String.join(", ", names));
             }
         }
+        Options options = withOperators(Options.defaults());
         try {
-            Options options = Options.defaults();
+            options = memoryLimit == null ? options : options.withMemoryLimit(bytes(memoryLimit));
             options = function == null ? options : options.withFunction(function);
             options = threads == null ? options : options.withThreads(threads);
             options = outputs.isEmpty() ? options : options.withOutputs(outputs.toArray(String[]::new));
@@ -48,5 +75,38 @@ final class LoadOptions {
         } catch (WeftException e) {
             throw new ParameterException(command, e.getMessage(), e);
         }
+    }
+
+    /** A fault in one of these files is bad input, not wrong usage. */
+    private Options withOperators(Options plain) {
+        Options options = plain;
+        for (Map.Entry<String, Path> operator : operators.entrySet()) {
+            String name = operator.getKey();
+            int dot = name.lastIndexOf('.');
+            Path file = operator.getValue();
+            if (!Files.isRegularFile(file)) {
+                throw new WeftException(file + ": no such file");
+            }
+            try (InputStream in = Files.newInputStream(file)) {
+                String source = new String(in.readNBytes(LONGEST_SOURCE_BYTES), StandardCharsets.UTF_8);
+                if (in.read() >= 0) {
+                    throw new WeftException("it is too long for an operator's source");
+                }
+                options = options.withOperator(name.substring(0, Math.max(dot, 0)), name.substring(dot + 1), source);
+            } catch (IOException | WeftException e) {
+                throw new WeftException(file + ": " + e.getMessage(), e);
+            }
+        }
+        return options;
+    }
+
+    /** Spelt as for the JVM's own {@code -Xmx}. */
+    private static long bytes(String text) {
+        Matcher size = SIZE.matcher(text.toLowerCase(Locale.ROOT));
+        if (!size.matches()) {
+            throw new WeftException("--memory-limit needs a number of bytes, or of k, m or g, but got '" + text + "'");
+        }
+        int shift = size.group(2).isEmpty() ? 0 : 10 * ("kmg".indexOf(size.group(2)) + 1);
+        return Math.min(Long.parseLong(size.group(1)), Long.MAX_VALUE >> shift) << shift;
     }
 }
