@@ -39,6 +39,10 @@ public final class Race extends Subcommand {
     @Nullable
     Integer productSize;
 
+    @Option(names = "--load", paramLabel = "N", description = "Time loading graphs of N nodes and of a tenth as many.")
+    @Nullable
+    Integer loadNodes;
+
     @Option(names = "--observers", description = "Time profiled and traced runs against plain ones instead.")
     boolean observers;
 
@@ -80,7 +84,10 @@ public final class Race extends Subcommand {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        requireUsage(!folders.isEmpty() || productSize != null, "give a FOLDER or --product N");
+        requireUsage(
+                !folders.isEmpty() || productSize != null || loadNodes != null,
+                "give a FOLDER, --product N or --load N");
+        requireUsage(loadNodes == null || loadNodes >= 10, "--load must be at least 10");
         requireUsage(
                 productSize == null || (productSize >= 1 && productSize <= ProductRace.LARGEST_SIZE),
                 "--product must lie between 1 and " + ProductRace.LARGEST_SIZE);
@@ -113,6 +120,9 @@ public final class Race extends Subcommand {
         }
         if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());
+        }
+        if (loadNodes != null) {
+            new LoadRace(loadNodes, target).run(out());
         }
         return status;
     }
