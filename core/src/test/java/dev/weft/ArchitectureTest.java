@@ -40,6 +40,7 @@ class ArchitectureTest {
             Map.entry("fuse", List.of("tensor", "graph")),
             Map.entry("kernel", List.of("tensor", "graph")),
             Map.entry("schedule", List.of("tensor", "graph", "math", "fuse", "kernel")),
+            Map.entry("primitive", List.of("tensor", "graph", "fuse", "kernel", "schedule", "target")),
             Map.entry("target", List.of("tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
@@ -55,6 +56,7 @@ class ArchitectureTest {
                             "schedule",
                             "format",
                             "blueprint",
+                            "primitive",
                             "target")));
 
     private static String layer(JavaClass type) {

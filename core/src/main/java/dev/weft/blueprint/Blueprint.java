@@ -41,7 +41,7 @@ public record Blueprint(
     /** The one output of a step that runs at load. */
     public record Computed(Step step) implements Constant {
         public int outputSlot() {
-            return step.routine().stages().getFirst().target();
+            return step.routine().resultSlot();
         }
 
         @Override

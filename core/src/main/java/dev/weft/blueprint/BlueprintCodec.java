@@ -144,7 +144,7 @@ public final class BlueprintCodec {
         Blueprint.Computed computed = new Blueprint.Computed(readStep());
         Routine routine = computed.step().routine();
         Decoder.require(
-                routine.stages().size() == 1
+                routine.stages().size() <= 1
                         && routine.symbols().isEmpty()
                         && computed.step().constants().size() == routine.slots().size() - 1,
                 "its routine cannot run at load");

@@ -9,6 +9,7 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Origin;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.Reducer;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +27,10 @@ final class RoutineCodec {
         out.number(routine.stages().size());
         for (Stage stage : routine.stages()) {
             write(out, stage);
+        }
+        Primitive primitive = routine.primitive();
+        if (primitive != null) {
+            PrimitiveCodec.write(out, primitive);
         }
     }
 
@@ -62,6 +67,8 @@ final class RoutineCodec {
             Expr result = ExprCodec.read(in);
             stages.add(new Stage(target, shape, reduction, result, in.flag() ? OriginCodec.read(in) : null));
         }
-        return RoutineVerifier.assemble(slots, stages, symbols);
+        return stages.isEmpty()
+                ? RoutineVerifier.assemble(slots, PrimitiveCodec.read(in), symbols)
+                : RoutineVerifier.assemble(slots, stages, symbols);
     }
 }

@@ -7,6 +7,7 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Origin;
+import dev.weft.graph.Primitive;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 
 /**
  * Forms the groups of a graph, in two sweeps: each reduction takes in the map that finishes it, then stages that share
@@ -33,6 +35,9 @@ public final class Fusion {
     /** Tensors that something outside their own chain needs. */
     private final BitSet escaping = new BitSet();
 
+    /** Tensors that a primitive reads, each of which ends its chain. */
+    private final BitSet barred = new BitSet();
+
     private Fusion(Graph graph, boolean enabled) {
         this.nodes = graph.nodes();
         this.enabled = enabled;
@@ -42,8 +47,12 @@ public final class Fusion {
             numbers.put(node, numbers.size());
             for (Node operand : node.operands()) {
                 readerCounts[number(operand)]++;
+                if (node.op() instanceof Primitive) {
+                    barred.set(number(operand.base()));
+                }
             }
         }
+        escaping.or(barred);
         for (Graph.Output output : graph.outputs()) {
             readerCounts[number(output.node())]++;
             escaping.set(number(output.node().base()));
@@ -57,11 +66,17 @@ public final class Fusion {
      */
     public static List<Group> fuse(Graph graph, boolean enabled) {
         Fusion fusion = new Fusion(graph, enabled);
-        List<Group> groups = new ArrayList<>();
+        // Each runs at the place of its last node.
+        Map<Integer, Group> groups = new TreeMap<>();
         for (RowChain chain : fusion.chains(fusion.stages())) {
-            groups.add(fusion.complete(chain));
+            groups.put(chain.stages().getLast().target(), fusion.complete(chain));
         }
-        return groups;
+        for (Node node : graph.nodes()) {
+            if (node.op() instanceof Primitive primitive) {
+                groups.put(fusion.number(node), fusion.alone(node, primitive));
+            }
+        }
+        return new ArrayList<>(groups.values());
     }
 
     private int number(Node node) {
@@ -69,7 +84,7 @@ public final class Fusion {
     }
 
     private boolean isConstant(Node node) {
-        if (node.op() instanceof Op.Input) {
+        if (node.op() instanceof Op.Input || node.op() instanceof Primitive.Random) {
             return false;
         }
         for (Node operand : node.operands()) {
@@ -143,10 +158,24 @@ public final class Fusion {
             }
             home = home == null ? new RowChain(stage, constant::get) : home;
             chainOf.put(stage.target(), home);
-            order.remove(home);
             order.add(home);
+            if (barred.get(stage.target())) {
+                closed.add(home);
+            }
         }
         return order;
+    }
+
+    private Group alone(Node node, Primitive primitive) {
+        List<Routine.Slot> slots = new ArrayList<>();
+        List<Node> slotNodes = new ArrayList<>(node.operands());
+        for (Node operand : node.operands()) {
+            slots.add(new Routine.Slot(
+                    operand.type(), constant.get(number(operand)) ? Routine.Role.CONSTANT : Routine.Role.INPUT));
+        }
+        slots.add(new Routine.Slot(node.type(), Routine.Role.OUTPUT));
+        slotNodes.add(node);
+        return new Group(new Routine(slots, primitive), slotNodes, node.origins(), constant.get(number(node)));
     }
 
     private Group complete(RowChain chain) {

@@ -6,6 +6,7 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.GraphPrinter;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
+import dev.weft.graph.Primitive;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +27,13 @@ public final class GroupPrinter {
             text.append(group.constant() ? "group at load {" : "group {").append(GraphPrinter.comment(group.origins()));
             for (int position = 0; position < group.routine().stages().size(); position++) {
                 appendStage(text, group.routine(), position, operands);
+            }
+            Primitive primitive = group.routine().primitive();
+            if (primitive != null) {
+                int result = group.routine().resultSlot();
+                text.append("\n  " + operands.get(result) + ": "
+                        + group.nodes().get(result).type() + " = ");
+                text.append(GraphPrinter.print(primitive, operands.subList(0, result)));
             }
             text.append("\n}\n");
         }

@@ -57,7 +57,7 @@ public final class ProvedRoutine {
             Expr result = prove(stage.result(), stage.shape(), checks);
             stages.add(new Stage(stage.target(), stage.shape(), reduction, result, stage.division()));
         }
-        this.routine = RoutineVerifier.chain(unproved.slots(), stages);
+        this.routine = unproved.primitive() != null ? unproved : RoutineVerifier.chain(unproved.slots(), stages);
     }
 
     public Routine routine() {

@@ -3,21 +3,36 @@ package dev.weft.fuse;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.TensorType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The work of one kernel: stages that run in order over the same tensors.
+ * The work of one kernel: stages that run in order over the same tensors, or else one primitive.
  *
  * <p>Several stages share their outer axes, called the rows. A stage reads earlier ones only within its own row, so a
  * few rows can pass through all the stages while they are in cache, and a local tensor needs room for just those.
  *
  * @param rowAxes for each stage, which of its axes are the shared ones, outermost first; empty for a lone stage
+ * @param primitive if there is one, there are no stages, and the slots are its operands and then its result
  */
-public record Routine(List<Slot> slots, List<Stage> stages, List<List<Integer>> rowAxes) {
+public record Routine(
+        List<Slot> slots,
+        List<Stage> stages,
+        List<List<Integer>> rowAxes,
+        @Nullable Primitive primitive) {
+    public Routine(List<Slot> slots, List<Stage> stages, List<List<Integer>> rowAxes) {
+        this(slots, stages, rowAxes, null);
+    }
+
+    public Routine(List<Slot> slots, Primitive primitive) {
+        this(List.copyOf(slots), List.of(), List.of(), primitive);
+    }
+
     public enum Role {
         INPUT,
         /** An input that is the same in every run, and so may be laid out anew once. */
@@ -28,6 +43,11 @@ public record Routine(List<Slot> slots, List<Stage> stages, List<List<Integer>> 
     }
 
     public record Slot(TensorType type, Role role) {}
+
+    /** The slot that is written last. */
+    public int resultSlot() {
+        return primitive != null ? slots.size() - 1 : stages.getLast().target();
+    }
 
     public boolean isConstant(int slot) {
         return slots.get(slot).role == Role.CONSTANT;
@@ -46,6 +66,9 @@ public record Routine(List<Slot> slots, List<Stage> stages, List<List<Integer>> 
 
     /** What its launches are named after. */
     public String kind() {
+        if (primitive != null) {
+            return primitive.kind();
+        }
         boolean products = false;
         for (Stage stage : stages) {
             products |= Contraction.of(stage, this::isConstant) != null;

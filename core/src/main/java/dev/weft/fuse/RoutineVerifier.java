@@ -5,7 +5,9 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.TensorType;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
@@ -34,12 +36,7 @@ public final class RoutineVerifier {
 
     /** The routine, with its row axes derived anew. Each stage has its slot's shape and well-typed expressions. */
     public static Routine assemble(List<Routine.Slot> slots, List<Stage> stages, List<Atom.Symbol> symbols) {
-        RoutineVerifier verifier = new RoutineVerifier(slots, symbols);
-        for (Routine.Slot slot : slots) {
-            require(slot.type().element().isArithmetic(), "a slot has a type that is only stored");
-            verifier.checkExtents(slot.type().shape());
-            require(slot.role() != Routine.Role.CONSTANT || slot.type().isStatic(), "a weight has a symbolic size");
-        }
+        RoutineVerifier verifier = checkSlots(slots, symbols);
         require(!stages.isEmpty(), "a routine has no stage");
         for (Stage stage : stages) {
             verifier.check(stage);
@@ -49,6 +46,29 @@ public final class RoutineVerifier {
         }
         require(slots.get(stages.getLast().target()).role() == Routine.Role.OUTPUT, "the last stage writes no output");
         return chain(slots, stages);
+    }
+
+    /** The routine of a primitive, which must accept the slots. */
+    public static Routine assemble(List<Routine.Slot> slots, Primitive primitive, List<Atom.Symbol> symbols) {
+        RoutineVerifier verifier = checkSlots(slots, symbols);
+        require(!slots.isEmpty() && slots.getLast().role() == Routine.Role.OUTPUT, "a primitive writes no output");
+        List<TensorType> operands = new ArrayList<>();
+        for (int slot = 0; slot < slots.size() - 1; slot++) {
+            require(verifier.isReadable(slot), "a primitive reads a slot that nothing writes");
+            operands.add(slots.get(slot).type());
+        }
+        require(primitive.accepts(operands, slots.getLast().type()), "a primitive cannot take the types of its slots");
+        return new Routine(slots, primitive);
+    }
+
+    private static RoutineVerifier checkSlots(List<Routine.Slot> slots, List<Atom.Symbol> symbols) {
+        RoutineVerifier verifier = new RoutineVerifier(slots, symbols);
+        for (Routine.Slot slot : slots) {
+            require(slot.type().element().isArithmetic(), "a slot has a type that is only stored");
+            verifier.checkExtents(slot.type().shape());
+            require(slot.role() != Routine.Role.CONSTANT || slot.type().isStatic(), "a weight has a symbolic size");
+        }
+        return verifier;
     }
 
     static Routine chain(List<Routine.Slot> slots, List<Stage> stages) {

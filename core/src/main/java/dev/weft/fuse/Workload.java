@@ -7,6 +7,7 @@ import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.graph.TensorType;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.ToLongFunction;
 
@@ -23,6 +24,9 @@ public record Workload(long operations, long weightBytes, long tensorBytes) {
         // In doubles, since a count that saturates is better than a profile that fails.
         double operations = 0;
         double[] touched = new double[routine.slots().size()];
+        if (routine.primitive() != null) {
+            Arrays.fill(touched, Double.POSITIVE_INFINITY);
+        }
         for (Stage stage : routine.stages()) {
             double elements = points(stage.shape(), sizes);
             Stage.Reduction reduction = stage.reduction();

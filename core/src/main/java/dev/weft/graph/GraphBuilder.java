@@ -120,6 +120,15 @@ public final class GraphBuilder {
         return add(new Op.Comprehension(op.reduced(), op.reducer(), body), used, new TensorType(body.type(), shape));
     }
 
+    /** The primitive must accept the types. */
+    public Node primitive(Primitive primitive, List<Node> operands, TensorType type) {
+        if (primitive instanceof Primitive.Random) {
+            nodes.add(new Node(primitive, operands, type, origins));
+            return nodes.getLast();
+        }
+        return add(primitive, operands, type);
+    }
+
     /** A node like one of another graph, with other operands. */
     public Node copy(Node node, List<Node> operands) {
         at(node.origins());
@@ -128,6 +137,7 @@ public final class GraphBuilder {
             case Op.Constant(String constantName, ConstantData data) -> constant(constantName, node.type(), data);
             case Op.Reshape _ -> reshape(operands.getFirst(), node.shape());
             case Op.Comprehension op -> add(op, operands, node.type());
+            case Primitive primitive -> primitive(primitive, operands, node.type());
         };
     }
 

@@ -52,7 +52,20 @@ public final class GraphPrinter {
             case Op.Constant constant -> "constant " + quoted(constant.name());
             case Op.Reshape _ -> "reshape " + operands.getFirst();
             case Op.Comprehension op -> print(op, node.type().rank(), operands);
+            case Primitive primitive -> print(primitive, operands);
         };
+    }
+
+    public static String print(Primitive primitive, List<String> operands) {
+        String settings = switch (primitive) {
+            case Primitive.Scan scan ->
+                scan.reducer() + (scan.exclusive() ? ", exclusive" : "") + (scan.reverse() ? ", reverse" : "");
+            case Primitive.Scatter scatter -> scatter.reducer() == null ? "replace" : String.valueOf(scatter.reducer());
+            case Primitive.Sort sort -> sort.descending() ? "descending" : "ascending";
+            case Primitive.Random random ->
+                (random.normal() ? "normal" : "uniform") + (random.seed() == null ? "" : ", seed " + random.seed());
+        };
+        return primitive.kind() + "<" + settings + ">(" + String.join(", ", operands) + ")";
     }
 
     public static String print(Op.Comprehension op, int rank, List<String> operands) {

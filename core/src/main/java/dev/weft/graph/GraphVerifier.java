@@ -53,6 +53,12 @@ public final class GraphVerifier {
                 require(change.is(0) || !graph.assumptions().isEmpty(), node, "changes the number of elements");
             }
             case Op.Comprehension op -> verify(node, op);
+            case Primitive primitive -> {
+                List<TensorType> types =
+                        node.operands().stream().map(Node::type).toList();
+                require(!node.origins().isEmpty(), node, "has no origin");
+                require(primitive.accepts(types, node.type()), node, "is no " + primitive.kind() + " of " + types);
+            }
         }
         require(defined.add(node), node, "is listed twice");
     }

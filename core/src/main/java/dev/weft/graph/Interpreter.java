@@ -68,6 +68,11 @@ public final class Interpreter {
             case Op.Constant _ -> node.loadConstant();
             case Op.Reshape _ -> operands.getFirst().reshape(node.type().evaluate(symbols));
             case Op.Comprehension op -> new Interpreter(node, operands, symbols).compute(op);
+            case Primitive primitive ->
+                PrimitiveInterpreter.evaluate(
+                        primitive,
+                        operands,
+                        Tensor.zeros(node.type().element(), node.type().evaluate(symbols)));
         };
     }
 

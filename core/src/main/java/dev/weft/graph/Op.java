@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What a node computes from its operands. */
-public sealed interface Op {
+public sealed interface Op permits Op.Input, Op.Constant, Op.Reshape, Op.Comprehension, Primitive {
     /** The caller sees the declared type. If that is not arithmetic, the node has its bits. */
     record Input(String name, DataType declared) implements Op {}
 

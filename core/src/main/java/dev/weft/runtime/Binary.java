@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.fuse.Routine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
+import dev.weft.primitive.PrimitiveKernel;
 import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.schedule.ScheduleHints;
@@ -26,6 +27,10 @@ record Binary(
         Scheduler scheduler = new Scheduler(routine);
         Target target = targetFor(scheduler, preferred);
         return compile(scheduler.schedule(target, hints), target);
+    }
+
+    static Binary of(PrimitiveKernel primitive) {
+        return new Binary("java", primitive.plan(), primitive, null);
     }
 
     static Target targetFor(Scheduler scheduler, Target preferred) {

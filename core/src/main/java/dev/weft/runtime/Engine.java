@@ -15,6 +15,7 @@ import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Slabs;
 import dev.weft.optimize.Optimizer;
+import dev.weft.primitive.PrimitiveKernel;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.vm.Executable;
@@ -206,7 +207,9 @@ public final class Engine implements AutoCloseable {
             Target preferred = target();
             long start = System.nanoTime();
             try {
-                binary = Binary.compile(routine, hints, preferred);
+                binary = routine.primitive() != null
+                        ? Binary.of(PrimitiveKernel.of(routine, holdings.streams))
+                        : Binary.compile(routine, hints, preferred);
             } catch (WeftException beyondLimits) {
                 throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }

@@ -1,11 +1,15 @@
 package dev.weft.runtime;
 
 import dev.weft.WeftException;
+import dev.weft.graph.Primitive;
+import dev.weft.graph.RandomStream;
 import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
 import dev.weft.target.Target;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 
@@ -18,6 +22,7 @@ final class Holdings implements Runnable {
     final Pool resident;
     final SharedResources<Binary> binaries = new SharedResources<>();
     final SharedResources<Weights.Weight> weights = new SharedResources<>();
+    final ConcurrentMap<Primitive.Random, RandomStream> streams = new ConcurrentHashMap<>();
 
     /** Runs and compilations hold it for reading, so that closing waits for them. */
     private final ReentrantReadWriteLock lifetime = new ReentrantReadWriteLock();

@@ -18,7 +18,12 @@ final class KernelListing {
     static String print(List<Blueprint.Step> launches, Map<String, Kernel> kernels, Target preferred) {
         IdentityHashMap<Kernel, StringBuilder> headings = new IdentityHashMap<>();
         IdentityHashMap<Kernel, Target> targets = new IdentityHashMap<>();
+        StringBuilder primitives = new StringBuilder();
         for (Blueprint.Step launch : launches) {
+            if (launch.routine().primitive() != null) {
+                primitives.append(comment(launch.name() + " has no generated code: " + launch.origins()));
+                continue;
+            }
             Kernel kernel = Objects.requireNonNull(kernels.get(launch.name()));
             targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(launch.routine()), preferred));
             StringBuilder heading = headings.computeIfAbsent(kernel, _ -> new StringBuilder());
@@ -40,7 +45,7 @@ final class KernelListing {
                         .append('\n');
             }
         }
-        return text.toString();
+        return text.append(primitives).toString();
     }
 
     /** One line, whatever a node's name holds. */

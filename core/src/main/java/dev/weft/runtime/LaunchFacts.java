@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
 import dev.weft.fuse.Workload;
+import dev.weft.graph.GraphPrinter;
 import dev.weft.graph.Origin;
 import dev.weft.profile.Metric;
 import java.util.AbstractMap;
@@ -66,6 +67,9 @@ final class LaunchFacts extends AbstractMap<String, Metric> {
         StringBuilder text = new StringBuilder(routine.slots().toString()).append(routine.rowAxes());
         for (Stage stage : routine.stages()) {
             text.append(stage.shape()).append(stage.reduction()).append(stage.result());
+        }
+        if (routine.primitive() != null) {
+            text.append(GraphPrinter.print(routine.primitive(), List.of()));
         }
         return HexFormat.of().toHexDigits(text.toString().hashCode());
     }

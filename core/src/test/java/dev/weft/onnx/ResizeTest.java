@@ -75,7 +75,7 @@ class ResizeTest {
             delimiter = '|',
             value = {
                 "y=Resize x | exactly one of scales and sizes",
-                "y=Resize x _ [2.0] | 1 entries for 4 axes",
+                "y=Resize x _ [2.0] | must have 4 entries, not 1",
                 "y=Resize x _ [1.0,1.0,0.0,1.0] | must be positive",
                 "y=Resize x _ _ s mode=area | mode=area",
                 "y=Resize x [0.0] _ s" + TRANSFORM + "tf_crop_and_resize | roi",

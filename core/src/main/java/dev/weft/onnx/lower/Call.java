@@ -6,6 +6,7 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.Scalars;
 import dev.weft.graph.TensorType;
 import dev.weft.memory.Budget;
@@ -264,6 +265,11 @@ public final class Call {
     /** Starts a comprehension with this output shape. */
     public Step step(List<Formula> shape) {
         return new Step(this, emitter, checked(shape));
+    }
+
+    /** The primitive must accept the types. */
+    public Value primitive(Primitive primitive, TensorType type, Value... operands) {
+        return emitter.primitive(primitive, List.of(operands), type);
     }
 
     /** The element counts must be equal already. */

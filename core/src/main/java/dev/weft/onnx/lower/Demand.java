@@ -1,5 +1,6 @@
 package dev.weft.onnx.lower;
 
+import dev.weft.WeftException;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -7,6 +8,7 @@ import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.graph.Interpreter;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.Scalars;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayDeque;
@@ -34,6 +36,11 @@ final class Demand {
      */
     static @Nullable List<Expr> elements(Node wanted, List<Node> inputs, Sizes sizes) throws Underdetermined {
         Set<Node> needed = ancestors(wanted);
+        for (Node node : needed) {
+            if (node.op() instanceof Primitive.Random random) {
+                throw new WeftException(random.origin().describe("a shape or an axis depends on its random values"));
+            }
+        }
         int[] positions = new int[inputs.size()];
         int found = 0;
         for (int position = 0; position < inputs.size(); position++) {

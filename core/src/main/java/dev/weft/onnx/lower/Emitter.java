@@ -9,6 +9,7 @@ import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Origin;
+import dev.weft.graph.Primitive;
 import dev.weft.graph.Scalars;
 import dev.weft.graph.TensorType;
 import dev.weft.onnx.file.ModelFile;
@@ -227,6 +228,14 @@ public final class Emitter {
             nodes.add(node(operand));
         }
         return Value.of(builder.comprehension(nodes, shape, op));
+    }
+
+    Value primitive(Primitive primitive, List<Value> operands, TensorType type) {
+        List<Node> nodes = new ArrayList<>(operands.size());
+        for (Value operand : operands) {
+            nodes.add(node(operand));
+        }
+        return Value.of(builder.primitive(primitive, nodes, type));
     }
 
     /** The value as a tensor of the graph. */

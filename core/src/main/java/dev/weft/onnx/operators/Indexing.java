@@ -147,7 +147,7 @@ enum Indexing implements OnnxOperator {
     }
 
     /** An index that is known to be in range stays affine, as when a sequence's first or last token is taken. */
-    private static Expr position(Call call, Expr index, int axis) {
+    static Expr position(Call call, Expr index, int axis) {
         Formula extent = call.input(0).extent(axis);
         Formula known = index.asFormula();
         if (known != null) {

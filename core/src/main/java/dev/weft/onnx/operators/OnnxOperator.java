@@ -30,6 +30,11 @@ public interface OnnxOperator {
         return null;
     }
 
+    /** Whether two evaluations on the same inputs may differ. */
+    default boolean isRandom() {
+        return false;
+    }
+
     /** The outputs in order, at least as many as the node has. */
     List<Value> lower(Call call) throws Underdetermined;
 }

@@ -9,6 +9,7 @@ import java.util.List;
 
 /** Operators that give the same elements another shape. */
 enum Reshaping implements OnnxOperator {
+    Identity("1: data"),
     Reshape("1: data shape=ints consumed_inputs=ints 5: data shape 14: data shape allowzero=int"),
     Flatten("1: data axis=int"),
     Squeeze("1: data axes=ints 13: data axes?"),
@@ -29,6 +30,7 @@ enum Reshaping implements OnnxOperator {
     public List<Value> lower(Call call) throws Underdetermined {
         Value data = call.input(0);
         List<Formula> shape = switch (this) {
+            case Identity -> data.shape();
             case Reshape -> target(call, data);
             case Flatten -> flattened(call, data);
             case Squeeze -> squeezed(call, data);

@@ -30,7 +30,7 @@ record ResizedAxis(int axis, Formula from, Formula to, Expr scale, Expr width, F
     /** @param type of the floats */
     static List<ResizedAxis> byScales(Call call, Value x, List<Integer> axes, List<Float> scales, DataType type)
             throws Underdetermined {
-        requireOneEach(call, "scales", scales, axes);
+        Shapes.counted(call, "scales", scales, axes.size());
         List<ResizedAxis> resized = new ArrayList<>();
         for (int axis : axes) {
             float scale = scales.get(resized.size());
@@ -52,7 +52,7 @@ record ResizedAxis(int axis, Formula from, Formula to, Expr scale, Expr width, F
     }
 
     static List<ResizedAxis> bySizes(Call call, Value x, List<Integer> axes, List<Formula> sizes, DataType type) {
-        requireOneEach(call, "sizes", sizes, axes);
+        Shapes.counted(call, "sizes", sizes, axes.size());
         List<ResizedAxis> resized = new ArrayList<>();
         for (int axis : axes) {
             Formula from = x.extent(axis);
@@ -101,12 +101,6 @@ record ResizedAxis(int axis, Formula from, Formula to, Expr scale, Expr width, F
             numbers.add((float) Scalars.toDouble(element.type(), ((Expr.Literal) element).bits()));
         }
         return numbers;
-    }
-
-    private static void requireOneEach(Call call, String name, List<?> entries, List<Integer> axes) {
-        if (entries.size() != axes.size()) {
-            throw call.fail(name + " has " + entries.size() + " entries for " + axes.size() + " axes");
-        }
     }
 
     /**

@@ -9,9 +9,8 @@ import dev.weft.onnx.lower.Step;
 import dev.weft.onnx.lower.Value;
 import java.util.ArrayList;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
-/** Shifts and scales each channel by statistics that the model stores. Only training uses the momentum. */
+/** Shifts and scales each channel by statistics that the model stores, or in training by those of the batch. */
 enum Standardization implements OnnxOperator {
     BatchNormalization;
 
@@ -27,36 +26,56 @@ enum Standardization implements OnnxOperator {
     }
 
     @Override
-    public @Nullable String unsupported(NodeProto node) {
-        if (node.integer("training_mode", 0) != 0) {
-            return "training_mode=" + node.integer("training_mode", 0);
-        }
-        for (String output : node.outputs().subList(1, node.outputs().size())) {
-            if (!output.isEmpty()) {
-                return "the outputs of training";
-            }
-        }
-        return null;
-    }
-
-    @Override
     public List<Value> lower(Call call) {
-        if (call.opset() < 7 && call.node().integer("is_test", 0) == 0) {
-            throw call.fail("training mode (is_test=0) is not supported");
-        }
         Value x = call.require(call.input(0), call.input(0).element().isFloat());
         if (x.rank() == 0) {
             throw call.fail("X must have a batch axis");
         }
+        NodeProto node = call.node();
+        boolean wantsStatistics = node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty());
+        boolean training = call.opset() < 7
+                ? node.integer("is_test", 0) == 0
+                : call.opset() < 14 ? wantsStatistics : node.integer("training_mode", 0) != 0;
+        Value mean = parameter(call, "mean", x);
+        Value variance = parameter(call, "var", x);
+        if (!training) {
+            if (wantsStatistics) {
+                throw call.fail("it gives statistics only in training mode");
+            }
+            return List.of(standardize(call, x, mean, variance));
+        }
+        if (node.outputs().stream().skip(3).anyMatch(name -> !name.isEmpty()) || node.integer("spatial", 1) == 0) {
+            throw call.fail("the saved statistics of training, and training with spatial=0, are not supported");
+        }
+        List<Integer> axes = Axes.from(2, x);
+        axes.addFirst(0);
+        Statistics.Moments batch = Statistics.Moments.of(call, x, axes);
+        return List.of(
+                standardize(call, x, batch.mean(), batch.variance()),
+                running(call, "mean", mean, batch.mean()),
+                running(call, "var", variance, batch.variance()));
+    }
+
+    private static Value standardize(Call call, Value x, Value mean, Value variance) {
         Value scale = parameter(call, "scale", x);
-        Step factors = call.step(scale.shape());
+        Step factors = call.step(variance.shape());
         Expr epsilon = Expr.number(x.element(), call.node().number("epsilon", 1e-5f));
-        Expr variance = factors.read(parameter(call, "var", x));
-        Value factor = factors.map(factors.read(scale).over(Expr.apply(Operator.SQRT, variance.plus(epsilon))));
+        Expr deviation = Expr.apply(Operator.SQRT, factors.read(variance).plus(epsilon));
+        Value factor = factors.map(factors.read(scale).over(deviation));
         // Folding the mean into the bias would lose digits where it is large beside the deviation.
         Step step = call.step(x.shape());
-        Expr centred = step.read(x).minus(step.read(parameter(call, "mean", x)));
-        return List.of(step.map(centred.times(step.read(factor)).plus(step.read(parameter(call, "B", x)))));
+        Expr centred = step.read(x).minus(step.read(mean));
+        return step.map(centred.times(step.read(factor)).plus(step.read(parameter(call, "B", x))));
+    }
+
+    /** A stored statistic moved towards the batch's, with the type and shape that it came in. */
+    private static Value running(Call call, String name, Value stored, Value batch) {
+        double momentum = call.node().number("momentum", 0.9f);
+        Step step = call.step(batch.shape());
+        Value moved = step.map(
+                Algebra.times(step.read(stored), momentum).plus(Algebra.times(step.read(batch), 1 - momentum)));
+        Value given = call.get(name);
+        return call.reshape(call.cast(moved, given.element()), given.shape()).as(given.logical());
     }
 
     /** In the type of X, and shaped to broadcast over it. */

@@ -1,0 +1,116 @@
+package dev.weft.primitive;
+
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+
+import dev.weft.WeftException;
+import dev.weft.fuse.Routine;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Primitive;
+import dev.weft.schedule.Plan;
+import dev.weft.tensor.DataType;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * A tile is one line. The best elements so far are a binary heap in scratch memory with the worst of them on top, so
+ * when few of many are wanted, nearly every element costs one comparison. An entry is a rank and then a position.
+ */
+final class SortKernel extends PrimitiveKernel {
+    private final DataType type;
+
+    /** All ones if ranks are complemented, which reverses their order. */
+    private final long flip;
+
+    SortKernel(Routine routine, Primitive.Sort sort) {
+        super(routine);
+        this.type = type(0).element();
+        this.flip = sort.descending() ? -1 : 0;
+    }
+
+    @Override
+    public Plan plan() {
+        Formula count = type(1).extent(1);
+        Formula lines = type(1).extent(0).times(type(1).extent(2));
+        return plan(lines.times(count.min(Formula.ONE)), count.times(2 * Long.BYTES), 8);
+    }
+
+    @Override
+    public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment heap) {
+        long length = extent(0, 1, sizes);
+        long inner = extent(0, 2, sizes);
+        long count = extent(1, 1, sizes);
+        if (count > length) {
+            throw new WeftException("a sort cannot give " + count + " of " + length + " positions");
+        }
+        for (long line = firstTile; line < endTile; line++) {
+            select(buffers[0], line / inner * length * inner + line % inner, inner, length, heap, count);
+            long start = line / inner * count * inner + line % inner;
+            for (long last = count - 1; last >= 0; last--) {
+                buffers[1].setAtIndex(JAVA_LONG_UNALIGNED, start + last * inner, position(heap, 0));
+                sink(heap, last, 0, rank(heap, last), position(heap, last));
+                pace(last);
+            }
+        }
+        return 0;
+    }
+
+    private void select(MemorySegment data, long start, long stride, long length, MemorySegment heap, long count) {
+        for (long position = count - 1; position >= 0; position--) {
+            sink(heap, count, position, load(data, start + position * stride), position);
+            pace(position);
+        }
+        long worst = rank(heap, 0);
+        for (long position = count; position < length; position++) {
+            long rank = load(data, start + position * stride);
+            if (rank < worst) {
+                sink(heap, count, 0, rank, position);
+                worst = rank(heap, 0);
+            }
+            pace(position);
+        }
+    }
+
+    private long load(MemorySegment data, long element) {
+        return Elements.rank(type, Elements.load(data, type, element)) ^ flip;
+    }
+
+    private static void pace(long step) {
+        if ((step & (ELEMENTS_PER_CHECK - 1)) == ELEMENTS_PER_CHECK - 1) {
+            checkForInterrupt();
+        }
+    }
+
+    /** Puts an entry in the vacant place, or below it if worse ones are there. */
+    private static void sink(MemorySegment heap, long size, long vacant, long rank, long position) {
+        long place = vacant;
+        for (long child = 2 * place + 1; child < size; child = 2 * place + 1) {
+            if (child + 1 < size && isWorse(heap, child + 1, rank(heap, child), position(heap, child))) {
+                child++;
+            }
+            if (!isWorse(heap, child, rank, position)) {
+                break;
+            }
+            put(heap, place, rank(heap, child), position(heap, child));
+            place = child;
+        }
+        put(heap, place, rank, position);
+    }
+
+    private static boolean isWorse(MemorySegment heap, long entry, long rank, long position) {
+        long own = rank(heap, entry);
+        return own == rank ? position(heap, entry) > position : own > rank;
+    }
+
+    private static long rank(MemorySegment heap, long entry) {
+        return heap.getAtIndex(JAVA_LONG, 2 * entry);
+    }
+
+    private static long position(MemorySegment heap, long entry) {
+        return heap.getAtIndex(JAVA_LONG, 2 * entry + 1);
+    }
+
+    private static void put(MemorySegment heap, long entry, long rank, long position) {
+        heap.setAtIndex(JAVA_LONG, 2 * entry, rank);
+        heap.setAtIndex(JAVA_LONG, 2 * entry + 1, position);
+    }
+}
