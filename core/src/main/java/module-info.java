@@ -16,6 +16,7 @@ module dev.weft {
     uses dev.weft.format.ModuleReader;
 
     provides dev.weft.format.ModuleReader with
+            dev.weft.flow.ProcedureModule.Reader,
             dev.weft.runtime.KernelModule.Reader,
             dev.weft.runtime.FunctionModule.Reader;
 }

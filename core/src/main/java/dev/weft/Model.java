@@ -1,41 +1,49 @@
 package dev.weft;
 
+import dev.weft.flow.Procedure;
+import dev.weft.flow.Values;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource;
+import dev.weft.onnx.OnnxSource;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.MetricCollector;
 import dev.weft.profile.Report;
 import dev.weft.runtime.Engine;
-import dev.weft.runtime.Listing;
-import dev.weft.runtime.Program;
+import dev.weft.runtime.GraphRunner;
 import dev.weft.runtime.RunProfile;
-import dev.weft.runtime.Signature;
-import dev.weft.runtime.Variants;
+import dev.weft.runtime.Runner;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 
 /** A loaded model. Any number of threads may run it at once. Close it to free its weights and code. */
 public final class Model implements AutoCloseable {
     private final GraphSource source;
     private final Engine engine;
-    private final Signature signature;
-    private final Variants variants;
+    private final Runner runner;
 
     Model(GraphSource source, Engine engine) {
         this.source = source;
         this.engine = engine;
-        this.signature = new Signature(source.inputs());
-        this.variants = new Variants(source, engine);
+        this.runner = compile(source, engine);
+    }
+
+    private static Runner compile(GraphSource source, Engine engine) {
+        if (!(source instanceof OnnxSource onnx)) {
+            return new GraphRunner(source, engine);
+        }
+        Runner graph = onnx.isDense() ? new GraphRunner(source, engine) : null;
+        return graph != null && graph.isGeneral() ? graph : new Procedure(onnx, engine);
     }
 
     /**
-     * Runs the model once.
+     * Runs a model of tensors once. The output of a ZipMap is its matrix of values; for other sequences, and for maps and
+     * optionals, see {@link #runValues}.
      *
      * @return the outputs by name, in the model's order; they belong to the caller and outlive the model
      * @throws WeftException if an input does not fit, an index in the data is out of bounds or the thread is interrupted;
@@ -50,13 +58,38 @@ public final class Model implements AutoCloseable {
      * once each the model's loading and compiling; other threads' calls go on unobserved.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, List<ExecutionObserver> observers) {
-        List<Tensor> arguments = signature.arrange(inputs);
-        Program program = programFor(arguments);
-        List<Tensor> results = program.run(arguments, observers);
-        List<GraphSource.Port> names = program.boundary().outputs();
+        requireTensorInputs();
+        List<?> results = runner.run(inputs, observers);
         Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
-            outputs.put(names.get(position).name(), results.get(position));
+            String name = source.outputs().get(position).name();
+            outputs.put(
+                    name,
+                    results.get(position) instanceof Tensor tensor
+                            ? tensor
+                            : Values.asTensor(name, results.get(position)));
+        }
+        return Collections.unmodifiableMap(outputs);
+    }
+
+    private void requireTensorInputs() {
+        for (GraphSource.Port input : source.inputs()) {
+            if (!input.kind().equals(GraphSource.Port.TENSOR)) {
+                throw new WeftException("input " + input.name() + " is not a tensor; use Model.runValues");
+            }
+        }
+    }
+
+    /**
+     * Runs the model once, on values of any {@link Port.Kind}. An optional input may also be given as its content.
+     *
+     * @return the outputs by name, in the model's order; their lists and maps cannot be changed
+     */
+    public Map<String, Object> runValues(Map<String, ?> inputs) {
+        List<?> results = runner.run(inputs, List.of());
+        Map<String, Object> outputs = new LinkedHashMap<>();
+        for (int position = 0; position < results.size(); position++) {
+            outputs.put(source.outputs().get(position).name(), results.get(position));
         }
         return Collections.unmodifiableMap(outputs);
     }
@@ -69,21 +102,20 @@ public final class Model implements AutoCloseable {
      *     a failure their contents are undefined
      */
     public void run(Map<String, Tensor> inputs, Map<String, Tensor> outputs) {
-        List<Tensor> arguments = signature.arrange(inputs);
-        Program program = programFor(arguments);
+        requireTensorInputs();
         List<Tensor> destinations = new ArrayList<>();
-        for (GraphSource.Port output : program.boundary().outputs()) {
+        for (GraphSource.Port output : source.outputs()) {
             Tensor destination = outputs.get(output.name());
             if (destination == null) {
                 throw new WeftException("no tensor was given for the output " + output.name());
             }
             destinations.add(destination);
         }
-        program.runInto(arguments, destinations);
+        runner.runInto(inputs, destinations);
     }
 
     /** Profiles one run, with no collectors or further observers. */
-    public Report profile(Map<String, Tensor> inputs) {
+    public Report profile(Map<String, ?> inputs) {
         return profile(inputs, List.of(), List.of());
     }
 
@@ -91,20 +123,8 @@ public final class Model implements AutoCloseable {
      * Runs the model exactly once and reports where the time and memory went; warm it up first. Other threads' calls go on
      * unprofiled. The first profile of a process then spends a moment measuring the machine's limits.
      */
-    public Report profile(
-            Map<String, Tensor> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
-        List<Tensor> arguments = signature.arrange(inputs);
-        return RunProfile.measure(engine, programFor(arguments), arguments, collectors, others);
-    }
-
-    private Program programFor(List<Tensor> arguments) {
-        try {
-            return variants.programFor(arguments);
-        } catch (WeftException failure) {
-            throw variants.general() == null
-                    ? failure
-                    : new WeftException(signature.describeSizes(arguments) + failure.getMessage(), failure);
-        }
+    public Report profile(Map<String, ?> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
+        return RunProfile.measure(engine, runner, inputs, collectors, others);
     }
 
     /** What {@link #run} must be given. */
@@ -127,7 +147,8 @@ public final class Model implements AutoCloseable {
     }
 
     /**
-     * How many times it has been compiled. An ONNX model is normally compiled once, at load, for all sizes. Tensor
+     * How many times it has been compiled. An ONNX model is normally compiled once, at load, for all sizes; one with
+     * control flow, once for each run of dense nodes. Tensor
      * Comprehensions are compiled for each new set of sizes.
      */
     public int compilations() {
@@ -141,8 +162,8 @@ public final class Model implements AutoCloseable {
      *     {@code python} or {@code stats}
      * @param inputs those of a call; may be empty for a model that was compiled at load
      */
-    public String describe(String stage, Map<String, Tensor> inputs) {
-        return listing(inputs).describe(stage, engine.target());
+    public String describe(String stage, Map<String, ?> inputs) {
+        return runner.describe(stage, inputs);
     }
 
     /**
@@ -151,29 +172,20 @@ public final class Model implements AutoCloseable {
      * @throws WeftException if the model is compiled for each set of sizes; see {@link #executable(Map)}
      */
     public Executable executable() {
-        Program general = variants.general();
-        if (general == null) {
+        if (!runner.isGeneral()) {
             throw new WeftException("this model is compiled for each set of sizes, so its executable needs inputs");
         }
-        return general.listing().executable();
+        return runner.executable(Map.of());
     }
 
-    /** The executable that serves a call with these inputs. Once saved, it serves only the sizes that it was compiled for. */
-    public Executable executable(Map<String, Tensor> inputs) {
-        return listing(inputs).executable();
-    }
-
-    private Listing listing(Map<String, Tensor> inputs) {
-        Program general = inputs.isEmpty() ? variants.general() : null;
-        return (general != null ? general : programFor(signature.arrange(inputs))).listing();
+    /** The executable that serves a call with these inputs. Once saved, that of one graph serves only the sizes that it was compiled for. */
+    public Executable executable(Map<String, ?> inputs) {
+        return runner.executable(inputs);
     }
 
     /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */
-    public long floatOperations(Map<String, Tensor> inputs) {
-        List<Tensor> arguments = signature.arrange(inputs);
-        Listing listing = programFor(arguments).listing();
-        return listing.contractionOperations()
-                .evaluate(Objects.requireNonNull(listing.blueprint().boundary().bind(arguments)));
+    public long floatOperations(Map<String, ?> inputs) {
+        return runner.floatOperations(inputs);
     }
 
     /** Waits for the runs in flight, then frees everything but the tensors that were returned. */
@@ -190,7 +202,8 @@ public final class Model implements AutoCloseable {
             ports.add(new Port(
                     port.name(),
                     port.type(),
-                    shape == null ? null : shape.stream().map(Formula::toString).toList()));
+                    shape == null ? null : shape.stream().map(Formula::toString).toList(),
+                    Port.Kind.valueOf(port.kind().toUpperCase(Locale.ROOT))));
         }
         return List.copyOf(ports);
     }

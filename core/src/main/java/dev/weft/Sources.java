@@ -1,5 +1,6 @@
 package dev.weft;
 
+import dev.weft.flow.ProcedureModule;
 import dev.weft.format.Container;
 import dev.weft.graph.GraphSource;
 import dev.weft.io.HeldBytes;
@@ -42,7 +43,7 @@ final class Sources {
         if (endsWith(name, ".weft") || Container.hasMagic(file)) {
             refuseFunction(name, options);
             refuseOutputs(name, options);
-            return new SavedSource(name, Executable.loadFromFile(file));
+            return saved(name, Executable.loadFromFile(file));
         }
         refuseFunction(name, options);
         return OnnxSource.open(ModelFile.open(file), options.onnx());
@@ -100,7 +101,12 @@ final class Sources {
         } catch (WeftException failure) {
             throw new WeftException(name + ": " + failure.getMessage(), failure);
         }
-        return new SavedSource(name, executable);
+        return saved(name, executable);
+    }
+
+    private static GraphSource saved(String name, Executable executable) {
+        OnnxSource procedure = ProcedureModule.sourceOf(executable);
+        return procedure != null ? procedure : new SavedSource(name, executable);
     }
 
     private static GraphSource comprehensions(String name, InputStream in, Options options) throws IOException {

@@ -1,6 +1,7 @@
 package dev.weft.format;
 
 import dev.weft.WeftException;
+import dev.weft.io.ByteSource;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
@@ -110,6 +111,17 @@ public final class Decoder {
         return new Stored(data, offset, size);
     }
 
+    /** What {@link Encoder#bytes} wrote. It keeps the data area open, and closing it closes that. */
+    public ByteSource bytes(String name) {
+        long length = number();
+        long start = nextBlock;
+        require(length >= 0, "a file has a negative length");
+        for (long left = length; left > 0; left -= Encoder.PIECE_BYTES) {
+            require(block().byteSize() == Math.min(left, Encoder.PIECE_BYTES), "a piece of a file has the wrong size");
+        }
+        return new Embedded(name, retainData(), start, length);
+    }
+
     /** Keeps blocks readable after the load, until the result is closed or has become garbage. */
     public DataArea retainData() {
         retained = true;
@@ -144,6 +156,18 @@ public final class Decoder {
         @Override
         public void copyTo(MemorySegment destination) {
             data.read(offset, destination);
+        }
+    }
+
+    private record Embedded(String name, DataArea data, long start, long length) implements ByteSource {
+        @Override
+        public void read(long offset, MemorySegment destination) {
+            data.read(start + offset, destination);
+        }
+
+        @Override
+        public void close() {
+            data.close();
         }
     }
 }

@@ -1,6 +1,10 @@
 package dev.weft.format;
 
+import dev.weft.WeftException;
+import dev.weft.io.ByteSource;
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -9,6 +13,9 @@ import java.util.Map;
 
 /** Collects a file's description, and the blocks that it refers to. {@link Container#write} puts them together. */
 public final class Encoder {
+    /** A block is held in memory while it is written. This is a multiple of their alignment, so pieces adjoin. */
+    static final long PIECE_BYTES = 1 << 22;
+
     final ByteArrayOutputStream description = new ByteArrayOutputStream();
     final List<Block> blocks = new ArrayList<>();
     long dataBytes;
@@ -64,5 +71,24 @@ public final class Encoder {
         number(block.byteSize());
         blocks.add(block);
         dataBytes = Container.aligned(dataBytes + block.byteSize());
+    }
+
+    /** A whole file, of any size. */
+    public void bytes(ByteSource source) {
+        number(source.length());
+        for (long offset = 0; offset < source.length(); offset += PIECE_BYTES) {
+            block(new Piece(source, offset, Math.min(PIECE_BYTES, source.length() - offset)));
+        }
+    }
+
+    private record Piece(ByteSource source, long offset, long byteSize) implements Block {
+        @Override
+        public void copyTo(MemorySegment destination) {
+            try {
+                source.read(offset, destination);
+            } catch (IOException failure) {
+                throw new WeftException(source.name() + ": cannot be read: " + failure.getMessage(), failure);
+            }
+        }
     }
 }

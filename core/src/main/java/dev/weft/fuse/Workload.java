@@ -16,10 +16,11 @@ import java.util.function.ToLongFunction;
  *
  * @param operations arithmetic on floats: a multiply-add is two, and a library function one. A dot product of two
  *     words counts as a multiply-add, which is what it costs with VNNI.
+ * @param contractionOperations the multiplications and additions in contractions, of any type
  * @param weightBytes of constants read, each element once
  * @param tensorBytes of other tensors read or written, each element once; local ones are not counted
  */
-public record Workload(long operations, long weightBytes, long tensorBytes) {
+public record Workload(long operations, long contractionOperations, long weightBytes, long tensorBytes) {
     public static Workload of(Routine routine, ToLongFunction<Atom> sizes) {
         // In doubles, since a count that saturates is better than a profile that fails.
         double operations = 0;
@@ -52,7 +53,9 @@ public record Workload(long operations, long weightBytes, long tensorBytes) {
                 tensorBytes += bytes;
             }
         }
-        return new Workload((long) operations, (long) weightBytes, (long) tensorBytes);
+        return new Workload(
+                (long) operations, routine.contractionOperations().evaluate(sizes), (long) weightBytes, (long)
+                        tensorBytes);
     }
 
     public long bytes() {

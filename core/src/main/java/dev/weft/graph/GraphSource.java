@@ -15,9 +15,16 @@ public interface GraphSource extends AutoCloseable {
      *
      * @param type null for an output that declares none
      * @param shape numbers and symbols; null if not even the rank is declared
+     * @param kind also "sequence", "map" or "optional"; the type and shape are then of the tensors inside
      */
     record Port(
-            String name, @Nullable DataType type, @Nullable List<Formula> shape) {}
+            String name, @Nullable DataType type, @Nullable List<Formula> shape, String kind) {
+        public static final String TENSOR = "tensor";
+
+        public Port(String name, @Nullable DataType type, @Nullable List<Formula> shape) {
+            this(name, type, shape, TENSOR);
+        }
+    }
 
     /**
      * What is known of the inputs while building, by their positions.

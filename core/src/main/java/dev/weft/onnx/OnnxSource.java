@@ -1,23 +1,21 @@
 package dev.weft.onnx;
 
 import dev.weft.WeftException;
-import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
-import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.GraphSource;
-import dev.weft.graph.TensorType;
 import dev.weft.onnx.file.Boundaries;
+import dev.weft.onnx.file.GraphProto;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.onnx.file.ModelProto;
-import dev.weft.onnx.lower.Call;
-import dev.weft.onnx.lower.Emitter;
-import dev.weft.onnx.lower.Sizes;
-import dev.weft.onnx.lower.Value;
+import dev.weft.onnx.file.NodeProto;
+import dev.weft.onnx.operators.Control;
+import dev.weft.onnx.operators.HostOperator;
+import dev.weft.onnx.operators.OnnxOperator;
+import dev.weft.onnx.operators.Recurrent;
 import dev.weft.proto.TensorProto;
+import dev.weft.tensor.DataType;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -27,14 +25,16 @@ import java.util.TreeMap;
 public final class OnnxSource implements GraphSource {
     private final ModelFile file;
     private final ModelProto model;
-    private final List<Support.Resolved> nodes;
+    private final ImportOptions options;
+    private final Support support;
     private final Ports ports;
 
     private OnnxSource(ModelFile file, ImportOptions options) {
         this.file = file;
         ModelProto whole = file.readModel(options.operatorNames());
         this.model = options.outputs().isEmpty() ? whole : Boundaries.withOutputs(whole, options.outputs());
-        this.nodes = Support.of(model, options).nodes(model.graph());
+        this.options = options;
+        this.support = Support.of(model, options);
         this.ports = new Ports(model);
         file.openExternalData(model);
     }
@@ -68,82 +68,99 @@ public final class OnnxSource implements GraphSource {
         return ports.outputs;
     }
 
+    public ModelFile file() {
+        return file;
+    }
+
+    public ImportOptions options() {
+        return options;
+    }
+
+    public GraphProto graph() {
+        return model.graph();
+    }
+
+    /** Of the model's graph, or of any graph within it. */
+    public List<Support.Resolved> nodes(GraphProto graph) {
+        return support.nodes(graph);
+    }
+
+    /** Subgraphs included. */
     @Override
     public Map<String, Integer> operatorCounts() {
         Map<String, Integer> counts = new TreeMap<>();
-        for (Support.Resolved resolved : nodes) {
-            String name = resolved.node().operator();
-            counts.put(name, counts.getOrDefault(name, 0) + 1);
-        }
+        count(graph(), counts);
         return counts;
     }
 
-    /**
-     * Where an input's symbol meets another or a number, the model is imported again with one spelling for both, in the
-     * graph's inputs too. The caller must therefore match its tensors against the graph's inputs, not the ports.
-     */
+    private static void count(GraphProto graph, Map<String, Integer> counts) {
+        for (NodeProto node : graph.nodes()) {
+            counts.put(node.operator(), counts.getOrDefault(node.operator(), 0) + 1);
+            for (GraphProto body : node.subgraphs()) {
+                count(body, counts);
+            }
+        }
+    }
+
+    /** Whether it takes and gives tensors of numbers, and has neither control flow nor an operator that is not dense. */
+    public boolean isDense() {
+        for (List<Port> side : List.of(ports.inputs, ports.outputs)) {
+            for (Port port : side) {
+                if (!port.kind().equals(Port.TENSOR) || port.type() == DataType.STRING) {
+                    return false;
+                }
+            }
+        }
+        for (Support.Resolved resolved : nodes(graph())) {
+            OnnxOperator operator = resolved.operator();
+            if (operator instanceof Control
+                    || operator instanceof Recurrent
+                    || (operator instanceof HostOperator host && host.runsOnHost(resolved.node(), false))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    /** The whole of a model that {@link #isDense}. No pinning helps one that turns out to need strings. */
     @Override
     public Graph build(Pinning pinning) throws Underdetermined {
         List<List<Formula>> shapes = ports.inputShapes(pinning);
-        Map<Atom, Formula> aliases = new HashMap<>();
-        while (true) {
-            int merged = aliases.size();
-            GraphBuilder builder = new GraphBuilder(file.shortName());
-            Emitter emitter = new Emitter(builder, file, aliases);
-            Map<String, Value> values = givenValues(emitter, shapes, pinning, aliases);
-            try {
-                for (Support.Resolved node : nodes) {
-                    lower(node, emitter, values);
-                }
-            } catch (WeftException e) {
-                if (emitter.sizes.hasGuessed()) {
-                    throw new Underdetermined();
-                }
-                throw new WeftException(file.name() + ": " + e.getMessage(), e);
-            }
-            if (aliases.size() == merged) {
-                for (Port output : ports.outputs) {
-                    emitter.output(output.name(), Objects.requireNonNull(values.get(output.name())));
-                }
-                return builder.build();
-            }
+        try {
+            return lower(lowering -> write(lowering, shapes, pinning)).build();
+        } catch (WeftException e) {
+            throw new WeftException(file.name() + ": " + e.getMessage(), e);
         }
     }
 
-    /** The inputs and initialisers, by name. */
-    private Map<String, Value> givenValues(
-            Emitter emitter, List<List<Formula>> shapes, Pinning pinning, Map<Atom, Formula> aliases) {
-        Map<String, Value> values = new HashMap<>();
+    /** Lowers any of its nodes into a graph of their own. */
+    public synchronized Lowering lower(Lowering.Script script) throws Underdetermined {
+        return Lowering.of(file.shortName(), file, script);
+    }
+
+    private void write(Lowering lowering, List<List<Formula>> shapes, Pinning pinning) throws Underdetermined {
         for (int position = 0; position < shapes.size(); position++) {
             Port port = ports.inputs.get(position);
-            List<Formula> shape = new ArrayList<>();
-            for (Formula extent : shapes.get(position)) {
-                shape.add(Sizes.resolve(extent, aliases));
-            }
-            TensorType type = new TensorType(Objects.requireNonNull(port.type()), shape);
-            Value input = emitter.input(port.name(), type);
+            lowering.input(port.name(), Objects.requireNonNull(port.type()), shapes.get(position));
             List<Long> pinned = pinning.values().get(position);
-            values.put(port.name(), pinned == null ? input : emitter.constant(type, pinned));
-        }
-        for (TensorProto initializer : model.graph().initializers()) {
-            values.put(initializer.name(), emitter.initializer(initializer));
-        }
-        return values;
-    }
-
-    private static void lower(Support.Resolved resolved, Emitter emitter, Map<String, Value> values)
-            throws Underdetermined {
-        Call call = new Call(emitter, resolved.node(), resolved.signature(), resolved.opset(), values);
-        List<String> names = resolved.node().outputs();
-        try {
-            List<Value> results = resolved.operator().lower(call);
-            for (int position = 0; position < names.size(); position++) {
-                if (!names.get(position).isEmpty()) {
-                    values.put(names.get(position), call.result(results.get(position)));
-                }
+            if (pinned != null) {
+                lowering.pin(port.name(), pinned);
             }
-        } catch (ArithmeticException overflow) {
-            throw call.fail("a size does not fit in 64 bits");
+        }
+        for (TensorProto initializer : graph().initializers()) {
+            lowering.values.put(initializer.name(), lowering.emitter.initializer(initializer));
+        }
+        for (Support.Resolved node : nodes(graph())) {
+            if (!lowering.canLower(node)) {
+                throw new Underdetermined();
+            }
+            lowering.lower(node);
+        }
+        for (Port output : ports.outputs) {
+            if (lowering.value(output.name()).logical() == DataType.STRING) {
+                throw new Underdetermined();
+            }
+            lowering.output(output.name());
         }
     }
 

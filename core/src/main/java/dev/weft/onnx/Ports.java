@@ -32,9 +32,9 @@ final class Ports {
         outputs = convert(model.graph().outputs());
     }
 
-    /** What is not declared as a tensor has neither an element type nor a shape. */
+    /** The tensor that it is or holds. What is not declared has neither an element type nor a shape. */
     private static ValueType.TensorOf tensor(ValueInfo port) {
-        return port.type() instanceof ValueType.TensorOf tensor ? tensor : new ValueType.TensorOf(0, null);
+        return port.type().innermost() instanceof ValueType.TensorOf tensor ? tensor : new ValueType.TensorOf(0, null);
     }
 
     private List<Port> convert(List<ValueInfo> declared) {
@@ -45,7 +45,9 @@ final class Ports {
             if (seen.add(port.name())) {
                 ValueType.TensorOf type = tensor(port);
                 List<Formula> shape = type.shape() == null ? null : shape(port.name(), type.shape());
-                ports.add(new Port(port.name(), ElementTypes.dataType(type.elementType()), shape));
+                String kind =
+                        port.type().kind().isEmpty() ? Port.TENSOR : port.type().kind();
+                ports.add(new Port(port.name(), ElementTypes.dataType(type.elementType()), shape, kind));
             }
         }
         return List.copyOf(ports);

@@ -24,9 +24,9 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** Finds each node's operator, and refuses a model with a list of everything in it that Weft lacks. */
-final class Support {
+public final class Support {
     /** A node that fits the signature which its operator has in the opset of its domain. */
-    record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {}
+    public record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {}
 
     /** More than ONNX has operators, so only a file of nonsense is cut short. */
     private static final int MAXIMUM_LISTED = 300;
@@ -86,15 +86,16 @@ final class Support {
         }
         for (ValueInfo output : graph.outputs()) {
             if (!output.type().equals(ValueType.undeclared())
-                    && !(output.type() instanceof ValueType.TensorOf tensor && tensor.elementType() == 0)) {
+                    && !(output.type().innermost() instanceof ValueType.TensorOf tensor && tensor.elementType() == 0)) {
                 check(output.type(), "output \"" + output.name() + "\"");
             }
         }
     }
 
     private void check(ValueType type, String place) {
-        if (!(type instanceof ValueType.TensorOf tensor)) {
-            lack("type " + type.kind(), place);
+        if (!(type.innermost() instanceof ValueType.TensorOf tensor)) {
+            String kind = type.innermost().kind();
+            lack(kind.isEmpty() ? "a " + type.kind() + " of no type" : "type " + kind, place);
         } else if (ElementTypes.dataType(tensor.elementType()) == null) {
             lack("element type " + ElementTypes.name(tensor.elementType()), place);
         }

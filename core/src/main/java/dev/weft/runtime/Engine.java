@@ -84,7 +84,7 @@ public final class Engine implements AutoCloseable {
     }
 
     /** For workspaces and scratch memory. */
-    Pool working() {
+    public Pool working() {
         return holdings.working;
     }
 
@@ -220,7 +220,7 @@ public final class Engine implements AutoCloseable {
     }
 
     /** Keeps the engine open until the returned lock is released. */
-    Lock enter() {
+    public Lock enter() {
         try {
             return holdings.enter();
         } finally {

@@ -11,11 +11,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** Adds up the launches of one run of a program, for a job of other bytecode that calls it as one function. */
-final class LaunchTotals implements ExecutionObserver {
+/** Adds up the launches of one run. */
+public final class LaunchTotals implements ExecutionObserver {
     private final Set<String> origins = new LinkedHashSet<>();
     private final List<Span> workerSpans = new ArrayList<>();
     private long operations;
+    private long contractionOperations;
     private long bytes;
 
     @Override
@@ -32,10 +33,16 @@ final class LaunchTotals implements ExecutionObserver {
             origins.add(facts.origins);
             workerSpans.addAll(job.workerSpans());
             operations += facts.workload.operations();
+            contractionOperations += facts.workload.contractionOperations();
             bytes += facts.workload.bytes();
         }
     }
 
+    public long contractionOperations() {
+        return contractionOperations;
+    }
+
+    /** For a job of other bytecode that called the program as one function. */
     void reportTo(Job caller) {
         Map<String, Metric> metrics = new TreeMap<>();
         metrics.put("Origins", new Metric.Text(String.join("; ", origins)));

@@ -36,10 +36,13 @@ public record Listing(
             case "python" -> executable.asPython();
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();
-            default ->
-                throw new WeftException("unknown stage \"" + stage
-                        + "\"; choose graph, optimized, fused, kernels, asm, bytecode, python or stats");
+            default -> throw unknown(stage);
         };
+    }
+
+    public static WeftException unknown(String stage) {
+        return new WeftException("unknown stage \"" + stage
+                + "\"; choose graph, optimized, fused, kernels, asm, bytecode, python or stats");
     }
 
     private Stages unsaved(String stage) {

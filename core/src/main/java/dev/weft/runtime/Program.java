@@ -103,6 +103,11 @@ public final class Program {
         invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
     }
 
+    /** Takes the inputs and then outputs that the caller has just allocated. */
+    public void fill(List<Tensor> arguments, List<ExecutionObserver> observers) {
+        invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
+    }
+
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
         FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         Lock use = engine.enter();

@@ -1,6 +1,5 @@
 package dev.weft.runtime;
 
-import dev.weft.blueprint.Boundary;
 import dev.weft.fuse.Workload;
 import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
@@ -19,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
+import java.util.TreeMap;
 
 /** Profiles one run of a program, and adds to the report what only the compiler knows: the roofline and live memory. */
 public final class RunProfile implements ExecutionObserver {
@@ -33,25 +33,26 @@ public final class RunProfile implements ExecutionObserver {
 
     public static Report measure(
             Engine engine,
-            Program program,
-            List<Tensor> inputs,
+            Runner runner,
+            Map<String, ?> inputs,
             List<MetricCollector> collectors,
             List<ExecutionObserver> others) {
+        runner.prepare(inputs);
         RunProfile profile = new RunProfile();
         Profiler profiler = new Profiler(List.of(DeviceId.CPU), collectors, Map.of());
         // The spans of loading are told before the clock starts.
         List<ExecutionObserver> observers = new ArrayList<>(others);
         observers.addAll(List.of(new ProfilingObserver(profiler), profile));
         observers.forEach(engine.timeline()::tell);
-        List<Tensor> outputs;
+        List<?> outputs;
         profiler.start();
         try {
             profile.runStartNanos = System.nanoTime();
-            outputs = program.run(inputs, observers);
+            outputs = runner.run(inputs, observers);
         } finally {
             profiler.stop();
         }
-        return profile.complete(profiler.report(), engine, profile.lifetimes(program.boundary(), inputs, outputs));
+        return profile.complete(profiler.report(), engine, profile.lifetimes(inputs, outputs));
     }
 
     @Override
@@ -79,16 +80,13 @@ public final class RunProfile implements ExecutionObserver {
         return (Tensor) Objects.requireNonNull(job.arguments().get(position));
     }
 
-    private Lifetimes lifetimes(Boundary boundary, List<Tensor> inputs, List<Tensor> outputs) {
+    private Lifetimes lifetimes(Map<String, ?> inputs, List<?> outputs) {
         Lifetimes lifetimes = new Lifetimes();
-        for (int position = 0; position < inputs.size(); position++) {
-            Tensor input = inputs.get(position);
-            lifetimes.begin(
-                    input.data().address(),
-                    input.info(),
-                    "input " + boundary.inputs().get(position).name(),
-                    0);
-        }
+        new TreeMap<>(inputs).forEach((name, value) -> {
+            if (value instanceof Tensor input && input.byteSize() > 0) {
+                lifetimes.begin(input.data().address(), input.info(), "input " + name, 0);
+            }
+        });
         for (int number = 0; number < steps.size(); number++) {
             Step step = steps.get(number);
             for (int position = 0; position < step.addresses.size(); position++) {
@@ -105,8 +103,10 @@ public final class RunProfile implements ExecutionObserver {
             lifetimes.borrow(
                     TensorInfo.of(DataType.UINT8, step.facts.scratchBytes), "scratch of " + step.job.name(), number);
         }
-        for (Tensor output : outputs) {
-            lifetimes.use(output.data().address(), steps.size() - 1);
+        for (Object value : outputs) {
+            if (value instanceof Tensor output && output.byteSize() > 0) {
+                lifetimes.use(output.data().address(), steps.size() - 1);
+            }
         }
         return lifetimes;
     }

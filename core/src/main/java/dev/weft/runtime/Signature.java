@@ -13,23 +13,31 @@ import java.util.StringJoiner;
 /** Checks a call's inputs against what a model declares. */
 public record Signature(List<Port> ports) {
     /** The inputs in the order of the ports, each with its declared type, rank and fixed extents. */
-    public List<Tensor> arrange(Map<String, Tensor> inputs) {
+    public List<Tensor> arrange(Map<String, ?> inputs) {
+        checkNames(inputs);
         List<Tensor> tensors = new ArrayList<>(ports.size());
         for (Port port : ports) {
-            Tensor tensor = inputs.get(port.name());
-            if (tensor == null || inputs.size() != ports.size()) {
-                throw wrongNames(inputs);
+            if (!(inputs.get(port.name()) instanceof Tensor tensor)) {
+                throw new WeftException("input " + port.name() + " must be a tensor");
             }
             check(port, tensor);
             tensors.add(tensor);
         }
-        if (inputs.size() != tensors.size()) {
-            throw wrongNames(inputs);
-        }
         return tensors;
     }
 
-    private WeftException wrongNames(Map<String, Tensor> inputs) {
+    /** Refuses inputs that are not exactly one for each port. */
+    public void checkNames(Map<String, ?> inputs) {
+        boolean right = inputs.size() == ports.size();
+        for (int position = 0; right && position < ports.size(); position++) {
+            right = inputs.get(ports.get(position).name()) != null;
+        }
+        if (!right) {
+            throw wrongNames(inputs);
+        }
+    }
+
+    private WeftException wrongNames(Map<String, ?> inputs) {
         List<String> names = new ArrayList<>();
         List<String> missing = new ArrayList<>();
         for (Port port : ports) {
@@ -47,7 +55,8 @@ public record Signature(List<Port> ports) {
                 problem + "; the model takes " + (names.isEmpty() ? "none" : String.join(", ", names)));
     }
 
-    private static void check(Port port, Tensor tensor) {
+    /** Refuses a tensor that lacks the port's type, rank or fixed extents. */
+    public static void check(Port port, Tensor tensor) {
         List<Formula> shape = port.shape();
         if (port.type() != null && port.type() != tensor.type()) {
             throw new WeftException("input " + port.name() + " must be " + port.type() + ", but is " + tensor);

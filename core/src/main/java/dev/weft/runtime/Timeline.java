@@ -25,7 +25,7 @@ public final class Timeline {
         spans.add(new Span(name, Thread.currentThread().getName(), startNanos, System.nanoTime()));
     }
 
-    void tell(ExecutionObserver observer) {
+    public void tell(ExecutionObserver observer) {
         for (Span span : newsFor(observer)) {
             observer.handleSpan(span);
         }

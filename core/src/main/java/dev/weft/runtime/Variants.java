@@ -10,6 +10,7 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the program that serves a call. The general one is compiled at load, with symbolic sizes. A call that it does not
- * fit gets one with the extents that are 1 pinned, which is how a broadcast is found, or else with all extents pinned.
+ * fit gets one with the extents that are 0 or 1 pinned, which is how a broadcast is found, or else with all extents pinned.
  * Those are compiled when first reached.
  */
 public final class Variants {
@@ -46,6 +47,7 @@ public final class Variants {
     private final Engine engine;
     private final @Nullable Program general;
     private final Map<Pinning, Variant> pinned = new LinkedHashMap<>(16, 0.75f, true);
+    private final Set<Pinning> unsuitable = new HashSet<>();
     private final Set<Integer> valuesWanted = new TreeSet<>();
 
     public Variants(GraphSource source, Engine engine) {
@@ -86,11 +88,18 @@ public final class Variants {
     }
 
     private @Nullable Variant broadcasting(List<Tensor> inputs) {
+        Pinning pinning = pinning(inputs, false);
+        if (unsuitable.contains(pinning)) {
+            return null;
+        }
         try {
-            Variant variant = variant(pinning(inputs, false));
+            Variant variant = variant(pinning);
             return variant.graph.bind(inputs) == null ? null : variant;
-        } catch (GraphSource.Underdetermined | WeftException unsuitable) {
+        } catch (GraphSource.Underdetermined | WeftException _) {
             // The exact variant either works or reports the fault with its real sizes.
+            if (unsuitable.size() < KEPT) {
+                unsuitable.add(pinning);
+            }
             return null;
         }
     }
@@ -130,7 +139,7 @@ public final class Variants {
         for (int position = 0; position < inputs.size(); position++) {
             List<Long> shape = new ArrayList<>();
             for (long extent : inputs.get(position).shape()) {
-                shape.add(exact || extent == 1 ? extent : Pinning.FREE);
+                shape.add(exact || extent <= 1 ? extent : Pinning.FREE);
             }
             shapes.put(position, shape);
             if (exact && valuesWanted.contains(position)) {

@@ -1,16 +1,19 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
 import dev.weft.vm.VirtualMachine.BytecodeFunction;
+import dev.weft.vm.nested.Caller;
+import dev.weft.vm.nested.NestedFunction;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One call into a VM from Java: its frames and the dispatch loop. Frames are on the heap, not on Java's stack. */
-final class Invocation {
+final class Invocation implements Caller {
     static final int MAX_FRAMES = 10_000;
 
     /** Keeps runaway recursion in a function of many registers from filling the heap. */
@@ -80,6 +83,16 @@ final class Invocation {
             RUNNING.set(outer);
             invocation.leases.releaseAll();
         }
+    }
+
+    @Override
+    public List<ExecutionObserver> observers() {
+        return observers;
+    }
+
+    @Override
+    public Storage allocate(long bytes) {
+        return leases.allocate(bytes);
     }
 
     private @Nullable Object dispatch() {
@@ -164,6 +177,9 @@ final class Invocation {
                 watch.enter(bytecode);
             }
             return null;
+        }
+        if (function instanceof NestedFunction nested) {
+            return nested.call(arguments, this);
         }
         Object result = Values.normalized(
                 job != null && function instanceof ReportingFunction reporting

@@ -16,14 +16,19 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 
 /** An open ONNX file and the files of its external data, from which weights are read on demand. */
 public final class ModelFile implements AutoCloseable {
     private final ByteSource file;
     private final ExternalFiles dataFiles;
     private final IdentityHashMap<Object, ConstantData> constants = new IdentityHashMap<>();
+
+    private final SortedMap<String, ByteSource> opened = new TreeMap<>();
 
     private ModelFile(ByteSource file, ExternalFiles dataFiles) {
         this.file = file;
@@ -49,6 +54,15 @@ public final class ModelFile implements AutoCloseable {
     /** What errors call the model. */
     public String name() {
         return file.name();
+    }
+
+    public ByteSource bytes() {
+        return file;
+    }
+
+    /** The files of external data that have been opened, by their locations. */
+    public SortedMap<String, ByteSource> externalBytes() {
+        return Collections.unmodifiableSortedMap(opened);
     }
 
     /** The name without its folders. */
@@ -143,6 +157,7 @@ public final class ModelFile implements AutoCloseable {
         }
         try {
             ByteSource data = dataFiles.open(external.location());
+            opened.put(external.location(), data);
             // A difference, since the sum may overflow.
             if (external.lengthBytes() > data.length() - external.offsetBytes()) {
                 throw tensor.externalFault("the file has " + data.length() + " bytes, too few for "

@@ -20,6 +20,16 @@ public sealed interface ValueType {
         };
     }
 
+    /** What lies inside all its sequences, optionals and maps. */
+    default ValueType innermost() {
+        return switch (this) {
+            case SequenceOf sequence -> sequence.element().innermost();
+            case OptionalOf optional -> optional.element().innermost();
+            case MapOf map -> map.value().innermost();
+            case TensorOf _, Other _ -> this;
+        };
+    }
+
     /** Its shape is null if not even the rank is declared. */
     record TensorOf(int elementType, @Nullable List<Dimension> shape) implements ValueType {}
 

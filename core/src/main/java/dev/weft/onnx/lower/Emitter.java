@@ -65,7 +65,7 @@ public final class Emitter {
     }
 
     /** Sets the origin of what follows. */
-    void at(Origin next) {
+    public void at(Origin next) {
         origin = next;
         builder.at(next);
     }
@@ -202,7 +202,8 @@ public final class Emitter {
         return new TensorType(NarrowTypes.storage(type.element()), type.shape());
     }
 
-    Value known(TensorType type, List<Expr> elements) {
+    /** A tensor of literals and formulas of sizes. */
+    public Value known(TensorType type, List<Expr> elements) {
         return new Value(type, null, elements, origin);
     }
 

@@ -7,7 +7,9 @@ import dev.weft.graph.Op;
 import dev.weft.graph.Origin;
 import dev.weft.graph.TensorType;
 import dev.weft.tensor.DataType;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -134,6 +136,18 @@ public final class Value {
 
     public Formula extent(int axis) {
         return type.extent(axis);
+    }
+
+    /** The elements of a known tensor of sizes or positions; otherwise null. */
+    public @Nullable List<Formula> knownIntegers() {
+        if (elements == null || (logical() != DataType.INT64 && logical() != DataType.INT32)) {
+            return null;
+        }
+        List<Formula> formulas = new ArrayList<>();
+        for (Expr element : elements) {
+            formulas.add(Objects.requireNonNull(element.asFormula()));
+        }
+        return formulas;
     }
 
     /** What every element is, if that is known to be one thing. */

@@ -100,7 +100,7 @@ enum Activation implements OnnxOperator {
         return call.opset() < 7 && slope.rank() == 1 && x.rank() > 2 ? Binary.alignAt(call, slope, 1, x.rank()) : slope;
     }
 
-    private static Expr elu(Expr x, Expr exponent, double alpha) {
+    static Expr elu(Expr x, Expr exponent, double alpha) {
         return belowZero(x, Expr.apply(MathFunction.EXPM1, exponent).times(like(x, alpha)));
     }
 
@@ -112,19 +112,19 @@ enum Activation implements OnnxOperator {
         return x.times(like(x, 0.5)).times(curve.plus(like(x, 1)));
     }
 
-    private static Expr sigmoid(Expr x) {
+    static Expr sigmoid(Expr x) {
         return like(x, 1)
                 .over(Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, x))
                         .plus(like(x, 1)));
     }
 
-    private static Expr hardSigmoid(Expr x, double alpha, double beta) {
+    static Expr hardSigmoid(Expr x, double alpha, double beta) {
         Expr line = x.times(like(x, alpha)).plus(like(x, beta));
         return Expr.apply(Operator.MAX, Expr.apply(Operator.MIN, line, like(x, 1)), like(x, 0));
     }
 
     /** As max(x, 0) + log(1 + exp(-|x|)), in which nothing overflows. */
-    private static Expr softplus(Expr x) {
+    static Expr softplus(Expr x) {
         Expr small = Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, Expr.apply(Operator.ABS, x)));
         return Expr.apply(Operator.MAX, x, like(x, 0)).plus(Expr.apply(MathFunction.LOG1P, small));
     }

@@ -51,6 +51,10 @@ public final class Operators {
             Quantization.values(),
             IntegerProduct.values(),
             QuantizedContrib.values(),
+            Control.values(),
+            Recurrent.values(),
+            Sequences.values(),
+            Sifting.values(),
             Pooling.values(),
             Convolution.values(),
             Contraction.values());

@@ -38,6 +38,12 @@ final class Slicing {
             }
             Formula extent = data.extent(axis);
             Formula highest = stride > 0 ? extent : extent.plus(-1);
+            Formula given = starts.get(entry);
+            if (!given.isConstant() && ends.get(entry).minus(given).is(1) && !sizes.isAtMost(given, Formula.of(-1))) {
+                // With x[i:i+1] taken to lie within x, its length is 1 and can be broadcast.
+                sizes.assumeAtMost(given.plus(1), extent);
+                sizes.assumeAtMost(given, extent);
+            }
             Formula start = position(sizes, starts.get(entry), extent, Formula.ZERO, highest);
             Formula end = position(sizes, ends.get(entry), extent, Formula.of(stride > 0 ? 0 : -1), highest);
             Formula count = count(sizes, end.minus(start), stride);

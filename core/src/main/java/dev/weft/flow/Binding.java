@@ -1,0 +1,141 @@
+package dev.weft.flow;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.GraphSource.Port;
+import dev.weft.graph.Scalars;
+import dev.weft.graph.TensorType;
+import dev.weft.memory.Storage;
+import dev.weft.onnx.host.Guess;
+import dev.weft.runtime.Listing;
+import dev.weft.runtime.Program;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import dev.weft.tensor.TensorInfo;
+import dev.weft.vm.nested.Caller;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** The program that serves a region for one set of shapes, with all that follows from those worked out. Thread-safe. */
+final class Binding {
+    /** What an input must be. The elements are null unless the program was chosen by them. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared, and read in every trip.
+    private record Input(DataType type, long[] shape, long @Nullable [] elements) {}
+
+    private final List<Input> inputs = new ArrayList<>();
+    private final List<Tensor> phantoms;
+    private final List<TensorInfo> outputs = new ArrayList<>();
+    private final List<Guess> results;
+    private final List<String> strings;
+    private final @Nullable Program program;
+    private final boolean isConstant;
+    private boolean hasStrings;
+
+    /** The one output of a region that depends on nothing, once it has been computed. */
+    private volatile @Nullable Tensor constant;
+
+    Binding(RegionSource source, List<Guess> given, Program program, List<Tensor> tensors, boolean isConstant) {
+        this.results = source.results;
+        this.strings = source.strings;
+        this.program = program;
+        this.isConstant = isConstant;
+        this.phantoms = List.copyOf(tensors.subList(given.size(), tensors.size()));
+        for (Guess guess : given) {
+            Tensor tensor = tensors.get(inputs.size());
+            inputs.add(new Input(tensor.type(), tensor.shape(), guess.elements() == null ? null : bits(tensor)));
+            hasStrings |= tensor.type() == DataType.STRING;
+        }
+        ToLongFunction<Atom> sizes = Objects.requireNonNull(program.boundary().bind(tensors));
+        for (Port port : program.boundary().outputs()) {
+            TensorType type = new TensorType(Objects.requireNonNull(port.type()), Objects.requireNonNull(port.shape()));
+            hasStrings |= results.get(outputs.size()).type() == DataType.STRING;
+            outputs.add(TensorInfo.of(type.element(), type.evaluate(sizes)));
+        }
+    }
+
+    /** For a constant that needs no program. */
+    Binding(RegionSource source, Tensor value) {
+        this.results = source.results;
+        this.strings = source.strings;
+        this.program = null;
+        this.isConstant = true;
+        this.phantoms = List.of();
+        boolean isText = results.getFirst().type() == DataType.STRING;
+        this.constant = readOnly(isText ? new StringNumbers(strings).spell(value) : value);
+    }
+
+    private static long[] bits(Tensor tensor) {
+        long[] bits = new long[(int) tensor.elementCount()];
+        for (int position = 0; position < bits.length; position++) {
+            bits[position] = Scalars.load(tensor.data(), tensor.type(), position);
+        }
+        return bits;
+    }
+
+    /** So that it is copied if it becomes a result. */
+    private static Tensor readOnly(Tensor tensor) {
+        return tensor.type() == DataType.STRING
+                ? tensor
+                : Tensor.over(Storage.borrowed(tensor.data().asReadOnly()), 0, tensor.type(), tensor.shape());
+    }
+
+    boolean serves(@Nullable Object[] arguments) {
+        for (int position = 0; position < arguments.length; position++) {
+            if (!(arguments[position] instanceof Tensor tensor && matches(inputs.get(position), tensor))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static boolean matches(Input input, Tensor tensor) {
+        boolean same = tensor.type() == input.type && tensor.rank() == input.shape.length;
+        for (int axis = 0; same && axis < input.shape.length; axis++) {
+            same = tensor.size(axis) == input.shape[axis];
+        }
+        for (int position = 0; same && input.elements != null && position < input.elements.length; position++) {
+            same = Scalars.load(tensor.data(), input.type, position) == input.elements[position];
+        }
+        return same;
+    }
+
+    Object[] run(@Nullable Object[] arguments, Caller caller, boolean pooled) {
+        Tensor known = constant;
+        if (known != null) {
+            return new Object[] {known};
+        }
+        StringNumbers numbers = hasStrings ? new StringNumbers(strings) : null;
+        List<Tensor> all = new ArrayList<>(arguments.length + phantoms.size() + outputs.size());
+        for (Object argument : arguments) {
+            Tensor tensor = (Tensor) Objects.requireNonNull(argument);
+            all.add(numbers != null && tensor.type() == DataType.STRING ? numbers.number(tensor) : tensor);
+        }
+        all.addAll(phantoms);
+        Object[] made = new Object[outputs.size()];
+        for (int position = 0; position < made.length; position++) {
+            TensorInfo info = outputs.get(position);
+            Storage storage =
+                    pooled && !isConstant ? caller.allocate(info.byteSize()) : Storage.collected(info.byteSize());
+            all.add(Tensor.over(storage, 0, info.type(), info.shapeArray()));
+            made[position] = all.getLast();
+        }
+        Objects.requireNonNull(program).fill(all, caller.observers());
+        for (int position = 0; numbers != null && position < made.length; position++) {
+            if (results.get(position).type() == DataType.STRING) {
+                made[position] = numbers.spell((Tensor) made[position]);
+            }
+        }
+        if (isConstant) {
+            made[0] = readOnly((Tensor) made[0]);
+            constant = (Tensor) made[0];
+        }
+        return made;
+    }
+
+    @Nullable
+    Listing listing() {
+        return program == null ? null : program.listing();
+    }
+}

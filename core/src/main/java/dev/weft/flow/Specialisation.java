@@ -1,0 +1,97 @@
+package dev.weft.flow;
+
+import dev.weft.graph.Atom;
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphSource.Pinning;
+import dev.weft.graph.GraphSource.Underdetermined;
+import dev.weft.graph.Op;
+import dev.weft.memory.Storage;
+import dev.weft.onnx.host.Guess;
+import dev.weft.runtime.Listing;
+import dev.weft.runtime.Program;
+import dev.weft.runtime.Variants;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A region's programs for inputs that meet one list of guesses. Used under the region's lock. */
+final class Specialisation {
+    private static final Storage NO_BYTES = Storage.borrowed(MemorySegment.NULL);
+
+    private final Region region;
+    private final List<Guess> given;
+    private final RegionSource source;
+    private @Nullable Variants variants;
+    private @Nullable List<Guess> results;
+
+    Specialisation(Region region, List<Guess> given) {
+        this.region = region;
+        this.given = given;
+        this.source = new RegionSource(region, given);
+    }
+
+    /** Null if no graph has symbolic sizes. */
+    @Nullable
+    List<Guess> foresee(boolean compile) {
+        Graph graph = general();
+        if (compile && graph != null && storedOutput(graph) == null) {
+            variants();
+        }
+        return results;
+    }
+
+    private @Nullable Graph general() {
+        try {
+            Graph graph = source.build(Pinning.NONE);
+            results = results == null ? source.results : results;
+            return graph;
+        } catch (Underdetermined untilACall) {
+            return null;
+        }
+    }
+
+    /** The one output, if it is a constant as it stands. Copying that needs no code. */
+    private static Graph.@Nullable Output storedOutput(Graph graph) {
+        Graph.Output first = graph.outputs().getFirst();
+        return graph.inputs().isEmpty()
+                        && graph.outputs().size() == 1
+                        && first.node().base().op() instanceof Op.Constant
+                ? first
+                : null;
+    }
+
+    private Variants variants() {
+        if (variants == null) {
+            variants = new Variants(source, region.engine);
+        }
+        return variants;
+    }
+
+    /** The tensors meet the guesses, with these values of the symbols. */
+    Binding bind(List<Tensor> tensors, Map<Atom, Long> sizes) {
+        Graph graph = tensors.isEmpty() ? general() : null;
+        Graph.Output stored = graph == null ? null : storedOutput(graph);
+        if (stored != null) {
+            Tensor value = stored.node().base().loadConstant().reinterpret(stored.declared());
+            return new Binding(source, value.reshape(stored.type().staticShape()));
+        }
+        List<Tensor> phantoms = new ArrayList<>();
+        for (Atom symbol : source.phantoms) {
+            phantoms.add(Tensor.over(NO_BYTES, 0, DataType.UINT8, 0, Objects.requireNonNull(sizes.get(symbol))));
+        }
+        List<Tensor> all = new ArrayList<>(tensors);
+        all.addAll(phantoms);
+        return new Binding(source, given, variants().programFor(all), all, region.statements.isEmpty());
+    }
+
+    @Nullable
+    Listing listing() {
+        Program general = variants == null ? null : variants.general();
+        return general == null ? null : general.listing();
+    }
+}

@@ -1,0 +1,46 @@
+package dev.weft.onnx.operators;
+
+import dev.weft.graph.Expr;
+import dev.weft.graph.GraphSource.Underdetermined;
+import dev.weft.onnx.lower.Call;
+import dev.weft.onnx.lower.Value;
+import java.util.List;
+
+/**
+ * A dense part of a node that as a whole is a loop. It is in no table, and no file can name it.
+ *
+ * @param signatures only gives the inputs their names
+ */
+public record Fragment(String signatures, Lowering lowering) implements OnnxOperator {
+    public static final long OPSET = Operators.NEWEST_OPSET;
+
+    public static final Fragment TRUE =
+            new Fragment("1:", call -> List.of(call.step(List.of()).map(Expr.bool(true))));
+
+    /** As {@link OnnxOperator#lower}. */
+    @FunctionalInterface
+    public interface Lowering {
+        List<Value> lower(Call call) throws Underdetermined;
+    }
+
+    /** Either axis may count from the end. */
+    public static Fragment moveAxis(long from, long to) {
+        return new Fragment("1: data", call -> {
+            Value data = call.input(0);
+            List<Integer> order = Axes.from(0, data);
+            int target = call.axis(to, data.rank());
+            order.add(target, order.remove(/* index */ call.axis(from, data.rank())));
+            return List.of(Expansion.of(call, "Transpose").with("perm", order).on(data));
+        });
+    }
+
+    @Override
+    public String name() {
+        return "part of a loop";
+    }
+
+    @Override
+    public List<Value> lower(Call call) throws Underdetermined {
+        return lowering.lower(call);
+    }
+}
