@@ -151,6 +151,60 @@ def convnext() -> Network:
     return vision(torchvision.models.ConvNeXt([block(24, 48, 1), block(48, None, 2)], layer_scale=0.5, num_classes=10))
 
 
+def recurrent(kind: type[nn.RNNBase], width: int, bidirectional: bool) -> Network:
+    module = kind(width, width, num_layers=2, batch_first=True, bidirectional=bidirectional)
+    feeds = [{"x": torch.randn(batch, length, width)} for batch, length in ((2, 9), (1, 100), (16, 50), (3, 1))]
+    return Network(module, lambda module, feed: [module(feed["x"])[0]], feeds, {"x": TOKEN_AXES})
+
+
+class GreedyDecoder(nn.Module):
+    """When scripted, it has a loop that its data ends, a branch and a growing list."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embedding, self.mix, self.head = nn.Embedding(20, 32), nn.Linear(64, 32), nn.Linear(32, 20)
+
+    def forward(self, state: Tensor) -> tuple[Tensor, Tensor]:
+        token = torch.zeros(state.size(0), dtype=torch.int64)
+        scores: list[Tensor] = []
+        total = torch.zeros(())
+        while bool(total < 12):
+            state = torch.tanh(self.mix(torch.cat([state, self.embedding(token)], 1)))
+            if bool(state.sum() > 0):
+                state = -state
+            scores.append(self.head(state))
+            token = scores[-1].argmax(1)
+            total = total + 0.5 + state.abs().max()
+        return torch.stack(scores, 1), token
+
+
+def scripted_loop(folder: Path) -> None:
+    states = [torch.randn(batch, 32) for batch in (2, 1, 7)]
+    module = torch.jit.script(GreedyDecoder().eval())
+    axes = {"state": {0: "batch"}}
+    torch.onnx.export(module, (states[0],), folder / "model.onnx", input_names=["state"], dynamic_axes=axes, dynamo=False)
+    write_cases(folder, [{"state": state.numpy()} for state in states])
+
+
+def faster_rcnn() -> Network:
+    backbone = nn.Sequential(nn.Conv2d(3, 8, 5, 4), nn.ReLU(), nn.Conv2d(8, 16, 3, 2))
+    backbone.out_channels = 16
+    detection = torchvision.models.detection
+    module = detection.FasterRCNN(
+        backbone,
+        min_size=96,
+        max_size=160,
+        rpn_anchor_generator=detection.rpn.AnchorGenerator(((16, 32),), ((0.5, 1.0),)),
+        rpn_post_nms_top_n_test=30,
+        box_roi_pool=torchvision.ops.MultiScaleRoIAlign(["0"], 3, 2),
+        box_head=detection.faster_rcnn.TwoMLPHead(16 * 9, 32),
+        box_predictor=detection.faster_rcnn.FastRCNNPredictor(32, 4),
+    )
+    feeds = [{"image": torch.rand(3, height, width)} for height, width in ((96, 128), (120, 100), (75, 101))]
+    axes = {"image": {1: "height", 2: "width"}}
+    return Network(module, lambda module, feed: list(module([feed["image"]])[0].values()), feeds, axes)
+
+
 def write_cases(folder: Path, feeds: list[dict[str, np.ndarray]]) -> None:
     session = onnxruntime.InferenceSession(folder / "model.onnx")
     largest = 0.0
@@ -199,6 +253,10 @@ RECIPES: dict[str, Callable[[Path], None]] = {
     "gpt2-torchscript": partial(export, gpt2, dynamo=False),
     "t5-torchscript": partial(export, t5, dynamo=False),
     "efficientnet-torchscript": partial(export, efficientnet, dynamo=False),
+    "lstm-torchscript": partial(export, partial(recurrent, nn.LSTM, 128, bidirectional=True), dynamo=False),
+    "gru-torchscript": partial(export, partial(recurrent, nn.GRU, 256, bidirectional=False), dynamo=False),
+    "faster-rcnn-torchscript": partial(export, faster_rcnn, dynamo=False, opset=17),
+    "loop-torchscript": scripted_loop,
     "vit-dynamo": partial(export, vit, dynamo=True),
     "convnext-dynamo": partial(export, convnext, dynamo=True),
     # From opset 23 on, this exporter writes Attention, RotaryEmbedding and RMSNormalization.
