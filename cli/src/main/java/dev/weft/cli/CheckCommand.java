@@ -2,17 +2,12 @@ package dev.weft.cli;
 
 import dev.weft.Model;
 import dev.weft.Options;
-import dev.weft.Port;
 import dev.weft.Weft;
-import dev.weft.WeftException;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.cli.testdata.TestFolder;
-import dev.weft.tensor.Tensor;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
@@ -68,24 +63,8 @@ final class CheckCommand extends Subcommand {
     private static void check(TestFolder folder, Options options) {
         try (Model model = Weft.load(folder.model(), options)) {
             for (Path path : folder.sets().values()) {
-                DataSet set = DataSet.read(path);
-                try {
-                    set.check(model.run(byName(model.inputs(), set.inputs())), folder.tolerance());
-                } catch (WeftException e) {
-                    throw new WeftException(path.getFileName() + ": " + e.getMessage(), e);
-                }
+                DataSet.check(model, path, folder.tolerance());
             }
         }
-    }
-
-    private static Map<String, Tensor> byName(List<Port> ports, List<Tensor> tensors) {
-        if (ports.size() != tensors.size()) {
-            throw new WeftException("the model takes " + ports.size() + " inputs, but the set has " + tensors.size());
-        }
-        Map<String, Tensor> inputs = new LinkedHashMap<>();
-        for (int i = 0; i < ports.size(); i++) {
-            inputs.put(ports.get(i).name(), tensors.get(i));
-        }
-        return inputs;
     }
 }

@@ -5,6 +5,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.weft.WeftException;
 import dev.weft.io.AtomicFile;
 import dev.weft.proto.TensorProto;
+import dev.weft.proto.ValueProto;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.Channels;
@@ -15,8 +16,10 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Reads and writes NumPy's .npy and .npz files and ONNX's .pb files. Every failure is a {@link WeftException} that
@@ -30,6 +33,28 @@ public final class TensorFiles {
         try (FileChannel channel = FileChannel.open(regular(file))) {
             InputStream in = Channels.newInputStream(channel);
             return hasExtension(file, ".pb") ? readProto(in, channel) : Npy.read(in, channel.size());
+        } catch (IOException | WeftException e) {
+            throw failure(file, e);
+        }
+    }
+
+    /** Reads an ONNX SequenceProto. Its elements are tensors, or lists and optionals of them. */
+    public static List<Object> readSequence(Path file) {
+        return readValue(file, "sequence", ValueProto::readSequence);
+    }
+
+    /** Reads an ONNX OptionalProto, which may hold a tensor or a sequence. */
+    public static Optional<Object> readOptional(Path file) {
+        return readValue(file, "optional", ValueProto::readOptional);
+    }
+
+    private interface Parser<T> {
+        T parse(CodedInputStream in) throws IOException;
+    }
+
+    private static <T> T readValue(Path file, String kind, Parser<T> parser) {
+        try (FileChannel channel = FileChannel.open(regular(file))) {
+            return parse(Channels.newInputStream(channel), channel.size(), kind, parser);
         } catch (IOException | WeftException e) {
             throw failure(file, e);
         }
@@ -77,19 +102,23 @@ public final class TensorFiles {
     }
 
     private static Tensor readProto(InputStream stream, FileChannel channel) throws IOException {
-        if (channel.size() > Integer.MAX_VALUE) {
-            throw new WeftException("not an ONNX tensor: it passes protobuf's limit of 2 GiB");
+        TensorProto proto = parse(stream, channel.size(), "tensor", TensorProto::read);
+        if (proto.elementType() == 0) {
+            throw new WeftException("not an ONNX tensor: it has no element type");
+        }
+        return proto.toTensor(channel);
+    }
+
+    private static <T> T parse(InputStream stream, long byteSize, String kind, Parser<T> parser) throws IOException {
+        if (byteSize > Integer.MAX_VALUE) {
+            throw new WeftException("not an ONNX " + kind + ": it passes protobuf's limit of 2 GiB");
         }
         try {
             CodedInputStream in = CodedInputStream.newInstance(stream);
-            in.pushLimit((int) channel.size());
-            TensorProto proto = TensorProto.read(in);
-            if (proto.elementType() == 0) {
-                throw new WeftException("not an ONNX tensor: it has no element type");
-            }
-            return proto.toTensor(channel);
+            in.pushLimit((int) byteSize);
+            return parser.parse(in);
         } catch (InvalidProtocolBufferException e) {
-            throw new WeftException("truncated, or not an ONNX tensor", e);
+            throw new WeftException("truncated, or not an ONNX " + kind, e);
         }
     }
 
