@@ -5,6 +5,7 @@ import dev.weft.onnx.Support.Resolved;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.HostNode;
+import dev.weft.onnx.host.Threads;
 import dev.weft.onnx.operators.HostOperator;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.nested.NestedFunction;
@@ -16,10 +17,12 @@ import org.jspecify.annotations.Nullable;
 /** The nodes that run as plain Java, as functions for bytecode. Each is prepared once. */
 final class HostFunctions {
     private final ModelFile file;
+    private final Threads threads;
     private final Map<String, NestedFunction> prepared = new HashMap<>();
 
-    HostFunctions(ModelFile file) {
+    HostFunctions(ModelFile file, Threads threads) {
         this.file = file;
+        this.threads = threads;
     }
 
     NestedFunction of(String key, Resolved resolved) {
@@ -42,7 +45,7 @@ final class HostFunctions {
                     arguments[position] = tensor.copy();
                 }
             }
-            List<? extends @Nullable Object> results = body.run(new HostCall(arguments));
+            List<? extends @Nullable Object> results = body.run(new HostCall(arguments, threads));
             return ProcedureGenerator.pack(results.subList(0, count).toArray());
         };
     }

@@ -35,7 +35,7 @@ public final class Procedure implements Runner {
         this.source = source;
         this.engine = engine;
         this.values = new Values(source);
-        this.hosts = new HostFunctions(source.file());
+        this.hosts = new HostFunctions(source.file(), engine::forEach);
         try {
             this.partition = new Partition(source, engine);
             this.plan = plan();

@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.locks.Lock;
+import java.util.function.IntConsumer;
 
 /** Compiles graphs for one target, and owns the code, weights and working memory of its programs. Thread-safe. */
 public final class Engine implements AutoCloseable {
@@ -81,6 +82,13 @@ public final class Engine implements AutoCloseable {
     /** The most that one run uses. */
     int threads() {
         return threads;
+    }
+
+    /** Calls the body with each number below the count, on as many threads as a run may use. */
+    public void forEach(int count, IntConsumer body) {
+        ParallelLoop loop = new ParallelLoop(count, threads, body);
+        Workers.run(loop);
+        loop.throwIfFailed();
     }
 
     /** For workspaces and scratch memory. */

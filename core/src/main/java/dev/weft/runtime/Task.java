@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * One launch of a kernel, shared among threads. Each starts on its own contiguous share of the tiles, so that it meets
  * the same rows in successive kernels and its prefetches serve itself. Then it helps with the others' shares.
  */
-final class Task {
+final class Task extends SharedWork {
     /** Longs between two cursors: two cache lines, since lines are fetched in pairs. */
     private static final int SPACING = 16;
 
@@ -27,10 +27,8 @@ final class Task {
     private final MemorySegment scratch;
     private final AtomicLongArray claimed;
     private final AtomicInteger helpersStarted = new AtomicInteger();
-    private final AtomicInteger helpersDone = new AtomicInteger();
     private final @Nullable String spanName;
     private final @Nullable Span[] spans;
-    private volatile @Nullable Throwable failure;
 
     /** The scratch memory is enough for all the sizing's threads. */
     Task(
@@ -50,10 +48,17 @@ final class Task {
         this.claimed = new AtomicLongArray((sizing.threads() - 1) * SPACING + 1);
     }
 
+    @Override
     int threads() {
         return sizing.threads();
     }
 
+    @Override
+    void lead() {
+        work(0);
+    }
+
+    @Override
     void help() {
         int thread = helpersStarted.incrementAndGet();
         long start = spanName == null ? 0 : System.nanoTime();
@@ -74,16 +79,8 @@ final class Task {
         return found;
     }
 
-    void helperDone() {
-        helpersDone.incrementAndGet();
-    }
-
-    int helpersDone() {
-        return helpersDone.get();
-    }
-
-    /** Never throws, since the memory must stay in place until every thread has left. Thread 0 is the caller. */
-    void work(int thread) {
+    /** Thread 0 is the caller. */
+    private void work(int thread) {
         try {
             MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
             for (int step = 0; step < threads(); step++) {
@@ -111,15 +108,6 @@ final class Task {
                 throw new WeftException(
                         plan.failures().get(status - 1).describe(detail, Sizing.binding(plan, sizing.sizes())));
             }
-        }
-    }
-
-    void throwIfFailed() {
-        if (failure instanceof RuntimeException exception) {
-            throw exception;
-        }
-        if (failure instanceof Error error) {
-            throw error;
         }
     }
 }

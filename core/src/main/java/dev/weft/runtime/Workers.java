@@ -46,7 +46,7 @@ final class Workers {
     }
 
     /** Returns when no thread is inside the task any more. */
-    static void run(Task task) {
+    static void run(SharedWork task) {
         List<Worker> all = task.threads() > 1 ? workers : List.of();
         int offers = 0;
         for (int position = 0; position < all.size() && offers < task.threads() - 1; position++) {
@@ -58,7 +58,7 @@ final class Workers {
                 }
             }
         }
-        task.work(0);
+        task.lead();
         int taken = offers;
         for (int position = 0; position < all.size() && offers > 0; position++) {
             taken -= all.get(position).mailbox.compareAndSet(task, FREE) ? 1 : 0;
@@ -91,7 +91,7 @@ final class Workers {
         public void run() {
             long idleSince = System.nanoTime();
             while (!retired) {
-                if (mailbox.get() instanceof Task task && mailbox.compareAndSet(task, BUSY)) {
+                if (mailbox.get() instanceof SharedWork task && mailbox.compareAndSet(task, BUSY)) {
                     task.help();
                     // Free first, so that the caller's next task finds this worker.
                     mailbox.set(FREE);
@@ -108,7 +108,7 @@ final class Workers {
 
         private void park() {
             parked = true;
-            if (!(mailbox.get() instanceof Task) && !retired) {
+            if (!(mailbox.get() instanceof SharedWork) && !retired) {
                 LockSupport.park();
                 // An interrupt that stayed set would turn parking into spinning.
                 Thread.interrupted();

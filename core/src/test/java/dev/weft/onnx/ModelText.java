@@ -21,7 +21,7 @@ import java.util.Locale;
  * <p>{@code name:type[sizes]} is an input; a size is a number, a name or {@code ?}, and without brackets there is no
  * rank. {@code a,b=Op arguments} is a node. An argument is a name, {@code _} for none, an attribute, or a number or list
  * that becomes an initialiser: int64, or float32 if it has a point. {@code return a b} lists the outputs, which
- * otherwise are the last node's.
+ * otherwise are the last node's. An attribute that lists strings has them in braces.
  */
 final class ModelText {
     /** A protobuf message being written. */
@@ -80,6 +80,7 @@ final class ModelText {
                 .add(1, 10)
                 .add(7, graph)
                 .add(8, new Message().add(2, opset))
+                .add(8, new Message().add(1, "ai.onnx.ml").add(2, 3))
                 .bytes
                 .toByteArray();
     }
@@ -134,6 +135,10 @@ final class ModelText {
 
     private static Message attribute(String operator, String name, String text) {
         Message attribute = new Message().add(1, name);
+        if (text.startsWith("{")) {
+            entries(text.substring(1, text.length() - 1)).forEach(entry -> attribute.add(9, entry));
+            return attribute.add(20, 8);
+        }
         if (!isLiteral(text)) {
             return attribute.add(20, 3).add(4, text);
         }

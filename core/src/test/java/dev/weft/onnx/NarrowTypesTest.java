@@ -95,9 +95,11 @@ class NarrowTypesTest {
         long[] x = random.longs(3L * side, -99, 100).toArray();
         long[] w = random.longs((long) side * side, -99, 100).toArray();
         long[] sums = new long[x.length];
-        Arrays.setAll(sums, at -> IntStream.range(0, side)
-                .mapToLong(k -> x[at / side * side + k] * w[k * side + at % side])
-                .sum());
+        Arrays.setAll(
+                sums,
+                at -> IntStream.range(0, side)
+                        .mapToLong(k -> x[at / side * side + k] * w[k * side + at % side])
+                        .sum());
         ModelText model = new ModelText(21, "x:" + type + "[n," + side + "]; y=MatMul x w")
                 .with("w", Tensor.of(w, side, side).to(type));
         assertGives(
@@ -142,7 +144,8 @@ class NarrowTypesTest {
                     double step = i + 1 < values.length ? values[i + 1] - values[i] : values[i] - values[i - 1];
                     double tie = values[i] + step / 2;
                     float single = (float) tie;
-                    return DoubleStream.of(values[i], tie, Math.nextUp(single), Math.nextDown(single), Math.nextUp(tie));
+                    return DoubleStream.of(
+                            values[i], tie, Math.nextUp(single), Math.nextDown(single), Math.nextUp(tie));
                 })
                 .flatMap(value -> DoubleStream.of(value, -value))
                 .toArray());

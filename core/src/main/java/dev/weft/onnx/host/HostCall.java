@@ -4,14 +4,26 @@ import dev.weft.WeftException;
 import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The inputs of one run of a node, by position. They must not be written to, but results may share them. */
 public final class HostCall {
     private final @Nullable Object[] values;
+    private final Threads threads;
 
+    /** For work on the caller's thread alone. */
     public HostCall(@Nullable Object[] values) {
+        this(values, (count, body) -> IntStream.range(0, count).forEach(body));
+    }
+
+    public HostCall(@Nullable Object[] values, Threads threads) {
         this.values = values;
+        this.threads = threads;
+    }
+
+    public Threads threads() {
+        return threads;
     }
 
     public int count() {

@@ -2,6 +2,7 @@ package dev.weft.onnx.ml;
 
 import dev.weft.WeftException;
 import dev.weft.onnx.host.HostCall;
+import dev.weft.onnx.host.Threads;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
@@ -21,7 +22,7 @@ final class Forest {
         MAX
     }
 
-    /** Takes one row's total for each target, in an array that it may change but not keep. */
+    /** Takes one row's total for each target, in an array that it may change but not keep. Threads share it. */
     @FunctionalInterface
     interface Sink {
         void accept(int row, double[] totals);
@@ -39,6 +40,9 @@ final class Forest {
 
     /** Enough to hide a miss, and few enough for their state to stay in the first-level cache. */
     private static final int WALKS = 512;
+
+    /** Enough to reuse a tree while it is in the cache, and few enough for a thousand rows to occupy 8 threads. */
+    private static final int BLOCK_ROWS = 128;
 
     /** Bounds the keys and totals of a block of rows, so that they stay in the second-level cache. */
     private static final int BLOCK_ELEMENTS = 1 << 15;
@@ -71,19 +75,16 @@ final class Forest {
     }
 
     /** Totals are rounded as the input's type would round them, in the order of the trees, since that decides ties. */
-    void evaluate(Tensor input, Sink sink) {
+    void evaluate(Tensor input, Threads threads, Sink sink) {
         int rows = Scores.rows(input);
         if (input.size(input.rank() - 1) < featureCount) {
             throw new WeftException("its trees read feature " + (featureCount - 1) + ", but its input is " + input);
         }
-        int blockRows = Math.min(rows, Math.clamp(BLOCK_ELEMENTS / (columns.length + targetCount), 1, WALKS));
-        Block block = new Block(input, blockRows);
-        for (long first = 0; first < rows; first += blockRows) {
-            block.run((int) first, (int) Math.min(blockRows, rows - first), sink);
-        }
+        int blockRows = Math.clamp(BLOCK_ELEMENTS / (columns.length + targetCount), 1, BLOCK_ROWS);
+        threads.forRows(rows, blockRows, (first, end) -> new Block(input, end - first).run(first, end - first, sink));
     }
 
-    /** The working memory of one call. */
+    /** The working memory for some rows. */
     private final class Block {
         private final Tensor input;
         private final boolean single;

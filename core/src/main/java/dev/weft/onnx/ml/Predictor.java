@@ -1,5 +1,6 @@
 package dev.weft.onnx.ml;
 
+import dev.weft.onnx.host.Threads;
 import dev.weft.tensor.Tensor;
 import java.util.List;
 
@@ -7,5 +8,5 @@ import java.util.List;
 @FunctionalInterface
 public interface Predictor {
     /** For a matrix with a row of features for each example: a classifier's labels and scores, or a regressor's values. */
-    List<Tensor> predict(Tensor input);
+    List<Tensor> predict(Tensor input, Threads threads);
 }

@@ -3,6 +3,7 @@ package dev.weft.onnx.ml;
 import dev.weft.WeftException;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.HostNode;
+import dev.weft.onnx.host.Threads;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
@@ -63,13 +64,19 @@ public final class SupportVectorClassifier implements Predictor {
     }
 
     @Override
-    public List<Tensor> predict(Tensor input) {
+    public List<Tensor> predict(Tensor input, Threads threads) {
         int[] winners = new int[vectors.rows(input)];
         boolean perClass = linear || slopes.length > 0 || classes == 2;
         Scores scores = new Scores(DataType.FLOAT32, transform, winners.length, perClass ? classes : intercepts.length);
+        threads.forRows(
+                winners.length, vectors.blockRows(), (first, end) -> predict(input, first, end, winners, scores));
+        return List.of(Lookup.take(labels, winners, winners.length), scores.finish());
+    }
+
+    private void predict(Tensor input, int first, int end, int[] winners, Scores scores) {
         double[] kernels = new double[vectors.count()];
         double[] margins = new double[intercepts.length];
-        for (int row = 0; row < winners.length; row++) {
+        for (int row = first; row < end; row++) {
             vectors.compare(input, row, kernels);
             if (linear) {
                 Arrays.setAll(kernels, i -> kernels[i] + intercepts[0]);
@@ -84,7 +91,6 @@ public final class SupportVectorClassifier implements Predictor {
                                 : classes == 2 ? new double[] {-margins[0], margins[0]} : margins);
             }
         }
-        return List.of(Lookup.take(labels, winners, winners.length), scores.finish());
     }
 
     /** Fills in each pair's margin in favour of its first class, and returns the winner. */

@@ -1,6 +1,7 @@
 package dev.weft.onnx.ml;
 
 import dev.weft.onnx.file.NodeProto;
+import dev.weft.onnx.host.Threads;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.List;
@@ -25,11 +26,16 @@ public final class SupportVectorRegressor implements Predictor {
     }
 
     @Override
-    public List<Tensor> predict(Tensor input) {
+    public List<Tensor> predict(Tensor input, Threads threads) {
         int rows = vectors.rows(input);
         Scores scores = new Scores(DataType.FLOAT32, transform, rows, 1);
+        threads.forRows(rows, vectors.blockRows(), (first, end) -> predict(input, first, end, scores));
+        return List.of(scores.finish());
+    }
+
+    private void predict(Tensor input, int first, int end, Scores scores) {
         double[] kernels = new double[vectors.count()];
-        for (int row = 0; row < rows; row++) {
+        for (int row = first; row < end; row++) {
             vectors.compare(input, row, kernels);
             double value = intercept;
             for (int i = 0; i < kernels.length; i++) {
@@ -37,6 +43,5 @@ public final class SupportVectorRegressor implements Predictor {
             }
             scores.set(row, new double[] {signOnly ? (value > 0 ? 1 : -1) : value});
         }
-        return List.of(scores.finish());
     }
 }

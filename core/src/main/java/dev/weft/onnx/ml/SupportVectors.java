@@ -53,6 +53,11 @@ final class SupportVectors {
         return new SupportVectors(node, "coefficients", count, Kernel.LINEAR);
     }
 
+    /** How many rows are worth handing to another thread: some tens of microseconds of work. */
+    int blockRows() {
+        return Math.max(1, (1 << 13) / count());
+    }
+
     int count() {
         return byFeature[0].length;
     }

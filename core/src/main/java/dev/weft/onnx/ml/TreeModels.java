@@ -19,12 +19,12 @@ public final class TreeModels {
         Forest forest = ForestReader.readByPositions(
                 node, targets, coded(node.proto(), "aggregate_function", 1, Aggregate.values()));
         PostTransform transform = coded(node.proto(), "post_transform", 0, PostTransform.values());
-        return input -> {
+        return (input, threads) -> {
             if (!input.type().isFloat()) {
                 throw new WeftException("it is not defined on " + input.type());
             }
             Scores scores = new Scores(input.type(), transform, Scores.rows(input), targets);
-            forest.evaluate(input, scores::set);
+            forest.evaluate(input, threads, scores::set);
             return List.of(scores.finish());
         };
     }
@@ -35,9 +35,9 @@ public final class TreeModels {
                 node, "target_", targets, Attributes.choice(node.proto(), "aggregate_function", Aggregate.SUM));
         PostTransform transform = Attributes.choice(node.proto(), "post_transform", PostTransform.NONE);
         double[] base = baseValues(node, targets);
-        return input -> {
+        return (input, threads) -> {
             Scores scores = new Scores(DataType.FLOAT32, transform, Scores.rows(input), targets);
-            forest.evaluate(input, (row, totals) -> scores.set(row, add(totals, base)));
+            forest.evaluate(input, threads, (row, totals) -> scores.set(row, add(totals, base)));
             return List.of(scores.finish());
         };
     }
@@ -59,10 +59,10 @@ public final class TreeModels {
                 || (transform == PostTransform.NONE
                         && Arrays.stream(Attributes.numbers(node, "class_weights"))
                                 .allMatch(weight -> weight >= 0));
-        return input -> {
+        return (input, threads) -> {
             int[] winners = new int[Scores.rows(input)];
             Scores scores = new Scores(DataType.FLOAT32, transform, winners.length, classes);
-            forest.evaluate(input, (row, totals) -> {
+            forest.evaluate(input, threads, (row, totals) -> {
                 add(totals, base);
                 if (binary) {
                     totals[1] = totals[voted];

@@ -64,7 +64,7 @@ enum Prediction implements HostOperator {
             case SVMClassifier -> new SupportVectorClassifier(node);
             case SVMRegressor -> new SupportVectorRegressor(node.proto());
         };
-        return call -> predictor.predict(call.tensor(0));
+        return call -> predictor.predict(call.tensor(0), call.threads());
     }
 
     @Override
