@@ -23,7 +23,7 @@ public final class Optimizer {
         rewritten = inline ? verified(Layout.arrange(rewritten), "layout") : rewritten;
         // After the layout is chosen, which decides which side of a product is which.
         rewritten = bytes ? rewrite(rewritten, new PackBytes()) : rewritten;
-        return inline ? verified(CodedWeights.inline(Inlining.inline(rewritten)), "inlining") : rewritten;
+        return inline ? verified(ProductOperands.inline(Inlining.inline(rewritten)), "inlining") : rewritten;
     }
 
     private static boolean hasBytes(Graph graph) {

@@ -38,7 +38,13 @@ final class NestLoops {
 
     /** @param box a range for each output index that is not bound already */
     static void emit(Loops loops, Nest nest, List<Range> box) {
-        if (!LoopSplitting.emit(loops, nest, box) && !Transposition.emit(loops, nest, box)) {
+        if (!LoopSplitting.emit(loops, nest, box)) {
+            emitUncut(loops, nest, box);
+        }
+    }
+
+    static void emitUncut(Loops loops, Nest nest, List<Range> box) {
+        if (!Transposition.emit(loops, nest, box)) {
             emitPlainly(loops, nest, box);
         }
     }

@@ -16,7 +16,8 @@ import java.util.function.Consumer;
  * axis. Every nest runs over that block in turn, and local tensors have room for just that block.
  *
  * <p>If the chain holds contractions, a tile is longer: it packs their right sides once, then takes its rows through all
- * the nests a register tile at a time. So attention needs memory linear in the length.
+ * the nests a register tile at a time. So attention needs memory linear in the length. When there are very few rows, as
+ * in a step of decoding, nothing is packed and the products are plain loops.
  */
 final class RowTemplate {
     /** A tile of about this many elements in each nest stays in L1 and makes the cost of starting it small. */
@@ -28,6 +29,10 @@ final class RowTemplate {
     /** Packing the keys and values of attention then takes under 2% of a tile. */
     private static final long ROWS_WITH_PRODUCTS = 264;
 
+    /** Packing a key and a value costs about as much as using them unpacked for three rows. */
+    private static final long FEWEST_ROWS_TO_PACK = 4;
+    /** What one core moves to or from memory in a cycle. */
+    private static final long BYTES_PER_CYCLE = 4;
     /** A multiple of the rows of most register tiles. */
     private static final long PRODUCT_STEP = 12;
 
@@ -63,6 +68,11 @@ final class RowTemplate {
         for (Nest nest : nests) {
             cycles = cycles.plus(nest.cycles());
             products |= nest.isProduct();
+            if (routine.slots().get(nest.store().buffer()).role() == Routine.Role.OUTPUT) {
+                cycles = cycles.plus(Nest.points(nest.outputs())
+                        .times(nest.store().type().bytes())
+                        .dividedBy(BYTES_PER_CYCLE));
+            }
         }
         if (products) {
             template.emitWithProducts();
@@ -145,14 +155,17 @@ final class RowTemplate {
         loops.forEachTile(outer, List.of(blocks.count()), tile -> {
             List<Formula> packed = new ArrayList<>();
             for (Nest nest : nests) {
-                packed.add(nest.isProduct() ? packWhole(product(nest)) : Formula.ZERO);
+                packed.add(nest.isProduct() ? packWhole(nest) : Formula.ZERO);
             }
             loops.forEachBlock(blocks.range(loops, tile.getFirst()), PRODUCT_STEP, rows -> {
                 List<Nest> local = withLocals(rows, Formula.of(PRODUCT_STEP));
                 for (int position = 0; position < local.size(); position++) {
                     Nest nest = local.get(position);
                     if (nest.isProduct()) {
-                        multiplyWhole(product(nest), rows, packed.get(position));
+                        Formula panels = packed.get(position);
+                        loops.ifLess(
+                                row.extent(), fewestToPack(nest), () -> NestLoops.emit(loops, nest, box(nest, rows)));
+                        ifWorthPacking(nest, () -> multiplyWhole(product(nest), rows, panels));
                     } else {
                         NestLoops.emit(loops, nest, box(nest, rows));
                     }
@@ -166,13 +179,33 @@ final class RowTemplate {
         return new Product(loops, nest, row, columns.isConstant() ? columns.constant() : SYMBOLIC_PANEL_COLUMNS);
     }
 
-    private Formula packWhole(Product product) {
+    /** A right side that lies along the columns or the depth serves a few rows as it is. */
+    private static Formula fewestToPack(Nest nest) {
+        Access right = Access.of(Product.rightOf(nest));
+        boolean usable = right != null
+                && right.type().isFloat()
+                && (right.isContiguousAlong(nest.outputs().getLast().index())
+                        || right.isContiguousAlong(nest.reduced().getLast().index()));
+        return Formula.of(usable ? FEWEST_ROWS_TO_PACK : 0);
+    }
+
+    private void ifWorthPacking(Nest nest, Runnable body) {
+        loops.ifLess(fewestToPack(nest), row.extent().plus(1), body);
+    }
+
+    private Formula packWhole(Nest nest) {
+        Product product = product(nest);
         Formula panel = product.panelElements(product.outerDepth.extent());
         Formula start = loops.scratch(product.type, panel.times(product.panelCount()));
-        forEachPanel(
-                product,
-                columns -> product.pack(
-                        product.outerDepth.whole(), columns, Pointer.SCRATCH, panelOffset(product, start, columns)));
+        ifWorthPacking(
+                nest,
+                () -> forEachPanel(
+                        product,
+                        columns -> product.pack(
+                                product.outerDepth.whole(),
+                                columns,
+                                Pointer.SCRATCH,
+                                panelOffset(product, start, columns))));
         return start;
     }
 

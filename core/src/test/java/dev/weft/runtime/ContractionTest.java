@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Contractions on both sides of every tile and block edge, which are too large for the random graphs. */
 class ContractionTest {
-    private static final int[] ROWS = {0, 1, 5, 6, 7, 13, 145, 530};
+    private static final int[] ROWS = {0, 1, 2, 5, 6, 7, 13, 145, 530};
 
     @ParameterizedTest
     @CsvSource({
@@ -65,7 +65,7 @@ class ContractionTest {
                 Program program = engine.compile(graph, ScheduleHints.DEFAULT);
                 assertThat(program.listing().kernels().keySet()).containsExactly("contraction_0");
                 // The tallest is for the row blocks, which are the same on every target.
-                for (int rows : target.callsJava() ? Arrays.copyOf(ROWS, 6) : ROWS) {
+                for (int rows : target.callsJava() ? Arrays.copyOf(ROWS, 7) : ROWS) {
                     Tensor left = leftT ? quarters(type, 3, depth, rows) : quarters(type, 3, rows, depth);
                     List<Tensor> inputs = constant ? List.of(left, bias) : List.of(left, bias, right);
                     assertThat(program.run(inputs).getFirst().toDoubleArray())
@@ -94,7 +94,7 @@ class ContractionTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"1, 1, 1", "2, 13, 37", "1, 12, 32", "1, 270, 9", "0, 3, 3", "1, 3, 0", "1, 0, 3"})
+    @CsvSource({"1, 1, 1", "2, 13, 37", "1, 3, 70", "1, 12, 32", "1, 270, 9", "0, 3, 3", "1, 3, 0", "1, 0, 3"})
     void attentionIsOneKernelThatAgreesWithTheInterpreter(int batch, int queries, int keys) {
         Graph graph = Graphs.attention(2, 20);
         List<Tensor> inputs = attentionInputs(batch, queries, keys, 40);
@@ -105,6 +105,44 @@ class ContractionTest {
                 assertThat(program.listing().kernels().keySet()).containsExactly("contraction_chain_0");
                 // Each result is a weighted mean of values below 1, from a few dozen terms.
                 Agreement.assertAgree(expected, program.run(inputs), 2e-6, target::name);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 9", "3, 40", "4, 0", "13, 5"})
+    void sharedAndAppendedMatricesAreCopiedOnce(int rows, int cached) {
+        GraphBuilder b = Graphs.builder();
+        Node x = b.input("x", new TensorType(FLOAT32, shape(6, "m", 20)));
+        Node old = b.input("old", new TensorType(FLOAT32, shape(2, "c", 20)));
+        Formula start = Formula.symbol("c");
+        Formula length = start.plus(Formula.symbol("m"));
+        List<Formula> i = Formula.indices(3);
+        Expr appended = Expr.read(FLOAT32, 1, List.of(i.get(0), i.get(1).minus(start), i.get(2)));
+        Node cache = b.map(
+                List.of(old, x),
+                List.of(Formula.of(2), length, Formula.of(20)),
+                Expr.select(Expr.of(i.get(1)).lessThan(Expr.of(start)), Graphs.read(0, 0, 1, 2), appended));
+        Node repeated = b.map(
+                List.of(cache), List.of(Formula.of(2), Formula.of(3), length, Formula.of(20)), Graphs.read(0, 0, 2, 3));
+        Node heads = b.reshape(repeated, List.of(Formula.of(6), length, Formula.of(20)));
+        b.output("cache", cache);
+        b.output(
+                "y",
+                b.reduce(
+                        List.of(x, heads),
+                        List.of(Formula.of(6), Formula.symbol("m"), length),
+                        Reducer.SUM,
+                        shape(20),
+                        Graphs.read(0, 0, 1, 3).times(Graphs.read(1, 0, 2, 3))));
+        Graph graph = b.build();
+        List<Tensor> inputs = List.of(quarters(FLOAT32, 1, 6, rows, 20), quarters(FLOAT32, 2, 2, cached, 20));
+        List<Tensor> expected = Interpreter.run(graph, inputs);
+        for (Target target : Agreement.targets()) {
+            try (Engine engine = new Engine(new GuardedTarget(target), 1)) {
+                Program program = engine.compile(graph, ScheduleHints.DEFAULT);
+                assertThat(program.listing().kernels().keySet()).containsExactly("map_0", "contraction_1");
+                Agreement.assertAgree(expected, program.run(inputs), 0, target::name);
             }
         }
     }

@@ -64,13 +64,25 @@ enum Reshaping implements OnnxOperator {
             if (!call.sizes().assumeAtMost(Formula.ONE, others)) {
                 throw call.fail("cannot reshape to " + given + ": any size would do for -1");
             }
-            shape.set(inferred, count.dividedBy(others));
+            shape.set(inferred, quotient(data.shape(), shape));
         }
         Formula product = Formula.product(shape);
         if (!count.equals(product)) {
             call.equate(count, product, "reshape to " + given);
         }
         return shape;
+    }
+
+    /** Of two products, the second positive. Shared factors cancel first, as a sum such as new + seen would not later. */
+    private static Formula quotient(List<Formula> dividend, List<Formula> divisor) {
+        List<Formula> above = new ArrayList<>(dividend);
+        List<Formula> below = new ArrayList<>();
+        for (Formula factor : divisor) {
+            if (!above.remove(factor)) {
+                below.add(factor);
+            }
+        }
+        return Formula.product(above).dividedBy(Formula.product(below));
     }
 
     private static List<Formula> flattened(Call call, Value data) {
