@@ -25,20 +25,12 @@ import java.util.Map;
 public final class Model implements AutoCloseable {
     private final GraphSource source;
     private final Engine engine;
-    private final Runner runner;
+    private final Runners runners;
 
     Model(GraphSource source, Engine engine) {
         this.source = source;
         this.engine = engine;
-        this.runner = compile(source, engine);
-    }
-
-    private static Runner compile(GraphSource source, Engine engine) {
-        if (!(source instanceof OnnxSource onnx)) {
-            return new GraphRunner(source, engine);
-        }
-        Runner graph = onnx.isDense() ? new GraphRunner(source, engine) : null;
-        return graph != null && graph.isGeneral() ? graph : new Procedure(onnx, engine);
+        this.runners = new Runners(source, engine);
     }
 
     /**
@@ -59,7 +51,7 @@ public final class Model implements AutoCloseable {
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, List<ExecutionObserver> observers) {
         requireTensorInputs();
-        List<?> results = runner.run(inputs, observers);
+        List<?> results = runners.serving(inputs).run(inputs, observers);
         Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
             String name = source.outputs().get(position).name();
@@ -86,7 +78,7 @@ public final class Model implements AutoCloseable {
      * @return the outputs by name, in the model's order; their lists and maps cannot be changed
      */
     public Map<String, Object> runValues(Map<String, ?> inputs) {
-        List<?> results = runner.run(inputs, List.of());
+        List<?> results = runners.serving(inputs).run(inputs, List.of());
         Map<String, Object> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
             outputs.put(source.outputs().get(position).name(), results.get(position));
@@ -111,7 +103,7 @@ public final class Model implements AutoCloseable {
             }
             destinations.add(destination);
         }
-        runner.runInto(inputs, destinations);
+        runners.serving(inputs).runInto(inputs, destinations);
     }
 
     /** Profiles one run, with no collectors or further observers. */
@@ -124,12 +116,20 @@ public final class Model implements AutoCloseable {
      * unprofiled. The first profile of a process then spends a moment measuring the machine's limits.
      */
     public Report profile(Map<String, ?> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
-        return RunProfile.measure(engine, runner, inputs, collectors, others);
+        return RunProfile.measure(engine, runners.serving(inputs), inputs, collectors, others);
     }
 
     /** What {@link #run} must be given. */
     public List<Port> inputs() {
         return ports(source.inputs());
+    }
+
+    /**
+     * What {@link #run} may be given besides: the inputs of an ONNX model that have an initialiser as their default. The
+     * first call that gives a new set of them compiles the model again.
+     */
+    public List<Port> overridableInputs() {
+        return ports(runners.overridable);
     }
 
     public List<Port> outputs() {
@@ -163,7 +163,7 @@ public final class Model implements AutoCloseable {
      * @param inputs those of a call; may be empty for a model that was compiled at load
      */
     public String describe(String stage, Map<String, ?> inputs) {
-        return runner.describe(stage, inputs);
+        return runners.serving(inputs).describe(stage, inputs);
     }
 
     /**
@@ -172,20 +172,25 @@ public final class Model implements AutoCloseable {
      * @throws WeftException if the model is compiled for each set of sizes; see {@link #executable(Map)}
      */
     public Executable executable() {
-        if (!runner.isGeneral()) {
+        if (!runners.usual.isGeneral()) {
             throw new WeftException("this model is compiled for each set of sizes, so its executable needs inputs");
         }
-        return runner.executable(Map.of());
+        return runners.usual.executable(Map.of());
     }
 
     /** The executable that serves a call with these inputs. Once saved, that of one graph serves only the sizes that it was compiled for. */
     public Executable executable(Map<String, ?> inputs) {
-        return runner.executable(inputs);
+        for (GraphSource.Port port : runners.overridable) {
+            if (inputs.containsKey(port.name())) {
+                throw new WeftException("input " + port.name() + " cannot be overridden in an executable, which keeps the initialiser");
+            }
+        }
+        return runners.usual.executable(inputs);
     }
 
     /** The multiplications and additions in the matrix products and other contractions of a run on these inputs. */
     public long floatOperations(Map<String, ?> inputs) {
-        return runner.floatOperations(inputs);
+        return runners.serving(inputs).floatOperations(inputs);
     }
 
     /** Waits for the runs in flight, then frees everything but the tensors that were returned. */

@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** An ONNX file as a source of graphs. It and its data files stay open, for the weights, until this is closed. */
@@ -29,14 +30,12 @@ public final class OnnxSource implements GraphSource {
     private final Support support;
     private final Ports ports;
 
-    private OnnxSource(ModelFile file, ImportOptions options) {
+    private OnnxSource(ModelFile file, ModelProto model, ImportOptions options) {
         this.file = file;
-        ModelProto whole = file.readModel(options.operatorNames());
-        this.model = options.outputs().isEmpty() ? whole : Boundaries.withOutputs(whole, options.outputs());
+        this.model = model;
         this.options = options;
         this.support = Support.of(model, options);
         this.ports = new Ports(model);
-        file.openExternalData(model);
     }
 
     public static OnnxSource open(Path path) {
@@ -47,7 +46,11 @@ public final class OnnxSource implements GraphSource {
     public static OnnxSource open(ModelFile file, ImportOptions options) {
         OnnxSource source = null;
         try {
-            source = new OnnxSource(file, options);
+            ModelProto whole = file.readModel(options.operatorNames());
+            ModelProto model = options.outputs().isEmpty() ? whole : Boundaries.withOutputs(whole, options.outputs());
+            OnnxSource supported = new OnnxSource(file, model, options);
+            file.openExternalData(model);
+            source = supported;
             return source;
         } catch (WeftException e) {
             throw new WeftException(file.name() + ": " + e.getMessage(), e);
@@ -66,6 +69,16 @@ public final class OnnxSource implements GraphSource {
     @Override
     public List<Port> outputs() {
         return ports.outputs;
+    }
+
+    /** The inputs that have an initialiser, and so are constants unless {@link #overriding} names them. */
+    public List<Port> overridableInputs() {
+        return ports.overridable;
+    }
+
+    /** With these initialisers as further inputs. It borrows this source's file, and needs no closing. */
+    public OnnxSource overriding(Set<String> names) {
+        return new OnnxSource(file, Boundaries.withInputs(model, names), options);
     }
 
     public ModelFile file() {
@@ -134,8 +147,10 @@ public final class OnnxSource implements GraphSource {
     }
 
     /** Lowers any of its nodes into a graph of their own. */
-    public synchronized Lowering lower(Lowering.Script script) throws Underdetermined {
-        return Lowering.of(file.shortName(), file, script);
+    public Lowering lower(Lowering.Script script) throws Underdetermined {
+        synchronized (file) {
+            return Lowering.of(file.shortName(), file, script);
+        }
     }
 
     private void write(Lowering lowering, List<List<Formula>> shapes, Pinning pinning) throws Underdetermined {

@@ -17,11 +17,13 @@ import java.util.Set;
 final class Ports {
     final List<Port> inputs;
     final List<Port> outputs;
+    final List<Port> overridable;
     private final Set<String> symbols = new HashSet<>();
 
     Ports(ModelProto model) {
         List<ValueInfo> all = new ArrayList<>(model.graph().inputs());
         all.addAll(model.graph().outputs());
+        all.addAll(model.graph().defaults());
         for (ValueInfo port : all) {
             List<ValueType.Dimension> shape = tensor(port).shape();
             for (ValueType.Dimension dimension : shape == null ? List.<ValueType.Dimension>of() : shape) {
@@ -30,6 +32,7 @@ final class Ports {
         }
         inputs = convert(model.graph().inputs());
         outputs = convert(model.graph().outputs());
+        overridable = convert(model.graph().defaults());
     }
 
     /** The tensor that it is or holds. What is not declared has neither an element type nor a shape. */

@@ -29,6 +29,8 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Where a model may come from, and what a caller may change about it. */
 class LoadingTest {
@@ -57,8 +59,12 @@ class LoadingTest {
 
     private static float[] only(Model loaded, Map<String, Tensor> inputs) {
         try (Model model = loaded) {
-            return Objects.requireNonNull(model.run(inputs).get("y")).toFloatArray();
+            return y(model, inputs);
         }
+    }
+
+    private static float[] y(Model model, Map<String, Tensor> inputs) {
+        return Objects.requireNonNull(model.run(inputs).get("y")).toFloatArray();
     }
 
     private static void assertGivesWeights(Model model) {
@@ -137,6 +143,42 @@ class LoadingTest {
         Options absent = Options.defaults().withOutputs("q");
         assertThatThrownBy(() -> Weft.load(bytes, absent)).hasMessageContaining("no value \"q\"");
         assertThatThrownBy(() -> Weft.load(saved(INLINE), absent)).hasMessageContaining("only an ONNX model");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"y=Add m b", "a=Add m b; q=SequenceConstruct a; y=SequenceAt q 0"})
+    void anInitialiserThatIsAnInputCanBeOverridden(String tail) {
+        byte[] bytes = new ModelText(13, "x:float32[n,2]; w:float32[2,k]; b:float32[1]; m=MatMul x w;" + tail)
+                .with("w", Tensor.of(new float[] {1, 10}, 2, 1))
+                .with("b", Tensor.of(new float[] {100}, 1))
+                .bytes();
+        Tensor x = Tensor.of(new float[] {2, 3}, 1, 2);
+        Map<String, Tensor> wider = Map.of("x", x, "w", Tensor.of(new float[] {1, 0, 0, 1}, 2, 2));
+        try (Model model = Weft.load(bytes)) {
+            assertThat(model.inputs()).extracting(Port::name).containsExactly("x");
+            assertThat(model.overridableInputs()).extracting(Port::name).containsExactly("w", "b");
+            assertThat(y(model, wider)).containsExactly(102, 103);
+            assertThat(y(model, Map.of("x", x, "b", Tensor.of(new float[] {-2}, 1)))).containsExactly(30);
+            assertThat(y(model, Map.of("x", x))).containsExactly(132);
+            int compilations = model.compilations();
+            assertThat(y(model, wider)).containsExactly(102, 103);
+            assertThat(model.compilations()).isEqualTo(compilations);
+            assertThatThrownBy(() -> model.run(Map.of("x", x, "b", x))).hasMessageContaining("b must have rank 1");
+            assertThatThrownBy(() -> model.run(Map.of("b", x))).hasMessageContaining("missing input x");
+            assertThatThrownBy(() -> model.executable(wider)).hasMessageContaining("keeps the initialiser");
+        }
+    }
+
+    @Test
+    void whatOutputsAndInnerValuesDeclareIsNotTrusted() {
+        Message wrong = new Message().add(1, new Message().add(1, 1).add(2, new Message().add(1, new Message().add(1, 7))));
+        ModelText text = new ModelText(13, "x:float32[-1,?]; a=Relu x; y=Neg a; return");
+        text.graph.add(12, new Message().add(1, "y").add(2, wrong));
+        text.graph.add(13, new Message().add(1, "a").add(2, wrong));
+        for (byte[] bytes : List.of(text.bytes(), saved(text.bytes()))) {
+            assertThat(only(Weft.load(bytes), Map.of("x", Tensor.of(new float[] {1, 2}, 1, 2))))
+                    .containsExactly(-1, -2);
+        }
     }
 
     private static Message sparse(Tensor indices) {
