@@ -1,17 +1,13 @@
 package dev.weft;
 
-import dev.weft.flow.Procedure;
 import dev.weft.flow.Values;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource;
-import dev.weft.onnx.OnnxSource;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.MetricCollector;
 import dev.weft.profile.Report;
 import dev.weft.runtime.Engine;
-import dev.weft.runtime.GraphRunner;
 import dev.weft.runtime.RunProfile;
-import dev.weft.runtime.Runner;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import java.util.ArrayList;
@@ -182,7 +178,8 @@ public final class Model implements AutoCloseable {
     public Executable executable(Map<String, ?> inputs) {
         for (GraphSource.Port port : runners.overridable) {
             if (inputs.containsKey(port.name())) {
-                throw new WeftException("input " + port.name() + " cannot be overridden in an executable, which keeps the initialiser");
+                throw new WeftException(
+                        "input " + port.name() + " cannot be overridden in an executable, which keeps the initialiser");
             }
         }
         return runners.usual.executable(inputs);

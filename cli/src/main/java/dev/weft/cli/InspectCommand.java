@@ -79,6 +79,9 @@ final class InspectCommand extends ModelCommand {
 
     private void printOverview(Model model) {
         printPorts("inputs", model.inputs());
+        if (!model.overridableInputs().isEmpty()) {
+            printPorts("overridable inputs", model.overridableInputs());
+        }
         printPorts("outputs", model.outputs());
         out().println("operators");
         Table operators = new Table("lr");

@@ -1,12 +1,14 @@
 package dev.weft.cli;
 
 import dev.weft.Model;
+import dev.weft.Port;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,23 +34,27 @@ abstract class ModelCommand extends Subcommand {
     Path archive;
 
     @Option(names = "--size", paramLabel = "SYMBOL=N", description = "The value of a size symbol. Repeatable.")
-    Map<String, Long> sizes = new LinkedHashMap<>();
+    List<String> sizeAssignments = new ArrayList<>();
 
     @Mixin
     LoadOptions loadOptions = new LoadOptions();
 
-    private final Map<String, String> values = new LinkedHashMap<>();
+    private final Map<String, Long> sizes = new LinkedHashMap<>();
 
     /** Refuses wrong usage first, since loading takes a while. */
     final Model load() {
         for (String assignment : assignments) {
-            int equals = assignment.indexOf('=');
-            requireUsage(equals > 0, "--input needs NAME=VALUE, but got '" + assignment + "'");
-            String name = assignment.substring(0, equals);
-            requireUsage(
-                    values.put(name, assignment.substring(equals + 1)) == null, "--input gives " + name + " twice");
+            requireUsage(assignment.indexOf('=', 1) > 0, "--input needs NAME=VALUE, but got '" + assignment + "'");
         }
-        sizes.forEach((symbol, size) -> requireUsage(size >= 0, "--size " + symbol + " cannot be negative"));
+        for (String assignment : sizeAssignments) {
+            // A symbol may hold an equals sign, and a number cannot.
+            int equals = assignment.lastIndexOf('=');
+            String size = assignment.substring(equals + 1);
+            requireUsage(
+                    equals > 0 && size.matches("\\d{1,18}"),
+                    "--size needs SYMBOL=N with a whole N that is not negative, but got '" + assignment + "'");
+            sizes.put(assignment.substring(0, equals), Long.parseLong(size));
+        }
         return Weft.load(file, loadOptions.toOptions(commandLine()));
     }
 
@@ -60,17 +66,34 @@ abstract class ModelCommand extends Subcommand {
 
     /** The inputs that the options give, which need not be all. */
     final Inputs givenInputs(Model model) {
-        Inputs inputs = new Inputs(model.inputs(), sizes);
-        if (archive != null) {
-            for (Map.Entry<String, Tensor> array : TensorFiles.readAll(archive).entrySet()) {
-                try {
-                    inputs.put(array.getKey(), array.getValue());
-                } catch (WeftException e) {
-                    throw new WeftException(archive + ": " + e.getMessage(), e);
-                }
-            }
+        List<Port> ports = new ArrayList<>(model.inputs());
+        ports.addAll(model.overridableInputs());
+        Map<String, String> values = new LinkedHashMap<>();
+        for (String assignment : assignments) {
+            String name = nameIn(assignment, ports);
+            requireUsage(
+                    values.put(name, assignment.substring(name.length() + 1)) == null,
+                    "--input gives " + name + " twice");
+        }
+        Map<String, Tensor> arrays = archive == null ? Map.of() : TensorFiles.readAll(archive);
+        ports.subList(model.inputs().size(), ports.size())
+                .removeIf(port -> !values.containsKey(port.name()) && !arrays.containsKey(port.name()));
+        Inputs inputs = new Inputs(ports, sizes);
+        try {
+            arrays.forEach(inputs::put);
+        } catch (WeftException e) {
+            throw new WeftException(archive + ": " + e.getMessage(), e);
         }
         values.forEach(inputs::parse);
         return inputs;
+    }
+
+    /** Both a name and a value may hold an equals sign, so the longest name that the model has decides. */
+    private static String nameIn(String assignment, List<Port> ports) {
+        return ports.stream()
+                .map(Port::name)
+                .filter(name -> assignment.startsWith(name + "="))
+                .max(Comparator.comparingInt(String::length))
+                .orElse(assignment.substring(0, assignment.indexOf('=', 1)));
     }
 }

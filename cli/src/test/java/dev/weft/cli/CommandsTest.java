@@ -74,6 +74,7 @@ class CommandsTest {
         Path integers = folder.resolve("integers.npy");
         TensorFiles.write(integers, Tensor.of(new long[] {1, 2}, 1, 2));
         weft("run", dense).refused(1, "missing inputs X float32[B,K], W float32[U,K]");
+        weft("run", dense, "--input", X, "--input", "X=2").refused(2, "X twice");
         weft("run", dense, "--input", "x=1").refused(1, "no input 'x'", "X, W");
         weft("run", dense, "--input", W, "--input", "X=" + integers).refused(1, "X", "int64", "float32");
         weft("run", dense, "--input", W, "--input", "X=[1,2]").refused(1, "X");

@@ -38,7 +38,6 @@ class TerminalTest {
             check                              | FOLDER
             run a.tc --frobnicate              | --frobnicate
             run a.tc --input x                 | NAME=VALUE
-            run a.tc --input x=1 --input x=2   | x twice
             run a.tc --out a.txt               | .npz
             run a.tc --threads 0               | thread
             run a.tc --target abacus           | abacus

@@ -158,7 +158,8 @@ class LoadingTest {
             assertThat(model.inputs()).extracting(Port::name).containsExactly("x");
             assertThat(model.overridableInputs()).extracting(Port::name).containsExactly("w", "b");
             assertThat(y(model, wider)).containsExactly(102, 103);
-            assertThat(y(model, Map.of("x", x, "b", Tensor.of(new float[] {-2}, 1)))).containsExactly(30);
+            assertThat(y(model, Map.of("x", x, "b", Tensor.of(new float[] {-2}, 1))))
+                    .containsExactly(30);
             assertThat(y(model, Map.of("x", x))).containsExactly(132);
             int compilations = model.compilations();
             assertThat(y(model, wider)).containsExactly(102, 103);
@@ -171,7 +172,8 @@ class LoadingTest {
 
     @Test
     void whatOutputsAndInnerValuesDeclareIsNotTrusted() {
-        Message wrong = new Message().add(1, new Message().add(1, 1).add(2, new Message().add(1, new Message().add(1, 7))));
+        Message wrong =
+                new Message().add(1, new Message().add(1, 1).add(2, new Message().add(1, new Message().add(1, 7))));
         ModelText text = new ModelText(13, "x:float32[-1,?]; a=Relu x; y=Neg a; return");
         text.graph.add(12, new Message().add(1, "y").add(2, wrong));
         text.graph.add(13, new Message().add(1, "a").add(2, wrong));
