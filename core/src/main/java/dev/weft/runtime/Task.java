@@ -95,14 +95,21 @@ final class Task extends SharedWork {
         long begin = sizing.shareStart(share);
         long end = sizing.shareStart(share + 1);
         while (failure == null) {
-            long first = begin + claimed.getAndAdd(share * SPACING, sizing.tilesPerCall());
+            long done = claimed.get(share * SPACING);
+            long first = begin + done;
             if (first >= end) {
                 return;
+            }
+            long count = sizing.nextCall(end - first);
+            if (threads() == 1) {
+                claimed.setPlain(0, done + count);
+            } else if (!claimed.compareAndSet(share * SPACING, done, done + count)) {
+                continue;
             }
             if (isCaller && Thread.currentThread().isInterrupted()) {
                 throw new WeftException("the run was interrupted");
             }
-            int status = code.run(buffers, sizing.sizes(), first, Math.min(end, first + sizing.tilesPerCall()), own);
+            int status = code.run(buffers, sizing.sizes(), first, first + count, own);
             if (status != 0) {
                 long detail = own.get(ValueLayout.JAVA_LONG, 0);
                 throw new WeftException(

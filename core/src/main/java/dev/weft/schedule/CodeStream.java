@@ -14,6 +14,8 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.IntFunction;
 
 /** Reads one of the {@link CodePanels} into registers, group by group, and keeps memory busy with what comes next. */
 final class CodeStream {
@@ -55,44 +57,54 @@ final class CodeStream {
         return load(FLOAT32, panels.offsetsAt(panel, group));
     }
 
+    /** Positions of a group whose codes are in registers. */
+    interface Word {
+        /** Gives each position with a way to have a vector of its codes as floats, made only when it is asked for. */
+        void forEach(BiConsumer<Formula, IntFunction<Value>> body);
+    }
+
     /**
-     * Calls the body for each position in a group, with the codes of all columns there as floats.
+     * Loops over a group, a whole word of each column at a time where the stream {@link #unrolls}, and else a code.
      *
-     * @param inPlace whether to save the shift, where the stream {@link #unrolls}: every code but the highest of a word
-     *     then comes multiplied by two to the power of its lowest bit's number
+     * @param inPlace whether to save the shift, where the stream unrolls: every code but the highest of a word then comes
+     *     multiplied by two to the power of its lowest bit's number
      */
-    void forEachCode(Formula group, boolean inPlace, BiConsumer<Formula, List<Value>> body) {
+    void forEachWord(Formula group, boolean inPlace, Consumer<Word> body) {
         int perWord = panels.codesPerWord();
         int bits = panels.codes().bits();
-        long mask = (1L << bits) - 1;
         Formula counter = Formula.index(CodePanels.WITHIN);
         if (!unrolls()) {
             loops.forEach(new Range(CodePanels.WITHIN, Formula.ZERO, Formula.of(panels.paddedGroup())), 1, () -> {
                 Value count = loops.value(counter.modulo(Formula.of(perWord)).times(bits));
                 Value shift = builder.widen(builder.compute(Operator.CAST, INT32, count), lanes);
-                List<Value> codes = new ArrayList<>();
-                for (Value word : load(INT32, panels.wordsAt(panel, group, counter.dividedBy(perWord)))) {
-                    codes.add(toFloat(and(builder.compute(Operator.SHIFT_RIGHT, word, shift), mask)));
-                }
-                body.accept(counter, codes);
+                List<Value> words = load(INT32, panels.wordsAt(panel, group, counter.dividedBy(perWord)));
+                body.accept(each -> each.accept(
+                        counter,
+                        vector -> toFloat(and(
+                                builder.compute(Operator.SHIFT_RIGHT, words.get(vector), shift), (1L << bits) - 1))));
             });
             return;
         }
         loops.forEach(new Range(CodePanels.WITHIN, Formula.ZERO, Formula.of(panels.wordsPerGroup())), 1, () -> {
             List<Value> words = load(DataType.UINT32, panels.wordsAt(panel, group, counter));
-            for (int field = 0; field < perWord; field++) {
-                List<Value> codes = new ArrayList<>();
-                for (Value word : words) {
-                    boolean highest = field == perWord - 1;
-                    boolean shifts = highest || (!inPlace && field > 0);
-                    Value count = builder.constant(word.type(), lanes, (long) field * bits);
-                    Value moved = shifts ? builder.compute(Operator.SHIFT_RIGHT, word, count) : word;
-                    Value code = highest ? moved : and(moved, shifts ? mask : mask << (field * bits));
-                    codes.add(toFloat(builder.compute(Operator.REINTERPRET, INT32, code)));
+            body.accept(each -> {
+                for (int next = 0; next < perWord; next++) {
+                    int field = next;
+                    each.accept(counter.times(perWord).plus(field), vector -> code(words.get(vector), field, inPlace));
                 }
-                body.accept(counter.times(perWord).plus(field), codes);
-            }
+            });
         });
+    }
+
+    private Value code(Value word, int field, boolean inPlace) {
+        int bits = panels.codes().bits();
+        long mask = (1L << bits) - 1;
+        boolean highest = field == panels.codesPerWord() - 1;
+        boolean shifts = highest || (!inPlace && field > 0);
+        Value count = builder.constant(word.type(), lanes, (long) field * bits);
+        Value moved = shifts ? builder.compute(Operator.SHIFT_RIGHT, word, count) : word;
+        Value code = highest ? moved : and(moved, shifts ? mask : mask << (field * bits));
+        return toFloat(builder.compute(Operator.REINTERPRET, INT32, code));
     }
 
     private Value and(Value word, long mask) {

@@ -93,7 +93,7 @@ final class CodeTemplate {
     private void emitTile(Range rows, Formula panel) {
         CodeStream stream = new CodeStream(loops, panels, shape.lanes(), panel);
         int few = stream.unrolls() ? FEW_ROWS : 2;
-        loops.ifLess(rows.count(), Formula.of(few + 1L), () -> multiplyFew(rows, few, stream));
+        loops.ifLess(rows.count(), Formula.of(few + 1L), () -> multiplyFew(rows, few, panel, stream));
         loops.ifLess(Formula.of(few), rows.count(), () -> multiplyMany(rows, stream));
         Range strip = panels.columnsOf(loops, panel);
         loops.forEachBlock(
@@ -124,17 +124,20 @@ final class CodeTemplate {
             loops.forEach(groups, 1, () -> {
                 List<Value> scales = stream.scales(group);
                 List<Value> offsets = stream.offsets(group);
-                stream.forEachCode(group, false, (position, codes) -> {
-                    Formula k = group.minus(groups.begin())
-                            .times(panels.groupSize())
-                            .plus(position);
-                    for (int vector = 0; vector < stream.vectors; vector++) {
-                        Value centred = builder.compute(Operator.ADD, codes.get(vector), offsets.get(vector));
-                        store(
-                                decoded.plus(inTiles(k, vector, room)),
-                                builder.compute(Operator.MULTIPLY, centred, scales.get(vector)));
-                    }
-                });
+                stream.forEachWord(
+                        group,
+                        false,
+                        word -> word.forEach((position, codes) -> {
+                            Formula k = group.minus(groups.begin())
+                                    .times(panels.groupSize())
+                                    .plus(position);
+                            for (int vector = 0; vector < stream.vectors; vector++) {
+                                Value centred = builder.compute(Operator.ADD, codes.apply(vector), offsets.get(vector));
+                                store(
+                                        decoded.plus(inTiles(k, vector, room)),
+                                        builder.compute(Operator.MULTIPLY, centred, scales.get(vector)));
+                            }
+                        }));
             });
             Range block =
                     loops.named(panels.depth().block(groups.begin().times(panels.groupSize()), Formula.of(longest)));
@@ -155,11 +158,11 @@ final class CodeTemplate {
         return new Range(GROUP, Formula.ZERO, Formula.of(panels.groupCount()));
     }
 
-    private void multiplyFew(Range rows, int most, CodeStream stream) {
+    private void multiplyFew(Range rows, int most, Formula panel, CodeStream stream) {
         long length = panels.groupCount() * panels.paddedGroup();
         Formula factors = loops.scratch(FLOAT32, Formula.of(most * length));
         Formula totals = loops.scratch(FLOAT32, Formula.of(most * panels.groupCount()));
-        prepareLeft(rows, factors, totals, stream.unrolls());
+        loops.unlessContinuing(panel, () -> prepareLeft(rows, factors, totals, stream.unrolls()));
         Range all = new Range(rows.index(), Formula.ZERO, rows.count());
         Formula row = Formula.index(rows.index());
         // Beyond one row the JIT would box the sums.
@@ -201,7 +204,7 @@ final class CodeTemplate {
         map(inPlace ? left.times(placeFactor(within)) : left, factor, box);
     }
 
-    /** The reciprocal of what {@link CodeStream#forEachCode} leaves on the code at this position. */
+    /** The reciprocal of what {@link CodeStream#forEachWord} leaves on the code at this position. */
     private Expr placeFactor(Formula position) {
         Expr highest = Expr.integer(INT32, panels.codesPerWord() - 1L);
         Expr field = Expr.apply(Operator.AND, Expr.of(INT32, position), highest);
@@ -233,13 +236,32 @@ final class CodeTemplate {
                     partial.add(builder.variable(builder.compute(Operator.MULTIPLY, offset, total)));
                 }
             }
-            stream.forEachCode(group, true, (position, codes) -> {
-                for (int row = 0; row < count; row++) {
-                    Formula start = place.plus(row * panels.groupCount()).times(panels.paddedGroup());
-                    Value left = spread(factors.plus(start).plus(position));
-                    for (int vector = 0; vector < stream.vectors; vector++) {
-                        accumulate(partial.get(row * stream.vectors + vector), codes.get(vector), left);
+            stream.forEachWord(group, true, word -> {
+                // The sums of one row are too few to hide their latency, unless each word starts its own.
+                boolean apart = count == 1 && stream.unrolls();
+                List<Value> running = new ArrayList<>(apart ? List.of() : partial);
+                word.forEach((position, codes) -> {
+                    List<Value> lefts = new ArrayList<>();
+                    for (int row = 0; row < count; row++) {
+                        Formula start = place.plus(row * panels.groupCount()).times(panels.paddedGroup());
+                        lefts.add(spread(factors.plus(start).plus(position)));
                     }
+                    for (int vector = 0; vector < stream.vectors; vector++) {
+                        Value code = codes.apply(vector);
+                        if (running.size() == vector) {
+                            running.add(builder.compute(Operator.MULTIPLY, code, lefts.getFirst()));
+                        } else if (apart) {
+                            running.set(
+                                    vector, builder.compute(Operator.FMA, code, lefts.getFirst(), running.get(vector)));
+                        }
+                        for (int row = 0; !apart && row < count; row++) {
+                            accumulate(partial.get(row * stream.vectors + vector), code, lefts.get(row));
+                        }
+                    }
+                });
+                for (int vector = 0; apart && vector < stream.vectors; vector++) {
+                    Value sum = partial.get(vector);
+                    builder.add(new Statement.Assign(sum, builder.compute(Operator.ADD, sum, running.get(vector))));
                 }
             });
             List<Value> scales = stream.scales(group);

@@ -41,6 +41,7 @@ final class Loops {
     private final List<Failure> failures = new ArrayList<>();
     private Formula scratchLines;
     private Formula tileCount = Formula.ONE;
+    private Formula tile = Formula.ZERO;
     private int nextTemporary = FIRST_TEMPORARY;
 
     Loops(Machine machine, ScheduleHints hints, int bufferCount, List<Atom> sizes) {
@@ -98,6 +99,7 @@ final class Loops {
         tileCount = Formula.product(extents);
         Formula rest =
                 name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));
+        tile = rest;
         Formula[] positions = new Formula[extents.size()];
         for (int position = extents.size() - 1; position >= 0; position--) {
             Formula extent = extents.get(position);
@@ -111,6 +113,16 @@ final class Loops {
         builder.fence();
         body.accept(List.of(positions).subList(axes.size(), positions.length));
         builder.end();
+    }
+
+    /**
+     * Runs the body unless this call has just run the tile before in the last count, whose scratch memory is still there.
+     *
+     * @param position of this tile in that count
+     */
+    void unlessContinuing(Formula position, Runnable body) {
+        Formula earlier = tile.minus(name(builder.argument(Kernel.FIRST_TILE)));
+        ifLess(earlier.min(position), Formula.ONE, body);
     }
 
     /** Runs the body with the range's index bound to every {@code step}th value. */

@@ -23,6 +23,8 @@ final class PanelTemplate {
     /** One AVX-512 panel. Narrower panels are grouped, or fetching the rows again for each would limit the speed. */
     private static final long STRIP_BYTES = 256;
 
+    private static final long FEW_STRIPS = 16;
+
     /** Few enough for one set of an 8-way L1, where rows of 4 KiB all land. */
     private static final long ROWS_PACKED_TOGETHER = 8;
 
@@ -164,20 +166,35 @@ final class PanelTemplate {
             loops.bind(inner, tile.get(1));
             Range rows = blocks.range(loops, tile.getFirst());
             Range columns = loops.named(product.column.block(tile.getLast().times(strip), strip));
-            Formula extent = product.outerDepth.extent();
-            if (extent.isConstant() && extent.constant() <= blockSize) {
-                Formula sums = loops.scratch(product.type, Formula.of((long) tileRows * product.shape.columns()));
-                emitBlock(rows, columns, product.outerDepth.whole(), sums, 0);
-                return;
+            Formula most = Formula.of(RowStream.MOST_ROWS);
+            if (prepacked && !unfolding.copies(product) && RowStream.suits(product)) {
+                RowStream stream = new RowStream(loops, product, stripColumns() / product.shape.columns());
+                loops.ifLess(
+                        product.row.extent(),
+                        most.plus(1),
+                        () -> stream.emit(rows, columns, packedOffset(Formula.ZERO)));
+                loops.ifLess(most, product.row.extent(), () -> emitStrip(rows, columns, blocks.longest()));
+            } else {
+                emitStrip(rows, columns, blocks.longest());
             }
-            Formula sums = loops.scratch(product.type, strip.times(blocks.longest()));
-            // An empty sum still needs one block, which clears and finishes the tiles.
-            loops.forEachBlock(product.outerDepth.part(Formula.ZERO, extent.max(Formula.ONE)), blockSize, block -> {
-                Range clipped = extent.isConstant()
-                        ? block
-                        : product.outerDepth.part(block.begin(), block.count().min(extent));
-                emitBlock(rows, columns, clipped, sums, 1);
-            });
+        });
+    }
+
+    private void emitStrip(Range rows, Range columns, long mostRows) {
+        Formula extent = product.outerDepth.extent();
+        if (extent.isConstant() && extent.constant() <= blockSize) {
+            Formula sums =
+                    loops.scratch(product.type, Formula.of((long) product.shape.rows() * product.shape.columns()));
+            emitBlock(rows, columns, product.outerDepth.whole(), sums, 0);
+            return;
+        }
+        Formula sums = loops.scratch(product.type, Formula.of(stripColumns() * mostRows));
+        // An empty sum still needs one block, which clears and finishes the tiles.
+        loops.forEachBlock(product.outerDepth.part(Formula.ZERO, extent.max(Formula.ONE)), blockSize, block -> {
+            Range clipped = extent.isConstant()
+                    ? block
+                    : product.outerDepth.part(block.begin(), block.count().min(extent));
+            emitBlock(rows, columns, clipped, sums, 1);
         });
     }
 
@@ -197,7 +214,12 @@ final class PanelTemplate {
                             * STRIP_BYTES
                             / product.type.bytes()
                             / wholePanel().constant());
-            panels = Math.ceilDiv(all, Math.ceilDiv(all, panels));
+            long strips = Math.ceilDiv(all, panels);
+            panels = Math.ceilDiv(all, strips);
+            // A few strips are made an even number, or one of two threads would wait for a whole strip.
+            while (strips > 1 && strips < FEW_STRIPS && panels > 3 && Math.ceilDiv(all, panels) % 2 == 1) {
+                panels--;
+            }
         }
         return panels * width;
     }

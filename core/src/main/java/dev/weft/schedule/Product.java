@@ -182,6 +182,11 @@ final class Product {
                 loops.value(ahead == null ? Formula.ZERO : ahead.stride)));
     }
 
+    @Nullable
+    Access leftAccess() {
+        return Access.of(left);
+    }
+
     boolean hasMatrixOnTheLeft() {
         Access source = Access.of(left);
         return source != null && isMatrix(source);
@@ -202,6 +207,12 @@ final class Product {
             linear &= !rest.uses(axis.index()) && !rowStride.uses(axis.index()) && !depthStride.uses(axis.index());
         }
         return linear;
+    }
+
+    /** As {@link #finish} for the row that is bound, whose sums lie side by side however many they are. */
+    void finishRow(Range columns, Formula sums) {
+        Formula offset = sums.plus(column.position().minus(columns.begin()));
+        NestLoops.emit(loops, nest.epilogueOf(new Access(type, Pointer.SCRATCH, offset)), List.of(columns));
     }
 
     /** Applies the epilogue to a tile of sums and stores the result. */

@@ -83,7 +83,16 @@ final class KernelEmitter {
     }
 
     private void block(List<Statement> statements) {
-        for (Statement statement : statements) {
+        for (int position = 0; position < statements.size(); position++) {
+            Statement statement = statements.get(position);
+            if (statement instanceof Statement.Load load
+                    && position + 1 < statements.size()
+                    && statements.get(position + 1) instanceof Statement.Broadcast next
+                    && onlyFeeds(load, next)) {
+                memory.loadSpread(next.result(), load.address());
+                position++;
+                continue;
+            }
             switch (statement) {
                 case Statement.Compute s -> compute(s.result(), s.operator(), s.arguments());
                 case Statement.Constant s -> constant(s.result(), s.bits());
@@ -108,6 +117,16 @@ final class KernelEmitter {
                 case Statement.TileTranspose s -> TileTransposeEmitter.emit(emitter, s);
             }
         }
+    }
+
+    /** Whether one instruction can do both, which spares the shuffle unit. */
+    private boolean onlyFeeds(Statement.Load load, Statement.Broadcast next) {
+        Interval scalar = liveness.interval(load.result());
+        return load.mask() == null
+                && load.result().type().isFloat()
+                && load.result().equals(next.scalar())
+                && scalar != null
+                && scalar.end == scalar.start + 1;
     }
 
     private void compute(Value result, Operator operator, List<Value> arguments) {

@@ -104,6 +104,13 @@ final class MemoryEmitter {
         defineLoaded(result, to);
     }
 
+    /** One float into every lane. */
+    void loadSpread(Value result, Address address) {
+        Register to = emitter.resultRegister(result);
+        emitter.broadcast(to, element(address), result.type().bytes(), width(result));
+        emitter.define(result, to);
+    }
+
     private void loadScalar(Value result, Address address, @Nullable Value mask) {
         DataType type = result.type();
         Label done = new Label();
