@@ -9,6 +9,7 @@ import dev.weft.onnx.file.GraphProto;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.operators.Fragment;
+import dev.weft.onnx.operators.LinearRecurrence;
 import dev.weft.onnx.operators.Recurrence;
 import dev.weft.onnx.operators.Recurrent;
 import java.util.ArrayList;
@@ -192,6 +193,30 @@ final class Loops {
         }
         repeat("", false, "", body.finish(next), outputs);
         return end;
+    }
+
+    /** Linear attention, a token at a time. */
+    void attend() {
+        String[] parts = {"state", "query", "key", "value", "decay", "beta"};
+        List<String> start = freshNames(parts);
+        List<String> now = freshNames(parts);
+        carried.add(new Carried(start.getFirst(), now.getFirst()));
+        for (int part = 1; part < parts.length; part++) {
+            if (part > 3 && input(part).isEmpty()) {
+                start.set(part, "");
+                now.set(part, "");
+            } else {
+                scanned.add(new Scanned(start.get(part), now.get(part), Order.FORWARD));
+            }
+        }
+        outer.add(node, LinearRecurrence.START, inputs, start);
+        Translation body = outer.nested(List.of());
+        List<String> next = freshNames("state", "output");
+        body.add(node, LinearRecurrence.STEP, now, next);
+        collected.add(new Collected(Order.FORWARD, Guess.NOTHING));
+        List<String> end = freshNames("state", "outputs");
+        repeat("", false, "", body.finish(next), end);
+        outer.add(node, LinearRecurrence.END, List.of(input(0), input(3), end.get(0), end.get(1)), node.outputs());
     }
 
     private List<String> freshNames(String... wanted) {

@@ -13,6 +13,7 @@ import dev.weft.onnx.lower.Signature;
 import dev.weft.onnx.operators.Control;
 import dev.weft.onnx.operators.Fragment;
 import dev.weft.onnx.operators.Recurrent;
+import dev.weft.onnx.operators.Streaming;
 import dev.weft.proto.TensorProto;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -115,6 +116,7 @@ final class Translation {
             case Control.Scan -> new Loops(this, node).scan(resolved.opset());
             case Control.SequenceMap -> new Loops(this, node).sequenceMap();
             case Recurrent kind -> new Loops(this, node).recur(kind);
+            case Streaming.LinearAttention -> new Loops(this, node).attend();
             default ->
                 add(new Operation(new Resolved(node, resolved.operator(), resolved.signature(), resolved.opset())));
         }

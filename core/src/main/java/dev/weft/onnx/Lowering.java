@@ -117,6 +117,11 @@ public final class Lowering {
     }
 
     public void lower(Resolved resolved) throws Underdetermined {
+        lower(resolved, emitter, values);
+    }
+
+    /** Reads the node's inputs from those values, and adds its outputs to them. */
+    static void lower(Resolved resolved, Emitter emitter, Map<String, Value> values) throws Underdetermined {
         Call call = new Call(emitter, resolved.node(), resolved.signature(), resolved.opset(), values);
         List<String> names = resolved.node().outputs();
         try {

@@ -9,10 +9,6 @@ import dev.weft.onnx.file.GraphProto;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.onnx.file.ModelProto;
 import dev.weft.onnx.file.NodeProto;
-import dev.weft.onnx.operators.Control;
-import dev.weft.onnx.operators.HostOperator;
-import dev.weft.onnx.operators.OnnxOperator;
-import dev.weft.onnx.operators.Recurrent;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
 import java.nio.file.Path;
@@ -125,10 +121,7 @@ public final class OnnxSource implements GraphSource {
             }
         }
         for (Support.Resolved resolved : nodes(graph())) {
-            OnnxOperator operator = resolved.operator();
-            if (operator instanceof Control
-                    || operator instanceof Recurrent
-                    || (operator instanceof HostOperator host && host.runsOnHost(resolved.node(), false))) {
+            if (!resolved.isDense()) {
                 return false;
             }
         }

@@ -9,8 +9,13 @@ import dev.weft.onnx.file.SparseTensor;
 import dev.weft.onnx.file.ValueInfo;
 import dev.weft.onnx.file.ValueType;
 import dev.weft.onnx.lower.Signature;
+import dev.weft.onnx.operators.Control;
+import dev.weft.onnx.operators.Flexible;
+import dev.weft.onnx.operators.HostOperator;
 import dev.weft.onnx.operators.OnnxOperator;
 import dev.weft.onnx.operators.Operators;
+import dev.weft.onnx.operators.Recurrent;
+import dev.weft.onnx.operators.Streaming;
 import dev.weft.proto.ElementTypes;
 import dev.weft.proto.TensorProto;
 import dev.weft.tc.Definition;
@@ -26,7 +31,15 @@ import org.jspecify.annotations.Nullable;
 /** Finds each node's operator, and refuses a model with a list of everything in it that Weft lacks. */
 public final class Support {
     /** A node that fits the signature which its operator has in the opset of its domain. */
-    public record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {}
+    public record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {
+        /** Whether it is neither control flow, nor a loop, nor run on the host when given numbers. */
+        boolean isDense() {
+            return !(operator instanceof Control
+                    || operator instanceof Recurrent
+                    || operator == Streaming.LinearAttention
+                    || (operator instanceof HostOperator host && host.runsOnHost(node, false)));
+        }
+    }
 
     /** More than ONNX has operators, so only a file of nonsense is cut short. */
     private static final int MAXIMUM_LISTED = 300;
@@ -65,7 +78,7 @@ public final class Support {
         throw new WeftException(message.toString());
     }
 
-    private void lack(String what, Object place) {
+    void lack(String what, Object place) {
         if (missing.size() < MAXIMUM_LISTED) {
             missing.putIfAbsent(what, place);
         }
@@ -113,11 +126,14 @@ public final class Support {
         List<Resolved> nodes = new ArrayList<>(graph.nodes().size());
         for (NodeProto node : graph.nodes()) {
             Resolved found = resolve(node);
-            if (found != null) {
-                nodes.add(found);
-            }
             for (GraphProto body : node.subgraphs()) {
                 check(body);
+            }
+            if (found != null) {
+                nodes.add(
+                        found.operator() instanceof Flexible flexible
+                                ? InlinedSubgraphs.bind(found, flexible, this)
+                                : found);
             }
         }
         resolved.put(graph, nodes);

@@ -74,6 +74,10 @@ public final class Call {
         return opset;
     }
 
+    public Emitter emitter() {
+        return emitter;
+    }
+
     public Sizes sizes() {
         return emitter.sizes;
     }

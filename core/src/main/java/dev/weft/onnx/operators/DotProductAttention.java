@@ -145,8 +145,12 @@ final class DotProductAttention {
     /** Goes on in float64 if the node's {@code softmax_precision} asks for it. Narrower types count as float32. */
     void applyPrecision() {
         if (call.node().integer("softmax_precision", 0) == ElementTypes.code(DataType.FLOAT64)) {
-            scores = call.cast(scores, DataType.FLOAT64);
+            computeIn(DataType.FLOAT64);
         }
+    }
+
+    void computeIn(DataType precision) {
+        scores = call.cast(scores, precision);
     }
 
     /**

@@ -7,7 +7,7 @@ import dev.weft.onnx.lower.Value;
 import java.util.List;
 
 /**
- * A dense part of a node that as a whole is a loop. It is in no table, and no file can name it.
+ * A dense part of a node that is a loop, or a node joined with its subgraphs. It is in no table, and no file can name it.
  *
  * @param signatures only gives the inputs their names
  */

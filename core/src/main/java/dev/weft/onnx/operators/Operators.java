@@ -43,6 +43,7 @@ public final class Operators {
             Normalization.values(),
             Standardization.values(),
             Attending.values(),
+            Flexible.values(),
             Streaming.values(),
             FusedAttention.values(),
             FusedNormalization.values(),

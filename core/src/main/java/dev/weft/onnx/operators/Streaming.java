@@ -13,8 +13,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Sequence mixers that hand a state of fixed size from one call to the next. */
-enum Streaming implements OnnxOperator {
-    CausalConvWithState("27: input weight bias? past_state? activation=string ->2");
+public enum Streaming implements OnnxOperator {
+    CausalConvWithState("27: input weight bias? past_state? activation=string ->2"),
+    /** Becomes a loop around the dense parts that {@link LinearRecurrence} gives. */
+    LinearAttention("27: query key value past_state? decay? beta? q_num_heads=int! kv_num_heads=int! scale=float"
+            + " update_rule=string chunk_size=int ->2");
 
     private final String signatures;
 
@@ -29,13 +32,20 @@ enum Streaming implements OnnxOperator {
 
     @Override
     public @Nullable String unsupported(NodeProto node) {
+        String rule = LinearRecurrence.rule(node);
+        if (!LinearRecurrence.RULES.contains(rule)) {
+            return "update_rule=" + rule;
+        }
         String activation = node.text("activation", "none");
         return List.of("none", "silu", "swish").contains(activation) ? null : "activation=" + activation;
     }
 
     @Override
     public List<Value> lower(Call call) throws Underdetermined {
-        return convolve(call);
+        return switch (this) {
+            case CausalConvWithState -> convolve(call);
+            case LinearAttention -> throw call.fail("it is a loop, so it cannot be part of a graph");
+        };
     }
 
     /** Each channel by itself, over the state and then the input. The last of those are the next state. */
