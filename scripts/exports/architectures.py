@@ -2,7 +2,7 @@
 
 Usage: architectures.py OUT_FOLDER [NAME...]
 
-Nothing is downloaded. `minilm-optimized` starts from the MiniLM in $WEFT_CACHE/models (by default ~/.cache/weft-dev).
+Nothing is downloaded. The `minilm-` ones start from the MiniLM in $WEFT_CACHE/models (by default ~/.cache/weft-dev).
 """
 
 import json
@@ -25,6 +25,8 @@ import transformers
 from torch import Tensor, nn
 
 Feed = dict[str, Tensor]
+
+MINILM = Path(os.environ.get("WEFT_CACHE", Path.home() / ".cache/weft-dev")) / "models/minilm"
 
 VOCABULARY = 200
 TOKEN_AXES = {0: "batch", 1: "length"}
@@ -205,8 +207,10 @@ def faster_rcnn() -> Network:
     return Network(module, lambda module, feed: list(module([feed["image"]])[0].values()), feeds, axes)
 
 
-def write_cases(folder: Path, feeds: list[dict[str, np.ndarray]]) -> None:
-    session = onnxruntime.InferenceSession(folder / "model.onnx")
+def write_cases(
+    folder: Path, feeds: list[dict[str, np.ndarray]], options: onnxruntime.SessionOptions | None = None
+) -> None:
+    session = onnxruntime.InferenceSession(folder / "model.onnx", options)
     largest = 0.0
     for number, feed in enumerate(feeds):
         case = folder / f"test_data_set_{number}"
@@ -238,14 +242,27 @@ def export(make: Callable[[], Network], folder: Path, dynamo: bool, opset: int |
     write_cases(folder, [{name: tensor.numpy() for name, tensor in feed.items()} for feed in network.feeds])
 
 
+def minilm_feeds() -> list[dict[str, np.ndarray]]:
+    cases = [map(onnx.load_tensor, MINILM.glob(f"test_data_set_{number}/input_*.pb")) for number in (0, 1, 3)]
+    return [{tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in case} for case in cases]
+
+
+def float16_minilm(folder: Path) -> None:
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+
+    onnx.save(convert_float_to_float16(onnx.load(MINILM / "model.onnx")), folder / "model.onnx")
+    # ONNX Runtime 1.24 fails to load this model with all its optimisations.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    write_cases(folder, minilm_feeds(), options)
+
+
 def optimized_minilm(folder: Path) -> None:
     from onnxruntime.transformers import optimizer
 
-    source = Path(os.environ.get("WEFT_CACHE", Path.home() / ".cache/weft-dev")) / "models/minilm"
-    optimized = optimizer.optimize_model(str(source / "model.onnx"), "bert", num_heads=12, hidden_size=384)
+    optimized = optimizer.optimize_model(str(MINILM / "model.onnx"), "bert", num_heads=12, hidden_size=384)
     optimized.save_model_to_file(str(folder / "model.onnx"))
-    cases = [map(onnx.load_tensor, source.glob(f"test_data_set_{number}/input_*.pb")) for number in (0, 1, 3)]
-    write_cases(folder, [{tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in case} for case in cases])
+    write_cases(folder, minilm_feeds())
 
 
 RECIPES: dict[str, Callable[[Path], None]] = {
@@ -262,6 +279,7 @@ RECIPES: dict[str, Callable[[Path], None]] = {
     # From opset 23 on, this exporter writes Attention, RotaryEmbedding and RMSNormalization.
     "qwen2-dynamo": partial(export, qwen2, dynamo=True, opset=23),
     "minilm-optimized": optimized_minilm,
+    "minilm-float16": float16_minilm,
 }
 
 
