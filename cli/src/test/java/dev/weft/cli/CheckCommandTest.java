@@ -8,6 +8,7 @@ import dev.weft.tensor.TensorFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.StringJoiner;
 import org.junit.jupiter.api.Test;
@@ -45,6 +46,23 @@ class CheckCommandTest {
         Path folder = model("many", "def f(" + parameters + ") -> (Y) { Y(i) = X10(i) - X2(i) }");
         addSet(folder, 0, 8, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10);
         assertThat(weft("check", folder).succeeded().lines()).containsExactly("PASS many", "1 passed, 0 failed");
+    }
+
+    @Test
+    void mapsAreComparedByKeyAndValue() throws IOException {
+        // y = ZipMap(x) with the one key 7, and a sequence of the map {7: 2.0}.
+        String zipMap = "08083a600a350a017812017922065a69704d61702a190a12636c6173736c6162656c735f696e7436"
+                + "34734007a001073a0a61692e6f6e6e782e6d6c1201675a0f0a0178120a0a08080112040a02080162"
+                + "130a0179120e220c0a0a2a08080712040a020801420e0a0a61692e6f6e6e782e6d6c1001";
+        String sevenToTwo = "1004 3212 1007 1807 2a0c 1001 1a08 1001 4a04 00000040";
+        for (String name : List.of("key", "right", "value")) {
+            Path set = addSet(root.resolve(name), 0, 0, name.equals("value") ? 3 : 2);
+            Files.write(set.resolveSibling("model.onnx"), HexFormat.of().parseHex(zipMap));
+            String maps = name.equals("key") ? sevenToTwo.replace("1807", "1808") : sevenToTwo;
+            Files.write(set.resolve("output_0.pb"), HexFormat.of().parseHex(maps.replace(" ", "")));
+        }
+        assertThat(weft("check", root).out())
+                .containsSubsequence("FAIL key", "keys [8]", "PASS right", "FAIL value", "y[0][7]", "1 passed");
     }
 
     @Test

@@ -38,7 +38,7 @@ public final class TensorFiles {
         }
     }
 
-    /** Reads an ONNX SequenceProto. Its elements are tensors, or lists and optionals of them. */
+    /** Reads an ONNX SequenceProto. Its elements are tensors and maps, or lists and optionals of them. */
     public static List<Object> readSequence(Path file) {
         return readValue(file, "sequence", ValueProto::readSequence);
     }
@@ -46,6 +46,11 @@ public final class TensorFiles {
     /** Reads an ONNX OptionalProto, which may hold a tensor or a sequence. */
     public static Optional<Object> readOptional(Path file) {
         return readValue(file, "optional", ValueProto::readOptional);
+    }
+
+    /** Reads an ONNX MapProto. Its keys are {@code Long}s or strings, and its values numbers or strings. */
+    public static Map<Object, Object> readMap(Path file) {
+        return readValue(file, "map", ValueProto::readMap);
     }
 
     private interface Parser<T> {

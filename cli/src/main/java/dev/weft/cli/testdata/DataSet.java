@@ -11,6 +11,7 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 
 /** The tensors of one test_data_set_N folder, in the order of the model's inputs and outputs. */
@@ -27,7 +28,7 @@ public record DataSet(List<Tensor> inputs, List<Tensor> outputs) {
         compareAll(actual, outputs, tolerance);
     }
 
-    /** Runs the model on a folder's inputs, which like its outputs may be sequences and optionals, and compares. */
+    /** Runs the model on a folder's inputs, which like its outputs may be sequences, maps and optionals, and compares. */
     public static void check(Model model, Path folder, Tolerance tolerance) {
         List<Path> inputFiles = files(folder, "input_");
         List<Path> outputFiles = outputFiles(folder);
@@ -60,7 +61,7 @@ public record DataSet(List<Tensor> inputs, List<Tensor> outputs) {
                         case TENSOR -> TensorFiles.read(file);
                         case SEQUENCE -> TensorFiles.readSequence(file);
                         case OPTIONAL -> TensorFiles.readOptional(file);
-                        case MAP -> throw new WeftException(file + ": maps are not supported in test data");
+                        case MAP -> TensorFiles.readMap(file);
                     });
         }
         return values;
@@ -80,11 +81,18 @@ public record DataSet(List<Tensor> inputs, List<Tensor> outputs) {
             for (int position = 0; position < got.size(); position++) {
                 compare(place + "[" + position + "]", got.get(position), wanted.get(position), tolerance);
             }
+        } else if (actual instanceof Map<?, ?> got
+                && expected instanceof Map<?, ?> wanted
+                && got.keySet().equals(wanted.keySet())) {
+            got.forEach((key, value) ->
+                    compare(place + "[" + key + "]", value, Objects.requireNonNull(wanted.get(key)), tolerance));
+        } else if (actual instanceof Number got && expected instanceof Number wanted && !(wanted instanceof Long)) {
+            compare(place, Tensor.scalar(got.doubleValue()), Tensor.scalar(wanted.doubleValue()), tolerance);
         } else if (actual instanceof Optional<?> got
                 && expected instanceof Optional<?> wanted
                 && got.isPresent() == wanted.isPresent()) {
             got.ifPresent(content -> compare(place, content, wanted.orElseThrow(), tolerance));
-        } else {
+        } else if (!actual.equals(expected)) {
             throw new WeftException(place + ": expected " + describe(expected) + ", but got " + describe(actual));
         }
     }
@@ -93,7 +101,7 @@ public record DataSet(List<Tensor> inputs, List<Tensor> outputs) {
         return switch (value) {
             case List<?> sequence -> "a sequence of " + sequence.size();
             case Optional<?> optional -> optional.map(DataSet::describe).orElse("an empty optional");
-            case Map<?, ?> _ -> "a map";
+            case Map<?, ?> map -> "a map with the keys " + map.keySet();
             default -> value.toString();
         };
     }
