@@ -28,17 +28,20 @@ final class Translation {
     /** For all the graphs of a model, how often each name has been asked for. */
     private final Map<String, Integer> uses;
 
+    final Literals literals;
+
     private final Map<String, String> names = new HashMap<>();
     private final List<Statement> statements = new ArrayList<>();
 
-    private Translation(OnnxSource source, Map<String, Integer> uses) {
+    private Translation(OnnxSource source, Map<String, Integer> uses, Literals literals) {
+this.literals = literals;
         this.source = source;
         this.uses = uses;
     }
 
     /** The block captures the model's inputs, under their own names. */
     static Block of(OnnxSource source) {
-        Translation translation = new Translation(source, new HashMap<>());
+        Translation translation = new Translation(source, new HashMap<>(), new Literals(source));
         for (GraphSource.Port input : source.inputs()) {
             translation.define(input.name());
         }
@@ -52,7 +55,7 @@ final class Translation {
 
     /** Starts a block within this one, which sees what that graph captures. */
     Translation nested(List<String> captures) {
-        Translation inner = new Translation(source, uses);
+        Translation inner = new Translation(source, uses, literals);
         for (String name : captures) {
             inner.names.put(name, nameOf(name));
         }
@@ -105,14 +108,22 @@ final class Translation {
 
     private String stored(TensorProto tensor) {
         String name = fresh(tensor.name());
-        statements.add(new Statement.Stored(name, tensor));
+        add(new Statement.Stored(name, tensor));
         return name;
     }
 
     private void add(Resolved resolved, NodeProto node) {
+        List<String> results = node.outputs();
         switch (resolved.operator()) {
             case Control.If -> branch(node);
-            case Control.Loop -> new Loops(this, node).loop();
+            case Control.Loop -> {
+                List<String> unrolled = new Unrolling(this, node).attempt();
+                if (unrolled == null) {
+                    new Loops(this, node).loop();
+                } else {
+                    results = unrolled;
+                }
+            }
             case Control.Scan -> new Loops(this, node).scan(resolved.opset());
             case Control.SequenceMap -> new Loops(this, node).sequenceMap();
             case Recurrent kind -> new Loops(this, node).recur(kind);
@@ -121,7 +132,7 @@ final class Translation {
                 add(new Operation(new Resolved(node, resolved.operator(), resolved.signature(), resolved.opset())));
         }
         for (int position = 0; position < node.outputs().size(); position++) {
-            names.put(resolved.node().outputs().get(position), node.outputs().get(position));
+            names.put(resolved.node().outputs().get(position), results.get(position));
         }
     }
 
@@ -161,6 +172,24 @@ final class Translation {
 
     void add(Statement statement) {
         statements.add(statement);
+        literals.note(statement);
+    }
+
+    /** Takes over the statements of a block within this one. */
+    void absorb(Translation inner) {
+        statements.addAll(inner.statements);
+    }
+
+    /** Lets the graph's inputs be values that exist. */
+    void bind(GraphProto graph, List<String> values) {
+        for (int position = 0; position < values.size(); position++) {
+            names.put(graph.inputs().get(position).name(), values.get(position));
+        }
+    }
+
+    /** Whether copies of the graph would neither multiply within each other nor share their random numbers. */
+    boolean isRepeatable(GraphProto graph) {
+        return source.nodes(graph).stream().noneMatch(node -> node.operator() instanceof Control || node.operator().isRandom());
     }
 
     /** Adds dense work that is part of a node, and sees its attributes. */

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -21,7 +22,7 @@ import java.util.Locale;
  * <p>{@code name:type[sizes]} is an input; a size is a number, a name or {@code ?}, and without brackets there is no
  * rank. {@code a,b=Op arguments} is a node. An argument is a name, {@code _} for none, an attribute, or a number or list
  * that becomes an initialiser: int64, or float32 if it has a point. {@code return a b} lists the outputs, which
- * otherwise are the last node's. An attribute that lists strings has them in braces.
+ * otherwise are the last node's. An attribute in braces is a subgraph, whose inputs may have the type {@code any}. An attribute that lists strings has them in braces.
  */
 final class ModelText {
     /** A protobuf message being written. */
@@ -55,19 +56,44 @@ final class ModelText {
     private List<String> outputs = List.of();
     private int literals;
 
+    private final String scope;
+    private final List<Message> subgraphs = new ArrayList<>();
+
     ModelText(int opset, String text) {
+        this(opset, text, "");
+    }
+
+    private ModelText(int opset, String text, String scope) {
         this.opset = opset;
-        for (String statement : text.split(";", -1)) {
+        this.scope = scope;
+        for (String statement : withoutSubgraphs(text).split(";", -1)) {
             List<String> words = List.of(statement.strip().split("\\s+", -1));
             if (words.getFirst().equals("return")) {
                 outputs = words.subList(1, words.size());
             } else if (words.getFirst().contains("=")) {
                 node(words);
             } else {
-                input(words.getFirst());
+                graph.add(11, port(words.getFirst()));
             }
         }
-        outputs.forEach(name -> graph.add(12, new Message().add(1, name)));
+        outputs.forEach(name -> graph.add(12, port(name)));
+    }
+
+    /** Each is replaced by {@code @} and its number. */
+    private String withoutSubgraphs(String text) {
+        StringBuilder rest = new StringBuilder();
+        for (int position = 0, depth = 0, start = 0; position < text.length(); position++) {
+            char next = text.charAt(position);
+            if (next == '{' && depth++ == 0) {
+                start = position + 1;
+            } else if (next == '}' && --depth == 0) {
+                rest.append('@').append(subgraphs.size());
+                subgraphs.add(new ModelText(opset, text.substring(start, position), scope + subgraphs.size() + ".").graph);
+            } else if (depth == 0) {
+                rest.append(next);
+            }
+        }
+        return rest.toString();
     }
 
     ModelText with(String name, Tensor initializer) {
@@ -89,8 +115,11 @@ final class ModelText {
         return Files.write(folder.resolve("model.onnx"), bytes());
     }
 
-    private void input(String declaration) {
+    private static Message port(String declaration) {
         String[] parts = declaration.split("[:\\[\\]]", -1);
+        if (parts.length == 1 || parts[1].equals("any")) {
+            return new Message().add(1, parts[0]);
+        }
         Message type = new Message().add(1, code(parts[1]));
         if (parts.length > 2) {
             Message shape = new Message();
@@ -105,7 +134,7 @@ final class ModelText {
             }
             type.add(2, shape);
         }
-        graph.add(11, new Message().add(1, parts[0]).add(2, new Message().add(1, type)));
+        return new Message().add(1, parts[0]).add(2, new Message().add(1, type));
     }
 
     private static int code(String type) {
@@ -123,7 +152,7 @@ final class ModelText {
             if (word.contains("=")) {
                 node.add(5, attribute(head[1], word.split("=", -1)[0], word.split("=", -1)[1]));
             } else if (isLiteral(word)) {
-                String name = "literal" + literals++;
+                String name = "literal" + scope + literals++;
                 with(name, literal(word));
                 node.add(1, name);
             } else {
@@ -133,10 +162,17 @@ final class ModelText {
         graph.add(1, node);
     }
 
-    private static Message attribute(String operator, String name, String text) {
+    private Message attribute(String operator, String name, String text) {
         Message attribute = new Message().add(1, name);
         if (text.startsWith("{")) {
             entries(text.substring(1, text.length() - 1)).forEach(entry -> attribute.add(9, entry));
+            return attribute.add(20, 8);
+        }
+        if (text.startsWith("@")) {
+            return attribute.add(20, 5).add(6, subgraphs.get(Integer.parseInt(text.substring(1))));
+        }
+        if (name.equals("activations")) {
+            entries(text).forEach(entry -> attribute.add(9, entry));
             return attribute.add(20, 8);
         }
         if (!isLiteral(text)) {

@@ -5,6 +5,8 @@ import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.onnx.lower.Call;
 import dev.weft.onnx.lower.Value;
 import java.util.List;
+import java.util.ArrayList;
+import dev.weft.graph.Formula;
 
 /**
  * A dense part of a node that is a loop, or a node joined with its subgraphs. It is in no table, and no file can name it.
@@ -21,6 +23,21 @@ public record Fragment(String signatures, Lowering lowering) implements OnnxOper
     @FunctionalInterface
     public interface Lowering {
         List<Value> lower(Call call) throws Underdetermined;
+    }
+
+    /** Joins tensors of one shape along a new first axis. */
+    public static final Fragment STACK = new Fragment("1: parts*", call -> {
+        Value[] rows = new Value[call.inputs().size()];
+        for (int position = 0; position < rows.length; position++) {
+            List<Formula> shape = new ArrayList<>(call.input(position).shape());
+            shape.addFirst(Formula.ONE);
+            rows[position] = call.reshape(call.input(position), shape);
+        }
+        return List.of(Expansion.of(call, "Concat").with("axis", 0).on(rows));
+    });
+
+    public static Fragment integer(long value) {
+        return new Fragment("1:", call -> List.of(call.step(List.of()).map(Expr.of(Formula.of(value)))));
     }
 
     /** Either axis may count from the end. */
