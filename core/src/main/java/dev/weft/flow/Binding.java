@@ -31,6 +31,7 @@ final class Binding {
     private final List<String> strings;
     private final @Nullable Program program;
     private final boolean isConstant;
+    private long[] heap = {};
     private boolean hasStrings;
 
     /** The one output of a region that depends on nothing, once it has been computed. */
@@ -48,6 +49,7 @@ final class Binding {
             hasStrings |= tensor.type() == DataType.STRING;
         }
         ToLongFunction<Atom> sizes = Objects.requireNonNull(program.boundary().bind(tensors));
+        this.heap = program.heapFor(sizes);
         for (Port port : program.boundary().outputs()) {
             TensorType type = new TensorType(Objects.requireNonNull(port.type()), Objects.requireNonNull(port.shape()));
             hasStrings |= results.get(outputs.size()).type() == DataType.STRING;
@@ -101,13 +103,14 @@ final class Binding {
         return same;
     }
 
-    Object[] run(@Nullable Object[] arguments, Caller caller, boolean pooled) {
+    Object[] run(@Nullable Object[] arguments, Caller caller, boolean[] pooled) {
         Tensor known = constant;
         if (known != null) {
             return new Object[] {known};
         }
         StringNumbers numbers = hasStrings ? new StringNumbers(strings) : null;
-        List<Tensor> all = new ArrayList<>(arguments.length + phantoms.size() + outputs.size());
+        List<Object> all = new ArrayList<>(1 + arguments.length + phantoms.size() + outputs.size());
+        all.add(heap);
         for (Object argument : arguments) {
             Tensor tensor = (Tensor) Objects.requireNonNull(argument);
             all.add(numbers != null && tensor.type() == DataType.STRING ? numbers.number(tensor) : tensor);
@@ -116,12 +119,13 @@ final class Binding {
         Object[] made = new Object[outputs.size()];
         for (int position = 0; position < made.length; position++) {
             TensorInfo info = outputs.get(position);
-            Storage storage =
-                    pooled && !isConstant ? caller.allocate(info.byteSize()) : Storage.collected(info.byteSize());
+            Storage storage = pooled[position] && !isConstant
+                    ? caller.allocate(info.byteSize())
+                    : caller.allocateResult(info.byteSize());
             all.add(Tensor.over(storage, 0, info.type(), info.shapeArray()));
             made[position] = all.getLast();
         }
-        Objects.requireNonNull(program).fill(all, caller.observers());
+        Objects.requireNonNull(program).fill(all.toArray(), caller.observers());
         for (int position = 0; numbers != null && position < made.length; position++) {
             if (results.get(position).type() == DataType.STRING) {
                 made[position] = numbers.spell((Tensor) made[position]);

@@ -3,6 +3,7 @@ package dev.weft.flow;
 import dev.weft.WeftException;
 import dev.weft.flow.Statement.Repeat.Order;
 import dev.weft.graph.Formula;
+import dev.weft.memory.Storage;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.Sequence;
@@ -10,6 +11,7 @@ import dev.weft.onnx.host.Slices;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
+import dev.weft.vm.nested.Caller;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -25,6 +27,7 @@ final class Collector {
     private Sequence sequence = Sequence.of(List.of());
     private @Nullable Slices rows;
     private long[] shape = {};
+    private @Nullable Storage storage;
     private long capacity;
     private long count;
 
@@ -33,13 +36,15 @@ final class Collector {
         this.fixedRows = fixedRows;
     }
 
-    void add(@Nullable Object value) {
+    /** Gives the storage of the rows, which the caller must keep in a register until they are finished. */
+    @Nullable
+    Storage add(@Nullable Object value, Caller caller) {
         if (!(value instanceof Tensor part)) {
             throw new WeftException("it collects tensors, but its body gave " + HostCall.describe(value));
         }
         if (order == Order.SEQUENCE) {
             sequence = sequence.append(part.storage().isPooled() ? part.copy() : part);
-            return;
+            return null;
         }
         if (rows == null) {
             shape = part.shape();
@@ -50,7 +55,7 @@ final class Collector {
         long size = part.elementCount();
         if (rows == null || count == capacity) {
             capacity = fixedRows >= 0 ? fixedRows : Math.max(4, 2 * capacity);
-            Slices larger = new Slices(part.type(), Math.multiplyExact(capacity, size));
+            Slices larger = allocate(part.type(), Math.multiplyExact(capacity, size), caller);
             if (rows != null) {
                 larger.copy(0, rows.finish(count * size), 0, count * size);
             }
@@ -58,11 +63,24 @@ final class Collector {
         }
         rows.copy((order == Order.FORWARD ? count : fixedRows - 1 - count) * size, part, 0, size);
         count++;
+        return storage;
+    }
+
+    private Slices allocate(DataType type, long elements, Caller caller) {
+        if (type == DataType.STRING) {
+            return new Slices(type, elements);
+        }
+        storage = caller.allocate(Math.multiplyExact(elements, type.bytes()));
+        return new Slices(Tensor.over(storage, 0, type, elements));
     }
 
     Object finish(Guess guess) {
         if (order == Order.SEQUENCE) {
             return sequence;
+        }
+        if (storage != null && count < fixedRows) {
+            // Only a forward scan ends early, and the rest of its result is zero.
+            storage.segment().asSlice(storage.byteSize() / fixedRows * count).fill((byte) 0);
         }
         List<Formula> guessed = Objects.requireNonNullElse(guess.shape(), List.of());
         long[] whole = new long[1 + (rows != null ? shape.length : guessed.size())];

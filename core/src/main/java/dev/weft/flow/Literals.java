@@ -33,8 +33,11 @@ final class Literals {
     @Nullable
     Long of(String name, DataType type) {
         try {
-            Value value = source.lower(lowering -> lower(lowering, name, LONGEST_CHAIN)).value(name);
-            return value.logical() == type && value.type().elementCount().is(1) && value.splat() instanceof Expr.Literal literal
+            Value value = source.lower(lowering -> lower(lowering, name, LONGEST_CHAIN))
+                    .value(name);
+            return value.logical() == type
+                            && value.type().elementCount().is(1)
+                            && value.splat() instanceof Expr.Literal literal
                     ? literal.bits()
                     : null;
         } catch (Underdetermined | WeftException _) {
@@ -49,7 +52,8 @@ final class Literals {
         }
         switch (definitions.get(name)) {
             case Stored stored -> lowering.values.put(name, lowering.emitter.initializer(stored.tensor()));
-            case Operation operation when steps > 0 -> {
+            case Operation operation
+            when steps > 0 -> {
                 for (String read : operation.reads()) {
                     lower(lowering, read, steps - 1);
                 }

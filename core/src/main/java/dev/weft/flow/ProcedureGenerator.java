@@ -16,10 +16,12 @@ import dev.weft.vm.Tuple;
 import dev.weft.vm.nested.NestedFunction;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the bytecode of a partitioned model, and makes the host functions that it calls. */
@@ -37,6 +39,10 @@ final class ProcedureGenerator {
     private final HostFunctions hosts;
     private final Map<String, Argument> registers = new HashMap<>();
     private final Map<String, Integer> counts = new HashMap<>();
+
+    /** What is returned or goes to a host operator, and so would have to be copied out of the pool. */
+    private final Set<String> escaping = new HashSet<>();
+
     private int loopDepth;
 
     ProcedureGenerator(Forecast forecast, HostFunctions hosts) {
@@ -62,6 +68,12 @@ final class ProcedureGenerator {
         for (int position = 0; loopDepth == 0 && position < statements.size(); position++) {
             for (String name : statements.get(position).reads()) {
                 lastReader.put(name, position);
+            }
+        }
+        escaping.addAll(block.results());
+        for (Statement statement : statements) {
+            if (statement instanceof Operation) {
+                escaping.addAll(statement.reads());
             }
         }
         lastReader.keySet().removeAll(block.captures());
@@ -100,7 +112,10 @@ final class ProcedureGenerator {
     }
 
     private List<Argument> region(Region region) {
-        boolean pooled = loopDepth > 0;
+        boolean[] pooled = new boolean[region.outputs.size()];
+        for (int position = 0; position < pooled.length; position++) {
+            pooled[position] = loopDepth > 0 || !escaping.contains(region.outputs.get(position));
+        }
         String name = numbered(region.statements.isEmpty() ? "constant" : "region");
         regions.put(name, region);
         functions.put(name, (arguments, caller) -> pack(region.run(arguments, caller, pooled)));
@@ -158,22 +173,29 @@ final class ProcedureGenerator {
                 builder.call(advance, trips, repeat.conditional() ? carried.getFirst() : Argument.VOID), 0);
         loopDepth++;
         beginTrip(repeat, prefix, trips, given.subList(1, given.size()));
+        List<Argument> parts =
+                registers(repeat.scanned().stream().map(Repeat.Scanned::name).toList());
         List<Argument> results = block(repeat.body());
         loopDepth--;
-        String collect = define(prefix + "collect", origin, (values, _) -> {
-            trips(values).collect(position(values), values[2]);
-            return null;
-        });
+        String collect = define(
+                prefix + "collect",
+                origin,
+                (values, caller) -> trips(values).collect(position(values), values[2], caller));
+        // The VM keeps pooled storage only while a register leads to it.
+        List<Argument> gathered = new ArrayList<>();
         for (int position = carried.size(); position < results.size(); position++) {
             if (!repeat.outputs().get(position).isEmpty()) {
-                builder.emitCall(
-                        collect, List.of(trips, builder.imm(position - carried.size()), results.get(position)));
+                gathered.add(
+                        builder.call(collect, trips, builder.imm(position - carried.size()), results.get(position)));
             }
         }
         move(results.subList(0, carried.size()), carried);
         builder.emitGoto(head - builder.instructionCount());
         builder.setInstructionData(exit, 2, builder.instructionCount() - exit);
-        return endLoop(repeat, prefix, trips, carried);
+        List<Argument> outputs = endLoop(repeat, prefix, trips, carried);
+        gathered.addAll(parts);
+        gathered.forEach(register -> builder.emitCall(BUILTIN + "null_value", List.of(), register));
+        return outputs;
     }
 
     private void beginTrip(Repeat repeat, String prefix, Argument trips, List<Argument> sources) {

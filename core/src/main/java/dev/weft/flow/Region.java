@@ -140,9 +140,9 @@ final class Region {
     /**
      * The outputs, in a new array.
      *
-     * @param pooled whether they are to lie in the caller's pool, which suits those that the next trip replaces
+     * @param pooled whether each is to lie in the caller's pool, which suits those that do not outlive the run
      */
-    Object[] run(@Nullable Object[] arguments, Caller caller, boolean pooled) {
+    Object[] run(@Nullable Object[] arguments, Caller caller, boolean[] pooled) {
         Binding binding = last;
         if (binding == null || !binding.serves(arguments)) {
             binding = bind(arguments);

@@ -34,7 +34,7 @@ final class Translation {
     private final List<Statement> statements = new ArrayList<>();
 
     private Translation(OnnxSource source, Map<String, Integer> uses, Literals literals) {
-this.literals = literals;
+        this.literals = literals;
         this.source = source;
         this.uses = uses;
     }
@@ -189,7 +189,9 @@ this.literals = literals;
 
     /** Whether copies of the graph would neither multiply within each other nor share their random numbers. */
     boolean isRepeatable(GraphProto graph) {
-        return source.nodes(graph).stream().noneMatch(node -> node.operator() instanceof Control || node.operator().isRandom());
+        return source.nodes(graph).stream()
+                .noneMatch(node ->
+                        node.operator() instanceof Control || node.operator().isRandom());
     }
 
     /** Adds dense work that is part of a node, and sees its attributes. */

@@ -3,6 +3,7 @@ package dev.weft.flow;
 import dev.weft.WeftException;
 import dev.weft.flow.Statement.Repeat;
 import dev.weft.flow.Statement.Repeat.Order;
+import dev.weft.memory.Storage;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.Slices;
@@ -90,8 +91,10 @@ final class Trips {
         return Slices.row((Tensor) Objects.requireNonNull(whole), order == Order.FORWARD ? trip : limit - 1 - trip);
     }
 
-    void collect(int position, @Nullable Object value) {
-        collectors.get(position).add(value);
+    /** As {@link Collector#add}. */
+    @Nullable
+    Storage collect(int position, @Nullable Object value, Caller caller) {
+        return collectors.get(position).add(value, caller);
     }
 
     /** The guess is of one part. */

@@ -64,7 +64,8 @@ final class Unrolling {
                 && !inputs.getFirst().isEmpty()
                 && !inputs.subList(2, inputs.size()).contains("")
                 && body.inputs().size() == inputs.size()
-                && body.outputs().size() >= Math.max(inputs.size() - 1, node.outputs().size() + 1)
+                && body.outputs().size()
+                        >= Math.max(inputs.size() - 1, node.outputs().size() + 1)
                 && outer.isRepeatable(body);
     }
 
@@ -94,7 +95,8 @@ final class Unrolling {
             if (result < carried) {
                 results.set(position, trips.getLast().get(result));
             } else {
-                List<String> parts = trips.stream().map(trip -> trip.get(result)).toList();
+                List<String> parts =
+                        trips.stream().map(trip -> trip.get(result)).toList();
                 outer.add(node, Fragment.STACK, parts, List.of(results.get(position)));
             }
         }

@@ -34,7 +34,7 @@ final class BytecodeGenerator {
     /** What a program's kernel module has besides its launches. */
     static final List<String> HELPERS = List.of(DERIVE_SIZES, COPY, CHECK_VALUES);
 
-    private static final String BODY = "body";
+    static final String BODY = "body";
     private static final String BUILTIN = "vm.builtin.";
 
     // The codes of match_shape and make_shape.

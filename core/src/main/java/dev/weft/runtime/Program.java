@@ -2,6 +2,8 @@ package dev.weft.runtime;
 
 import dev.weft.WeftException;
 import dev.weft.blueprint.Boundary;
+import dev.weft.graph.Atom;
+import dev.weft.graph.Formula;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.ShapeStrings;
 import dev.weft.tensor.Tensor;
@@ -12,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One compiled graph. Any number of threads may run it at once, until its engine closes. */
@@ -103,9 +106,23 @@ public final class Program {
         invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
     }
 
-    /** Takes the inputs and then outputs that the caller has just allocated. */
-    public void fill(List<Tensor> arguments, List<ExecutionObserver> observers) {
-        invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
+    /** The shape heap for sizes that {@link Boundary#bind} gave. */
+    public long[] heapFor(ToLongFunction<Atom> sizes) {
+        List<Formula> formulas = listing.blueprint().heap();
+        long[] heap = new long[formulas.size()];
+        for (int slot = 0; slot < heap.length; slot++) {
+            heap[slot] = formulas.get(slot).evaluate(sizes);
+        }
+        return heap;
+    }
+
+    /**
+     * Runs without matching shapes again, for a caller that repeats the same ones and keeps the engine open.
+     *
+     * @param arguments the {@link #heapFor heap}, the inputs that it was made for, and outputs that were just allocated
+     */
+    public void fill(Object[] arguments, List<ExecutionObserver> observers) {
+        machine.invoke(observers, BytecodeGenerator.BODY, arguments);
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {

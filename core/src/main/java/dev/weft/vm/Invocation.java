@@ -95,6 +95,11 @@ final class Invocation implements Caller {
         return leases.allocate(bytes);
     }
 
+    @Override
+    public Storage allocateResult(long bytes) {
+        return leases.allocateResult(bytes);
+    }
+
     private @Nullable Object dispatch() {
         Step[] steps = vm.steps;
         Frame frame = frames.getLast();

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +19,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Leases {
     private final Pool pool;
-    private final Set<Storage> held = identitySet();
+
+    /** With the number of the last search that found each. */
+    private final IdentityHashMap<Storage, long[]> held = new IdentityHashMap<>(2);
+
+    private long searches;
     private boolean mayHoldGarbage;
     private long resultBytes;
 
@@ -28,7 +33,7 @@ final class Leases {
 
     Storage allocate(long bytes) {
         Storage storage = pool.allocate(bytes);
-        held.add(storage);
+        held.put(storage, new long[1]);
         return storage;
     }
 
@@ -71,8 +76,8 @@ final class Leases {
             return;
         }
         mayHoldGarbage = false;
-        Set<Storage> unseen = identitySet();
-        unseen.addAll(held);
+        long search = ++searches;
+        int unseen = held.size();
         List<@Nullable Object[]> arrays = new ArrayList<>();
         for (Invocation.Frame frame : frames) {
             arrays.add(frame.registers);
@@ -81,15 +86,22 @@ final class Leases {
         for (int next = 0; next < arrays.size(); next++) {
             for (Object value : arrays.get(next)) {
                 Storage storage = storageOf(value);
-                if (storage != null && unseen.remove(storage) && unseen.isEmpty()) {
-                    return;
+                long[] found = storage == null ? null : held.get(storage);
+                if (found != null && found[0] != search) {
+                    found[0] = search;
+                    if (--unseen == 0) {
+                        return;
+                    }
                 }
                 addItems(value, arrays, visited);
             }
         }
-        for (Storage storage : unseen) {
-            held.remove(storage);
-            storage.release();
+        for (var entries = held.entrySet().iterator(); entries.hasNext(); ) {
+            Map.Entry<Storage, long[]> entry = entries.next();
+            if (entry.getValue()[0] != search) {
+                entry.getKey().release();
+                entries.remove();
+            }
         }
     }
 
@@ -104,7 +116,7 @@ final class Leases {
                 Storage storage = storageOf(item);
                 if (item != null
                         && storage != null
-                        && (held.contains(storage) || storage.segment().isReadOnly())) {
+                        && (held.containsKey(storage) || storage.segment().isReadOnly())) {
                     if (!copies.containsKey(item)) {
                         copies.put(item, item instanceof Tensor tensor ? tensor.copy() : copyOf(storage));
                     }
@@ -116,7 +128,7 @@ final class Leases {
     }
 
     void releaseAll() {
-        for (Storage storage : held) {
+        for (Storage storage : held.keySet()) {
             storage.release();
         }
         held.clear();

@@ -39,53 +39,60 @@ class ControlFlowTest {
     Path folder;
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        X + POSITIVE + "y=If c then_branch={a=Neg x} else_branch={b=Exp x}",
-        X + POSITIVE + "r=If c then_branch={a=ReduceMax x axes=[0] keepdims=0} else_branch={b=Unsqueeze x [0]};"
-                + " d=Shape r; y=Relu r; return y d",
-        X + POSITIVE + "e=Exp x; y,z=If c then_branch={a=Identity e; b=Identity e; return a b} else_branch={"
-                + "d=Less s -3.0; f=If d then_branch={g=Add e x} else_branch={h=Mul e s}; k=Neg f; return f k};"
-                + " return y z e",
-        X + "d=Shape x; w=Gather d 1; c=Equal w 1; r=If c then_branch={a=Squeeze x [1]} else_branch={b=Identity x};"
-                + " y=Abs r",
-        X + "d=Shape x; w=Gather d 1; c=Greater w 6; y=If c then_branch={a=Slice x [6] [7] [1]} else_branch={b=Neg x}",
-        X + TRUE + "y=If t then_branch={a=Neg x} else_branch={b=Gather x 99}",
-        LOOP,
-        // The carried values change places, grow, or end the loop.
-        X + "e=Exp x; y,z=Loop 9 _ x e body={" + TRIP + "a:any; b:any; on=Identity go; p=Identity b; q=Neg a;"
-                + " return on p q}",
-        X + "y=Loop 11 _ x body={" + TRIP + "a:float32[?,?]; on=Identity go; f=Cast i to=1; p=Mul x f;"
-                + " b=Concat a p axis=0; return on b}",
-        X + TRUE + "e=Abs x; y,z=Loop _ t e body={" + TRIP + "a:any; b=Mul a 1.5; s=ReduceSum b keepdims=0;"
-                + " on=Less s 900.0; j=Identity i; return on b j}",
-        X + TRUE + "y,z=Loop 4 t x body={" + TRIP + "a:any; on=Identity go; b=Sin a; j=Mul i i; return on b j}",
-        X + TRUE + "y,z=Loop 8 t x body={" + TRIP + "a:any; on=Less i 2; b=Sin a; c=Cos a; return on b c}",
-        X + TRUE + "y=Loop 8 t x body={" + TRIP + "a:any; b=Add a 0.5; s=ReduceMin b keepdims=0; on=Less s 0.0; return on b}",
-        X + "y=Loop 0 _ x body={" + TRIP + "a:any; on=Identity go; b=Neg a; return on b}",
-        X + "d=Shape x; k=Gather d 0; y=Loop k _ body={" + TRIP + "on=Identity go; j=Add i 1; e=Unsqueeze j [0];"
-                + " p=Slice x [0] e [0]; r=ReduceSum p [0] keepdims=0; return on r}",
-        X + "k=Size x; y=Loop k _ x body={" + TRIP + "a:any; on=Identity go; l=Mod i 3; b=Loop l _ a body={"
-                + "j:int64[]; more:bool[]; u:any; still=Identity more; v=Add u x; w=Tanh v; return still w}; return on b}",
-        X + "h=ReduceMax x axes=[0] keepdims=0; y,z=Scan h x num_scan_inputs=1 body={a:any; r:any; b=Add a r;"
-                + " o=Mul b r; return b o}",
-        X + "y,z=Scan x x num_scan_inputs=2 scan_input_axes=[1,-1] scan_input_directions=[0,1] scan_output_axes=[1,0]"
-                + " scan_output_directions=[1,0] body={a:any; b:any; p=Sub a b; q=Exp b; return p q}",
-        X + "e=SequenceEmpty; k=Size x; l=Loop k _ e body={" + TRIP + "a:any; on=Identity go; f=Cast i to=1;"
-                + " p=Add x f; b=SequenceInsert a p; return on b}; y=ConcatFromSequence l axis=-1 new_axis=1",
-        X + "l=SplitToSequence x 2 axis=1; a=SequenceAt l -1; e=SequenceErase l 0; f=SequenceInsert e x 0;"
-                + " k=SequenceLength f; y=ConcatFromSequence f axis=1; return a k y",
-        X + "l=SplitToSequence x keepdims=0; q=SequenceMap l x body={a:float32[?]; w:float32[?,?]; b=Mul a w;"
-                + " return b:float32}; y=ConcatFromSequence q axis=0",
-        X + "e=Exp x; o=Optional e; c=OptionalHasElement o; y=If c then_branch={a=OptionalGetElement o}"
-                + " else_branch={b=Neg x}",
-        X + "c=Greater x 1.0; p=NonZero c; q=Transpose p; g=GatherND x q; y=Exp g; return y p",
-        X + "c=Greater x 9.0; p=NonZero c; q=Transpose p; g=GatherND x q; y=ReduceSum g; return y p g",
-        X + "r=ReduceMax x axes=[0] keepdims=0; c=Greater r 1.5; k=Compress x c axis=1; q=Transpose k; y=MatMul k q",
-        X + "r=Round x; a,b,c,d=Unique r",
-        X + "r=Sign x; a,b,c,d=Unique r axis=0 sorted=0",
-        "b:float32[2,n,4]; s:float32[2,m,n]; y=NonMaxSuppression b s [5] [0.2] [-1.0]",
-        "r:float32[1,n,4]; s:float32[1,m,n]; b=Abs r; y=NonMaxSuppression b s [9] [0.1] center_point_box=1"
-    })
+    @ValueSource(
+            strings = {
+                X + POSITIVE + "y=If c then_branch={a=Neg x} else_branch={b=Exp x}",
+                X + POSITIVE + "r=If c then_branch={a=ReduceMax x axes=[0] keepdims=0} else_branch={b=Unsqueeze x [0]};"
+                        + " d=Shape r; y=Relu r; return y d",
+                X + POSITIVE + "e=Exp x; y,z=If c then_branch={a=Identity e; b=Identity e; return a b} else_branch={"
+                        + "d=Less s -3.0; f=If d then_branch={g=Add e x} else_branch={h=Mul e s}; k=Neg f; return f k};"
+                        + " return y z e",
+                X
+                        + "d=Shape x; w=Gather d 1; c=Equal w 1; r=If c then_branch={a=Squeeze x [1]} else_branch={b=Identity x};"
+                        + " y=Abs r",
+                X
+                        + "d=Shape x; w=Gather d 1; c=Greater w 6; y=If c then_branch={a=Slice x [6] [7] [1]} else_branch={b=Neg x}",
+                X + TRUE + "y=If t then_branch={a=Neg x} else_branch={b=Gather x 99}",
+                LOOP,
+                // The carried values change places, grow, or end the loop.
+                X + "e=Exp x; y,z=Loop 9 _ x e body={" + TRIP + "a:any; b:any; on=Identity go; p=Identity b; q=Neg a;"
+                        + " return on p q}",
+                X + "y=Loop 11 _ x body={" + TRIP + "a:float32[?,?]; on=Identity go; f=Cast i to=1; p=Mul x f;"
+                        + " b=Concat a p axis=0; return on b}",
+                X + TRUE + "e=Abs x; y,z=Loop _ t e body={" + TRIP + "a:any; b=Mul a 1.5; s=ReduceSum b keepdims=0;"
+                        + " on=Less s 900.0; j=Identity i; return on b j}",
+                X + TRUE + "y,z=Loop 4 t x body={" + TRIP + "a:any; on=Identity go; b=Sin a; j=Mul i i; return on b j}",
+                X + TRUE + "y,z=Loop 8 t x body={" + TRIP + "a:any; on=Less i 2; b=Sin a; c=Cos a; return on b c}",
+                X + TRUE + "y=Loop 8 t x body={" + TRIP
+                        + "a:any; b=Add a 0.5; s=ReduceMin b keepdims=0; on=Less s 0.0; return on b}",
+                X + "y=Loop 0 _ x body={" + TRIP + "a:any; on=Identity go; b=Neg a; return on b}",
+                X + "d=Shape x; k=Gather d 0; y=Loop k _ body={" + TRIP
+                        + "on=Identity go; j=Add i 1; e=Unsqueeze j [0];"
+                        + " p=Slice x [0] e [0]; r=ReduceSum p [0] keepdims=0; return on r}",
+                X + "k=Size x; y=Loop k _ x body={" + TRIP + "a:any; on=Identity go; l=Mod i 3; b=Loop l _ a body={"
+                        + "j:int64[]; more:bool[]; u:any; still=Identity more; v=Add u x; w=Tanh v; return still w}; return on b}",
+                X + "h=ReduceMax x axes=[0] keepdims=0; y,z=Scan h x num_scan_inputs=1 body={a:any; r:any; b=Add a r;"
+                        + " o=Mul b r; return b o}",
+                X
+                        + "y,z=Scan x x num_scan_inputs=2 scan_input_axes=[1,-1] scan_input_directions=[0,1] scan_output_axes=[1,0]"
+                        + " scan_output_directions=[1,0] body={a:any; b:any; p=Sub a b; q=Exp b; return p q}",
+                X + "e=SequenceEmpty; k=Size x; l=Loop k _ e body={" + TRIP + "a:any; on=Identity go; f=Cast i to=1;"
+                        + " p=Add x f; b=SequenceInsert a p; return on b}; y=ConcatFromSequence l axis=-1 new_axis=1",
+                X + "l=SplitToSequence x 2 axis=1; a=SequenceAt l -1; e=SequenceErase l 0; f=SequenceInsert e x 0;"
+                        + " k=SequenceLength f; y=ConcatFromSequence f axis=1; return a k y",
+                X + "l=SplitToSequence x keepdims=0; q=SequenceMap l x body={a:float32[?]; w:float32[?,?]; b=Mul a w;"
+                        + " return b:float32}; y=ConcatFromSequence q axis=0",
+                X + "e=Exp x; o=Optional e; c=OptionalHasElement o; y=If c then_branch={a=OptionalGetElement o}"
+                        + " else_branch={b=Neg x}",
+                X + "c=Greater x 1.0; p=NonZero c; q=Transpose p; g=GatherND x q; y=Exp g; return y p",
+                X + "c=Greater x 9.0; p=NonZero c; q=Transpose p; g=GatherND x q; y=ReduceSum g; return y p g",
+                X
+                        + "r=ReduceMax x axes=[0] keepdims=0; c=Greater r 1.5; k=Compress x c axis=1; q=Transpose k; y=MatMul k q",
+                X + "r=Round x; a,b,c,d=Unique r",
+                X + "r=Sign x; a,b,c,d=Unique r axis=0 sorted=0",
+                "b:float32[2,n,4]; s:float32[2,m,n]; y=NonMaxSuppression b s [5] [0.2] [-1.0]",
+                "r:float32[1,n,4]; s:float32[1,m,n]; b=Abs r; y=NonMaxSuppression b s [9] [0.1] center_point_box=1"
+            })
     void agreesWithOnnxRuntime(String text) throws IOException, OrtException {
         agree(text, SIZES);
     }
@@ -113,13 +120,14 @@ class ControlFlowTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        X + POSITIVE + "y=If c then_branch={a=Neg x} else_branch={b=Concat x x axis=1}",
-        X + "c=Greater x 1.0; p=NonZero c; f=Cast p to=1; y=Exp f; return y p",
-        X + "k=Size x; y=Loop 12 _ x body={" + TRIP + "a:any; on=Identity go; b=Add a x; return on b}",
-        X + "l=Concat x x axis=0; d=Shape x; k=Gather d 0; y,z=Loop k _ x body={" + TRIP + "a:any; on=Identity go;"
-                + " b=Add a x; r=Gather l i; return on b r}; return y"
-    })
+    @ValueSource(
+            strings = {
+                X + POSITIVE + "y=If c then_branch={a=Neg x} else_branch={b=Concat x x axis=1}",
+                X + "c=Greater x 1.0; p=NonZero c; f=Cast p to=1; y=Exp f; return y p",
+                X + "k=Size x; y=Loop 12 _ x body={" + TRIP + "a:any; on=Identity go; b=Add a x; return on b}",
+                X + "l=Concat x x axis=0; d=Shape x; k=Gather d 0; y,z=Loop k _ x body={" + TRIP
+                        + "a:any; on=Identity go;" + " b=Add a x; r=Gather l i; return on b r}; return y"
+            })
     void emptyInputsAgreeWithOnnxRuntime(String text) throws IOException, OrtException {
         agree(text, new long[][] {{0, 3}, {3, 0}, {0, 0}, {2, 2}});
     }
@@ -131,7 +139,8 @@ class ControlFlowTest {
                 for (long[] sizes : allSizes) {
                     Map<String, Tensor> feed = feed(model, sizes[0], sizes[1]);
                     List<Tensor> expected = Runs.reference(written.bytes(), List.copyOf(feed.values()));
-                    Runs.assertClose(text + " on " + feed, List.copyOf(model.run(feed).values()), expected, 1e-4);
+                    Runs.assertClose(
+                            text + " on " + feed, List.copyOf(model.run(feed).values()), expected, 1e-4);
                 }
             }
         }
@@ -154,13 +163,14 @@ class ControlFlowTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        LOOP,
-        X + "c=Greater x 0.0; p=NonZero c; q=Transpose p; g=GatherND x q; d=Shape g; o=Expand 1.0 d; y=Add g o",
-        X + "r=Round x; u=Unique r; y=Softmax u",
-        X + "k=Size x; y=Loop k _ x body={" + TRIP + "a:any; on=Identity go; b=Concat a x axis=0; return on b}",
-        X + "c=Greater x 0.0; f=Cast c to=7; k=ReduceSum f keepdims=0; r=Range 0 k 1; y=Neg r"
-    })
+    @ValueSource(
+            strings = {
+                LOOP,
+                X + "c=Greater x 0.0; p=NonZero c; q=Transpose p; g=GatherND x q; d=Shape g; o=Expand 1.0 d; y=Add g o",
+                X + "r=Round x; u=Unique r; y=Softmax u",
+                X + "k=Size x; y=Loop k _ x body={" + TRIP + "a:any; on=Identity go; b=Concat a x axis=0; return on b}",
+                X + "c=Greater x 0.0; f=Cast c to=7; k=ReduceSum f keepdims=0; r=Range 0 k 1; y=Neg r"
+            })
     void newSizesCompileNothing(String text) throws IOException {
         try (Model model = load(text)) {
             int atLoad = model.compilations();
@@ -172,11 +182,12 @@ class ControlFlowTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {
-        X + TRUE + "y=If t then_branch={a=Neg x} else_branch={b=Exp x}",
-        X + "d=Shape x; k=Size d; c=Equal k 2; r=If c then_branch={a=Neg x} else_branch={b=Exp x}; y=Relu r",
-        X + TRUE + "y=Loop 3 t x body={" + TRIP + "a:any; on=Identity go; b=Sin a; return on b}"
-    })
+    @ValueSource(
+            strings = {
+                X + TRUE + "y=If t then_branch={a=Neg x} else_branch={b=Exp x}",
+                X + "d=Shape x; k=Size d; c=Equal k 2; r=If c then_branch={a=Neg x} else_branch={b=Exp x}; y=Relu r",
+                X + TRUE + "y=Loop 3 t x body={" + TRIP + "a:any; on=Identity go; b=Sin a; return on b}"
+            })
     void whatIsKnownAtLoadLeavesNoControlFlow(String text) throws IOException {
         try (Model model = load(text)) {
             assertThat(model.describe("bytecode", Map.of())).doesNotContain("goto");
@@ -193,7 +204,11 @@ class ControlFlowTest {
             assertThat(model.describe("fused", feed)).contains("goto", "tanh");
             model.executable().saveToFile(file);
             try (Model saved = Weft.load(file)) {
-                Runs.assertClose("saved", List.copyOf(saved.run(feed).values()), List.copyOf(model.run(feed).values()), 0);
+                Runs.assertClose(
+                        "saved",
+                        List.copyOf(saved.run(feed).values()),
+                        List.copyOf(model.run(feed).values()),
+                        0);
             }
         }
     }
@@ -204,7 +219,8 @@ class ControlFlowTest {
             Map<String, Tensor> feed = feed(model, 3, 2);
             List<?> rows = (List<?>) model.runValues(feed).get("y");
             assertThat(rows).hasSize(3);
-            assertThat(((Tensor) rows.get(2)).getDouble(1)).isEqualTo(feed.get("x").getDouble(5));
+            assertThat(((Tensor) rows.get(2)).getDouble(1))
+                    .isEqualTo(feed.get("x").getDouble(5));
             assertThatThrownBy(() -> model.run(feed)).hasMessageContaining("runValues");
         }
     }
@@ -244,14 +260,19 @@ class ControlFlowTest {
     void whatAnEndlessLoopCollectsMeetsTheMemoryLimit() throws IOException {
         Path file = new ModelText(17, X + "y=Loop _ _ body={" + TRIP + "b=Neg x; return go b}").write(folder);
         try (Model model = Weft.load(file, Options.defaults().withMemoryLimit(16 << 20))) {
-            assertThatThrownBy(() -> model.run(feed(model, 100, 100))).isInstanceOf(WeftException.class).hasMessageContaining("limit");
+            assertThatThrownBy(() -> model.run(feed(model, 100, 100)))
+                    .isInstanceOf(WeftException.class)
+                    .hasMessageContaining("limit");
         }
     }
 
     @Test
     void loopsNestAsDeepAsTheLimit() throws IOException {
         try (Model model = load(nested(64))) {
-            assertThat(model.run(Map.of("x", Tensor.of(new float[] {2}), "k", Tensor.of(new long[] {1}))).get("y0").getDouble(0)).isEqualTo(-2);
+            assertThat(model.run(Map.of("x", Tensor.of(new float[] {2}), "k", Tensor.of(new long[] {1})))
+                            .get("y0")
+                            .getDouble(0))
+                    .isEqualTo(-2);
         }
         assertThatThrownBy(() -> load(nested(65))).hasMessageContaining("nested more than 64");
     }
@@ -259,7 +280,8 @@ class ControlFlowTest {
     private static String nested(int depth) {
         String text = "y%d=Neg a%d".formatted(depth, depth);
         for (int level = depth; level > 0; level--) {
-            text = "y%2$d=Loop k _ a%2$d body={i%1$d:any; go%1$d:any; a%1$d:any; %3$s; return go%1$d y%1$d}".formatted(level, level - 1, text);
+            text = "y%2$d=Loop k _ a%2$d body={i%1$d:any; go%1$d:any; a%1$d:any; %3$s; return go%1$d y%1$d}"
+                    .formatted(level, level - 1, text);
         }
         return "x:float32[1]; k:int64[1]; a0=Identity x; " + text;
     }

@@ -88,7 +88,8 @@ final class ModelText {
                 start = position + 1;
             } else if (next == '}' && --depth == 0) {
                 rest.append('@').append(subgraphs.size());
-                subgraphs.add(new ModelText(opset, text.substring(start, position), scope + subgraphs.size() + ".").graph);
+                subgraphs.add(
+                        new ModelText(opset, text.substring(start, position), scope + subgraphs.size() + ".").graph);
             } else if (depth == 0) {
                 rest.append(next);
             }

@@ -9,24 +9,29 @@ import org.jspecify.annotations.Nullable;
 
 /** A new tensor that is put together from runs of the elements of others, whether they are numbers or strings. */
 public final class Slices {
-    private final Tensor zeros;
+    private final Tensor room;
     private final String @Nullable [] strings;
 
     /** Room for that many elements, which start as zeros or empty strings. */
     public Slices(DataType type, long count) {
-        this.zeros = Tensor.zeros(type, count);
-        this.strings = type == DataType.STRING ? zeros.toStringArray() : null;
+        this(Tensor.zeros(type, count));
+    }
+
+    /** Fills that tensor, which must start where its storage does. */
+    public Slices(Tensor room) {
+        this.room = room;
+        this.strings = room.type() == DataType.STRING ? room.toStringArray() : null;
     }
 
     public DataType type() {
-        return zeros.type();
+        return room.type();
     }
 
     /** Positions and the count are in elements. */
     public void copy(long position, Tensor source, long first, long count) {
         if (strings == null) {
             long bytes = type().bytes();
-            MemorySegment.copy(source.data(), first * bytes, zeros.data(), position * bytes, count * bytes);
+            MemorySegment.copy(source.data(), first * bytes, room.data(), position * bytes, count * bytes);
             return;
         }
         for (int element = 0; element < count; element++) {
@@ -37,7 +42,7 @@ public final class Slices {
     /** The first elements, as many as that shape has. */
     public Tensor finish(long... shape) {
         return strings == null
-                ? Tensor.over(zeros.storage(), 0, type(), shape)
+                ? Tensor.over(room.storage(), 0, type(), shape)
                 : Tensor.of(Arrays.copyOf(strings, (int) product(shape, 0, shape.length)), shape);
     }
 

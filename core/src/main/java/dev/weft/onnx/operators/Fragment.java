@@ -1,12 +1,12 @@
 package dev.weft.onnx.operators;
 
 import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.onnx.lower.Call;
 import dev.weft.onnx.lower.Value;
-import java.util.List;
 import java.util.ArrayList;
-import dev.weft.graph.Formula;
+import java.util.List;
 
 /**
  * A dense part of a node that is a loop, or a node joined with its subgraphs. It is in no table, and no file can name it.

@@ -11,4 +11,7 @@ public interface Caller {
 
     /** Pooled bytes, not zeroed, that go back once no register leads to them. */
     Storage allocate(long bytes);
+
+    /** Zeroed storage that may outlive the run, and counts against its memory limit until then. */
+    Storage allocateResult(long bytes);
 }
