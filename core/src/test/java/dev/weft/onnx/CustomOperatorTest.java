@@ -97,6 +97,17 @@ class CustomOperatorTest {
     }
 
     @Test
+    void itSurvivesSavingBesideHostOperators() {
+        ByteArrayOutputStream saved = new ByteArrayOutputStream();
+        try (Model model = load("a=Greater x 0.0; b=Compress x a; y=my.Scale b gain=3", SCALE)) {
+            model.executable().saveToBinary(saved);
+        }
+        try (Model model = Weft.load(saved.toByteArray())) {
+            assertThat(run(model, 5, -1, 2)).containsExactly(15, 6);
+        }
+    }
+
+    @Test
     void attributesGiveStridesAndListsAndADefReplacesABuiltInOperator() {
         Options options = Options.defaults().withOperator("ai.onnx", "Relu", """
                 def other(float(N) X) -> (Y) { Y(n) = X(n) }
