@@ -85,7 +85,7 @@ class BadModelTest {
                 "13 | a=Slice x [0] [1] [0] [0] | (Slice): a step is 0",
                 "13 | s=Shape x; a=Gather s 2 | (Gather): index 2 is out of bounds for dimension 0 of s",
                 "13 | a=ConstantOfShape [4294967296,4294967296] | (ConstantOfShape): a size does not fit",
-                "13 | r=Range 0 99999999999 1; s=ReduceMax r; a=ConstantOfShape s | takes more than",
+                "13 | r=Range 0 9999999 1; s=ReduceMax r; a=ConstantOfShape s | takes more than",
                 "13 | a=GatherND x [0,0,0] | (GatherND): an index must have 1 to 2 entries, not 3",
                 "13 | a=GatherND x [0] batch_dims=1 | (GatherND): batch_dims 1 must be",
                 "13 | a=Pad x [1,1] | (Pad): pads [1, 1] must have 4 entries",
