@@ -2,6 +2,7 @@ package dev.weft.graph;
 
 import dev.weft.tensor.DataType;
 import java.util.Locale;
+import java.util.function.IntFunction;
 
 /**
  * The sum of the products of the four bytes of two int32 words. Those of the first word are unsigned, and those of the
@@ -37,6 +38,15 @@ public enum DotProduct implements Operation {
             sum += ((unsigned >> shift) & 0xFF) * (byte) (signed >> shift);
         }
         return sum;
+    }
+
+    /** The word of four int32 expressions from 0 to 255, the lowest first. */
+    public static Expr word(IntFunction<Expr> byteAt) {
+        Expr word = byteAt.apply(0);
+        for (int place = 1; place < BYTES_PER_WORD; place++) {
+            word = Expr.apply(Operator.OR, word, with(Operator.SHIFT_LEFT, byteAt.apply(place), place * Byte.SIZE));
+        }
+        return word;
     }
 
     /** The same value in primitives, since targets have this operation only in tile products. */

@@ -5,7 +5,6 @@ import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Node;
-import dev.weft.graph.Op;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.optimize.Factors.Padded;
@@ -26,9 +25,6 @@ import org.jspecify.annotations.Nullable;
 final class FactorScales implements Rule {
     /** So many products of at most 255 * 255 cannot overflow. */
     private static final long LONGEST_SUM = 1 << 15;
-
-    /** Weights may be stored as floats, then transposed and quantised. */
-    private static final int WEIGHT_DEPTH = 3;
 
     /** A factor that is {@code integer * scale} at the places of the tensor that {@code source} reads. */
     private record Scaled(Padded factor, Expr.Read source, Expr integer, Expr scale) {}
@@ -111,24 +107,20 @@ final class FactorScales implements Rule {
                 : null;
     }
 
-    /** Whether the sum can become a contraction of words. A depthwise convolution cannot, and is faster in floats. */
+    /** Whether {@link PackBytes} or {@link ShortSums} will take the integer sum. */
     private static boolean gains(Factors factors, Scaled data, Scaled weights) {
         boolean reused = false;
         for (int axis = 0; axis < factors.sum.type().rank(); axis++) {
             reused |= Expressions.uses(weights.source, axis) && !Expressions.uses(data.source, axis);
         }
         for (Expr.Read read : Expressions.reads(weights.integer)) {
-            reused &= isWeight(factors.operand(read), WEIGHT_DEPTH);
+            if (!Factors.isWeight(factors.operand(read))) {
+                return false;
+            }
         }
-        return reused && PackBytes.hasDepth(factors, data.source, data.factor.inside());
-    }
-
-    private static boolean isWeight(Node node, int depth) {
-        boolean constant = !(node.op() instanceof Op.Input) && (depth > 0 || node.op() instanceof Op.Constant);
-        for (Node operand : node.operands()) {
-            constant = constant && isWeight(operand, depth - 1);
-        }
-        return constant;
+        return reused
+                ? PackBytes.hasDepth(factors, data.source, data.factor.inside())
+                : Expressions.slides(data.source, factors.sum.type().rank()) && ShortSums.isShort(factors);
     }
 
     private static Expr integers(GraphBuilder builder, Factors factors, Scaled side) {

@@ -47,6 +47,9 @@ final class Factors {
     /** A transpose, padding and the conversion itself take under half of this. */
     private static final int MAXIMUM_DEPTH = 12;
 
+    /** Weights may be stored as floats, then transposed and quantised. */
+    private static final int WEIGHT_DEPTH = 3;
+
     final Node sum;
     final Expr first;
     final Expr second;
@@ -111,6 +114,25 @@ final class Factors {
         return ((Op.Comprehension) sum.op()).reduced();
     }
 
+    /** The sum's innermost axis whose extent is not 1, or -1. */
+    int column() {
+        List<Integer> looped = AxisGroup.looped(sum.shape());
+        return looped.isEmpty() ? -1 : looped.getLast();
+    }
+
+    /** Whether the node is a constant, or a few steps from constants. */
+    static boolean isWeight(Node node) {
+        return isWeight(node, WEIGHT_DEPTH);
+    }
+
+    private static boolean isWeight(Node node, int depth) {
+        boolean constant = !(node.op() instanceof Op.Input) && (depth > 0 || node.op() instanceof Op.Constant);
+        for (Node operand : node.operands()) {
+            constant = constant && isWeight(operand, depth - 1);
+        }
+        return constant;
+    }
+
     boolean variesInSum(Expr expr) {
         for (int index = sum.type().rank(); index < sum.domain().size(); index++) {
             if (Expressions.uses(expr, index)) {
@@ -167,6 +189,11 @@ final class Factors {
         }
         ByteRange range = range(expr);
         return range.fitsByte() ? new Bytes(expr, zero, range) : null;
+    }
+
+    boolean isWithinAByteOfZero(Bytes bytes) {
+        ByteRange zeros = range(bytes.zero());
+        return bytes.range().fits(zeros.lowest(), -0xFF, 0xFF) && bytes.range().fits(zeros.highest(), -0xFF, 0xFF);
     }
 
     static boolean isScalar(Expr expr) {

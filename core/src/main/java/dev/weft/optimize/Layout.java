@@ -113,12 +113,13 @@ final class Layout {
 
     /**
      * A map of a view that merges axes is computed before the merging, where it can still become the epilogue of a
-     * grouped or transposed convolution.
+     * grouped or transposed convolution. Bytes that it widens are better stored as they are.
      */
     private Node map(List<Node> operands, List<Formula> shape, Expr body) {
         for (Node view : operands) {
             List<Formula> finer = view.base().shape();
-            if (view.op() instanceof Op.Reshape && view.shape().equals(shape)) {
+            boolean widens = view.type().element().bytes() == 1 && body.type().bytes() > 1;
+            if (view.op() instanceof Op.Reshape && view.shape().equals(shape) && !widens) {
                 List<AxisGroup> groups = AxisGroup.of(finer, shape);
                 if (groups.stream().allMatch(group -> group.to().size() == 1)) {
                     return builder.reshape(unmerged(operands, shape, body, finer, groups), shape);

@@ -18,11 +18,11 @@ public final class Optimizer {
     public static Graph optimize(Graph graph, boolean inline) {
         boolean bytes = hasBytes(verified(graph, "import"));
         // Before constants are folded, which would turn small quantised weights into floats.
-        Graph rewritten = bytes ? rewrite(graph, new FactorScales()) : graph;
+        Graph rewritten = bytes ? rewrite(rewrite(graph, new UnsignedBytes()), new FactorScales()) : graph;
         rewritten = verified(Rewriter.rewrite(rewritten, RULES), "rewriting");
         rewritten = inline ? verified(Layout.arrange(rewritten), "layout") : rewritten;
         // After the layout is chosen, which decides which side of a product is which.
-        rewritten = bytes ? rewrite(rewritten, new PackBytes()) : rewritten;
+        rewritten = bytes ? rewrite(rewritten, new ShortSums(), new PackBytes()) : rewritten;
         return inline ? verified(ProductOperands.inline(Inlining.inline(rewritten)), "inlining") : rewritten;
     }
 
@@ -35,8 +35,8 @@ public final class Optimizer {
         return false;
     }
 
-    private static Graph rewrite(Graph graph, Rule rule) {
-        return verified(Rewriter.rewrite(graph, List.of(rule)), rule.name());
+    private static Graph rewrite(Graph graph, Rule... rules) {
+        return verified(Rewriter.rewrite(graph, List.of(rules)), rules[0].name());
     }
 
     private static Graph verified(Graph graph, String pass) {

@@ -2,6 +2,7 @@ package dev.weft.optimize;
 
 import static dev.weft.graph.DotProduct.BYTES_PER_WORD;
 import static dev.weft.tensor.DataType.INT32;
+import static dev.weft.tensor.DataType.UINT8;
 
 import dev.weft.graph.Bounds;
 import dev.weft.graph.DotProduct;
@@ -24,9 +25,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <pre>sum(a * b) - za * sum(b - zb) - zb * sum(a)</pre>
  *
- * <p>A word takes its bytes from the four quarters of one reduced axis, not from four neighbours. So a map of whole
- * vectors makes the words of the left side, and a map that quantises can become part of it. Those of the right side are
- * made as its panels are packed.
+ * <p>Where the left side's bytes lie side by side along a reduced axis, four neighbours are a word already and are read
+ * in place. Otherwise a word takes its bytes from the four quarters of that axis, so that a map of whole vectors can make
+ * it. The words of the right side are made as its panels are packed.
  */
 final class PackBytes implements Rule {
     /** With fewer, most of a word would be padding. */
@@ -36,8 +37,9 @@ final class PackBytes implements Rule {
      * The reduced index that is packed, and the axis of the left side's tensor that it runs along.
      *
      * @param group which stretch of that axis is read, as in a grouped convolution
+     * @param inPlace whether a word is four neighbours
      */
-    private record Depth(int index, Formula extent, int axis, Formula group) {
+    private record Depth(int index, Formula extent, int axis, Formula group, boolean inPlace) {
         Formula words() {
             return extent.dividedUp(BYTES_PER_WORD);
         }
@@ -51,10 +53,7 @@ final class PackBytes implements Rule {
     @Override
     public Node apply(GraphBuilder builder, Node node) {
         Factors factors = Factors.of(node, INT32);
-        int column = node.type().rank() - 1;
-        while (column >= 0 && node.type().extent(column).is(1)) {
-            column--;
-        }
+        int column = factors == null ? -1 : factors.column();
         if (factors == null
                 || column < 0
                 || Expressions.uses(factors.first, column) == Expressions.uses(factors.second, column)) {
@@ -84,12 +83,17 @@ final class PackBytes implements Rule {
                 || factors.variesInSum(right.zero())) {
             return null;
         }
+        depth = new Depth(
+                depth.index, depth.extent, depth.axis, depth.group, liesInWords(factors, source, stored, depth));
         long leftOffset = left.range().fits(0, 0, 0xFF) ? 0 : left.range().lowest();
         long rightOffset = offset(right);
         Expr leftZero = less(left.zero(), leftOffset);
         Expr rightZero = less(right.zero(), rightOffset);
 
-        Expr leftWord = readWords(builder, factors, source, less(stored.value(), leftOffset), depth);
+        Expr unsigned = less(stored.value(), leftOffset);
+        Expr leftWord = depth.inPlace
+                ? readBytes(builder, factors, source, unsigned, depth)
+                : readWords(builder, factors, source, unsigned, depth);
         Expr rightByte = Expr.apply(Operator.AND, less(right.value(), rightOffset), integer(0xFF));
         Expr rightWord =
                 word(rightByte, Factors.indices(factors.sum.domain()), depth.index, Formula.ZERO, depth.index, depth);
@@ -151,10 +155,25 @@ final class PackBytes implements Rule {
                             && !start.uses(index)
                             && start.modulo(extent).is(0)
                             && length.modulo(extent).is(0))) {
-                return new Depth(index, extent, axis, start.dividedBy(extent));
+                return new Depth(index, extent, axis, start.dividedBy(extent), false);
             }
         }
         return null;
+    }
+
+    /** Whether the packed axis is whole words, and innermost in the tensor and in all that it is made of. */
+    private static boolean liesInWords(Factors factors, Expr.Read source, Bytes stored, Depth depth) {
+        boolean lies = depth.extent.modulo(Formula.of(BYTES_PER_WORD)).is(0)
+                && AxisGroup.looped(factors.operand(source).shape()).getLast() == depth.axis;
+        for (Expr.Read read : Expressions.reads(stored.value())) {
+            for (Expr.Read made : Expressions.reads(factors.opened(read))) {
+                List<Integer> looped = AxisGroup.looped(factors.operand(made).shape());
+                lies &= !Expressions.uses(made, depth.axis)
+                        || looped.isEmpty()
+                        || Expressions.uses(made.subscripts().get(looped.getLast()), depth.axis);
+            }
+        }
+        return lies;
     }
 
     /**
@@ -170,6 +189,19 @@ final class PackBytes implements Rule {
                 ? range.fits(zero, -DotProduct.SMALL, DotProduct.SMALL)
                 : range.fits(zero, Byte.MIN_VALUE, Byte.MAX_VALUE);
         return fits ? zero : middle;
+    }
+
+    /** @param unsigned the byte at each place of the tensor that {@code source} reads */
+    private static Expr readBytes(GraphBuilder builder, Factors factors, Expr.Read source, Expr unsigned, Depth depth) {
+        Expr element = unsigned instanceof Expr.Apply cast
+                        && cast.operation() == Operator.CAST
+                        && cast.argument(0).type() == UINT8
+                ? cast.argument(0)
+                : unsigned.cast(UINT8);
+        Node bytes = factors.map(builder, factors.operand(source).shape(), element);
+        Expr oneByte =
+                factors.read(bytes, Objects.requireNonNull(source.formulas())).cast(INT32);
+        return word(oneByte, Factors.indices(factors.sum.domain()), depth.index, Formula.ZERO, depth.index, depth);
     }
 
     /**
@@ -198,22 +230,17 @@ final class PackBytes implements Rule {
     private static Expr word(
             Expr oneByte, List<Formula> indices, int along, Formula start, int wordIndex, Depth depth) {
         Formula words = depth.words();
-        Expr word = integer(0);
-        for (int quarter = 0; quarter < BYTES_PER_WORD; quarter++) {
-            Formula position = words.times(quarter).plus(words.is(1) ? Formula.ZERO : Formula.index(wordIndex));
+        Formula number = words.is(1) ? Formula.ZERO : Formula.index(wordIndex);
+        return DotProduct.word(place -> {
+            Formula position = depth.inPlace
+                    ? number.times(BYTES_PER_WORD).plus(place)
+                    : words.times(place).plus(number);
             indices.set(along, start.plus(position));
             Expr part = Expressions.withIndices(oneByte, indices);
-            if (!Bounds.isAtMost(words.times(quarter + 1L), depth.extent)) {
-                part = Expr.select(Expr.of(position).lessThan(Expr.of(depth.extent)), part, integer(0));
-            }
-            word = quarter == 0
+            return depth.inPlace || Bounds.isAtMost(words.times(place + 1L), depth.extent)
                     ? part
-                    : Expr.apply(
-                            Operator.OR,
-                            word,
-                            Expr.apply(Operator.SHIFT_LEFT, part, integer((long) quarter * Byte.SIZE)));
-        }
-        return word;
+                    : Expr.select(Expr.of(position).lessThan(Expr.of(depth.extent)), part, integer(0));
+        });
     }
 
     /** {@code total - zero * sum(term)}, with the sum taken once for all the results that share it. */

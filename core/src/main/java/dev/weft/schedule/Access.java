@@ -34,6 +34,11 @@ record Access(DataType type, int buffer, Formula offset, Expr gathered, boolean 
         return new Expr.Read(type, buffer, List.of(Expr.of(offset), gathered, Expr.bool(guarded)));
     }
 
+    /** Another element of the same buffer. */
+    Access at(DataType otherType, Formula otherOffset) {
+        return new Access(otherType, buffer, otherOffset, gathered, guarded);
+    }
+
     boolean isGathered() {
         return !gathered.equals(NOTHING);
     }

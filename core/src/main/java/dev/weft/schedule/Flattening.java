@@ -9,8 +9,11 @@ import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.MathFunction;
+import dev.weft.graph.Operator;
 import dev.weft.graph.TensorType;
 import dev.weft.math.MathExpansion;
+import dev.weft.tensor.DataType;
+import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -99,7 +102,7 @@ final class Flattening {
                     ? flatten(reduction.term(), domain, indices)
                     : Expr.apply(
                             product.multiply(),
-                            flatten(product.left(), domain, indices),
+                            Expressions.rewrite(flatten(product.left(), domain, indices), this::asWord),
                             flatten(product.right(), domain, indices));
             flattened = new Nest.Reduction(reduced, reduction.reducer(), term, product != null);
         }
@@ -126,6 +129,30 @@ final class Flattening {
             return expansion == null ? part : expansion;
         });
         return Expressions.withIndices(flat, indices);
+    }
+
+    /** One access for a word that is put together from four neighbouring bytes, where they are aligned. */
+    private Expr asWord(Expr part) {
+        if (!(part instanceof Expr.Apply apply && apply.operation() == Operator.OR)
+                || ByteOrder.nativeOrder() != ByteOrder.LITTLE_ENDIAN) {
+            return part;
+        }
+        List<Expr.Read> reads = Expressions.reads(part);
+        Access first = reads.isEmpty() ? null : Access.of(reads.getFirst());
+        Formula width = Formula.of(DotProduct.BYTES_PER_WORD);
+        // The rows of a local tensor are moved later, by offsets that count its own elements.
+        if (first == null
+                || first.type() != DataType.UINT8
+                || first.isGathered()
+                || !first.offset().modulo(width).is(0)
+                || routine.slots().get(first.buffer()).role() == Routine.Role.LOCAL) {
+            return part;
+        }
+        Expr neighbours = DotProduct.word(place ->
+                first.at(DataType.UINT8, first.offset().plus(place)).read().cast(DataType.INT32));
+        return part.equals(neighbours)
+                ? first.at(DataType.INT32, first.offset().dividedBy(width)).read()
+                : part;
     }
 
     private Access access(Expr.Read read, Bounds bounds) {

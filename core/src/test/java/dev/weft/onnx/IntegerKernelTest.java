@@ -67,6 +67,16 @@ class IntegerKernelTest {
                 "BYTES | x:uint8[n,9]; const w:float32[3,9]~-70:70; const s:float32[3]~0.5:0.5; const q:int8[3]"
                         + DEQUANTIZED
                         + "v=QuantizeLinear w s q axis=0; b=DequantizeLinear v s q axis=0; t=Transpose b; y=MatMul a t",
+                "BYTES | x:float32[n,8,m,3]; const z:int8[]; const w:int8[12,8,2,2]; const v:int8[6,6,1,1];"
+                        + " const q:int8[]~0:0; a=QuantizeLinear x 0.015625 z;"
+                        + " b=QLinearConv a 1.0 z w 1.0 q 512.0 z pads=[1,0,0,1]; y=ConvInteger b v z group=2",
+                "BYTES | x:float32[n,4,3,2]; const z:int8[]; const w:int8[24,7]; a=QuantizeLinear x 0.015625 z;"
+                        + " b=MaxPool a kernel_shape=[1,1]; c=Flatten a; d=Flatten b; e=Max c d; y=MatMulInteger e w z",
+                "BYTES | t:uint8[n,11]; const b:int8[8,9]; a=Slice t [1] [9] [1]; y=MatMulInteger a b",
+                " | x:uint8[n,9,m,8]; const w:int8[9,1,8,8]; const p:uint8[]~0:0; const q:int8[9]" + CONVOLUTION
+                        + " group=9 pads=[3,1,3,0]",
+                " | x:uint8[n,9,m]; const w:int8[9,1,3]" + DEQUANTIZED
+                        + "b=DequantizeLinear w 0.5; y=Conv a b pads=[1,1] group=9",
                 " | x:uint8[n,4,m]; w:int8[4,1,2]; p:uint8[]; q:int8[4]" + CONVOLUTION + " group=4 pads=[1,1]",
                 " | x:uint8[n,9]; const w:int8[9,5]; s:float32[9]~0.5:0.5" + DEQUANTIZED
                         + "b=DequantizeLinear w s axis=0; y=MatMul a b",
