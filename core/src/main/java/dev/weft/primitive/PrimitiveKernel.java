@@ -67,6 +67,12 @@ public abstract class PrimitiveKernel implements CompiledKernel {
         return formula.evaluate(symbol -> sizes[symbols.indexOf(symbol)]);
     }
 
+    static void pace(long step) {
+        if ((step & (ELEMENTS_PER_CHECK - 1)) == ELEMENTS_PER_CHECK - 1) {
+            checkForInterrupt();
+        }
+    }
+
     static void checkForInterrupt() {
         if (Thread.currentThread().isInterrupted()) {
             throw new WeftException("the run was interrupted");

@@ -1,5 +1,7 @@
 package dev.weft.primitive;
 
+import static java.lang.foreign.ValueLayout.JAVA_DOUBLE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.fuse.Routine;
@@ -59,6 +61,10 @@ final class ScanKernel extends PrimitiveKernel {
         boolean exclusive = scan.exclusive();
         MemorySegment source = buffers[0];
         MemorySegment result = buffers[1];
+        if (type == DataType.FLOAT32 && reducer == Reducer.SUM && !exclusive) {
+            addFloats(source, result, totals, lines, start, stride, (int) steps);
+            return;
+        }
         for (long step = 0; step < steps; step++) {
             for (int line = 0; line < lines; line++) {
                 long element = start + step * stride + line;
@@ -66,6 +72,28 @@ final class ScanKernel extends PrimitiveKernel {
                 long total = Elements.combine(reducer, type, before, Elements.load(source, type, element));
                 totals.setAtIndex(JAVA_LONG, line, total);
                 Elements.store(result, type, element, exclusive ? before : total);
+            }
+        }
+    }
+
+    /** The usual case, without a choice in the loop, and with a lone line's total in a register. */
+    private static void addFloats(
+            MemorySegment source, MemorySegment result, MemorySegment totals, int lines, long start, long stride, int steps) {
+        if (lines == 1) {
+            double total = totals.getAtIndex(JAVA_DOUBLE, 0);
+            for (int step = 0; step < steps; step++) {
+                total += source.getAtIndex(JAVA_FLOAT_UNALIGNED, start + step * stride);
+                result.setAtIndex(JAVA_FLOAT_UNALIGNED, start + step * stride, (float) total);
+            }
+            totals.setAtIndex(JAVA_DOUBLE, 0, total);
+            return;
+        }
+        for (int step = 0; step < steps; step++) {
+            long first = start + step * stride;
+            for (int line = 0; line < lines; line++) {
+                double total = totals.getAtIndex(JAVA_DOUBLE, line) + source.getAtIndex(JAVA_FLOAT_UNALIGNED, first + line);
+                totals.setAtIndex(JAVA_DOUBLE, line, total);
+                result.setAtIndex(JAVA_FLOAT_UNALIGNED, first + line, (float) total);
             }
         }
     }

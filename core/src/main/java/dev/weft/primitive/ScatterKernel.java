@@ -65,7 +65,13 @@ final class ScatterKernel extends PrimitiveKernel {
     private void apply(MemorySegment updates, long from, MemorySegment result, long to, long width) {
         DataType type = type(0).element();
         Reducer reducer = scatter.reducer();
-        if (reducer != null) {
+        if (reducer == Reducer.SUM && type == DataType.FLOAT32) {
+            for (long column = 0; column < width; column++) {
+                float old = result.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, to + column);
+                float update = updates.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, from + column);
+                result.setAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, to + column, old + update);
+            }
+        } else if (reducer != null) {
             for (long column = 0; column < width; column++) {
                 long old = Elements.load(result, type, to + column);
                 long update = Elements.load(updates, type, from + column);

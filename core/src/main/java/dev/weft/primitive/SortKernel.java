@@ -1,5 +1,6 @@
 package dev.weft.primitive;
 
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
@@ -13,9 +14,13 @@ import java.lang.foreign.MemorySegment;
 
 /**
  * A tile is one line. The best elements so far are a binary heap in scratch memory with the worst of them on top, so
- * when few of many are wanted, nearly every element costs one comparison. An entry is a rank and then a position.
+ * when few of many are wanted, nearly every element costs one comparison. When many are, the whole line is sorted. An
+ * entry is a rank and then a position.
  */
 final class SortKernel extends PrimitiveKernel {
+    /** A line is sorted whole if more than this many of its elements are wanted, and at least one in this many. */
+    private static final long MANY = 32;
+
     private final DataType type;
 
     /** All ones if ranks are complemented, which reverses their order. */
@@ -31,7 +36,8 @@ final class SortKernel extends PrimitiveKernel {
     public Plan plan() {
         Formula count = type(1).extent(1);
         Formula lines = type(1).extent(0).times(type(1).extent(2));
-        return plan(lines.times(count.min(Formula.ONE)), count.times(2 * Long.BYTES), 8);
+        Formula entries = type(0).extent(1).min(count.times(MANY)).times(2);
+        return plan(lines.times(count.min(Formula.ONE)), entries.times(RadixSort.ENTRY_BYTES), 8);
     }
 
     @Override
@@ -43,8 +49,16 @@ final class SortKernel extends PrimitiveKernel {
             throw new WeftException("a sort cannot give " + count + " of " + length + " positions");
         }
         for (long line = firstTile; line < endTile; line++) {
-            select(buffers[0], line / inner * length * inner + line % inner, inner, length, heap, count);
+            long source = line / inner * length * inner + line % inner;
             long start = line / inner * count * inner + line % inner;
+            if (count > MANY && length <= count * MANY) {
+                MemorySegment sorted = sortWhole(buffers[0], source, inner, length, heap);
+                for (long place = 0; place < count; place++) {
+                    buffers[1].setAtIndex(JAVA_LONG_UNALIGNED, start + place * inner, position(sorted, place));
+                }
+                continue;
+            }
+            select(buffers[0], source, inner, length, heap, count);
             for (long last = count - 1; last >= 0; last--) {
                 buffers[1].setAtIndex(JAVA_LONG_UNALIGNED, start + last * inner, position(heap, 0));
                 sink(heap, last, 0, rank(heap, last), position(heap, last));
@@ -54,30 +68,60 @@ final class SortKernel extends PrimitiveKernel {
         return 0;
     }
 
+    private MemorySegment sortWhole(MemorySegment data, long start, long stride, long length, MemorySegment entries) {
+        long first = load(data, start);
+        long varying = 0;
+        for (long position = 0; position < length; position++) {
+            long rank = load(data, start + position * stride);
+            put(entries, position, rank, position);
+            varying |= rank ^ first;
+            pace(position);
+        }
+        return RadixSort.sort(entries, length, varying);
+    }
+
     private void select(MemorySegment data, long start, long stride, long length, MemorySegment heap, long count) {
         for (long position = count - 1; position >= 0; position--) {
             sink(heap, count, position, load(data, start + position * stride), position);
             pace(position);
         }
-        long worst = rank(heap, 0);
-        for (long position = count; position < length; position++) {
-            long rank = load(data, start + position * stride);
-            if (rank < worst) {
-                sink(heap, count, 0, rank, position);
-                worst = rank(heap, 0);
+        boolean skims = type == DataType.FLOAT32 && stride == 1;
+        for (long first = count; first < length; first += ELEMENTS_PER_CHECK) {
+            checkForInterrupt();
+            long end = Math.min(length, first + ELEMENTS_PER_CHECK);
+            for (long position = first; position < end; position++) {
+                if (skims) {
+                    float worst = data.getAtIndex(JAVA_FLOAT_UNALIGNED, start + position(heap, 0));
+                    position += skim(data, start + position, (int) (end - 1 - position), worst);
+                }
+                long rank = load(data, start + position * stride);
+                if (rank < rank(heap, 0)) {
+                    sink(heap, count, 0, rank, position);
+                }
             }
-            pace(position);
         }
+    }
+
+    /** How many floats in a row, up to the limit, are plainly no better than the worst. A NaN is never plain. */
+    private int skim(MemorySegment data, long start, int limit, float worst) {
+        MemorySegment rest = data.asSlice(start * Float.BYTES);
+        float sign = flip == 0 ? 1 : -1;
+        float bound = sign * worst;
+        for (int passed = 0; passed < limit; passed++) {
+            if (!(sign * rest.getAtIndex(JAVA_FLOAT_UNALIGNED, passed) >= bound)) {
+                return passed;
+            }
+        }
+        return limit;
     }
 
     private long load(MemorySegment data, long element) {
-        return Elements.rank(type, Elements.load(data, type, element)) ^ flip;
-    }
-
-    private static void pace(long step) {
-        if ((step & (ELEMENTS_PER_CHECK - 1)) == ELEMENTS_PER_CHECK - 1) {
-            checkForInterrupt();
+        if (type == DataType.FLOAT32) {
+            // As Elements.rank, but in 32 bits, which halves the passes of a whole sort.
+            int bits = Float.floatToIntBits(data.getAtIndex(JAVA_FLOAT_UNALIGNED, element) + 0);
+            return ((long) (bits ^ ((bits >> 31) >>> 1)) << Integer.SIZE) ^ flip;
         }
+        return Elements.rank(type, Elements.load(data, type, element)) ^ flip;
     }
 
     /** Puts an entry in the vacant place, or below it if worse ones are there. */
