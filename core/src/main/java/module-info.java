@@ -3,6 +3,7 @@
 module dev.weft {
     requires com.fasterxml.jackson.core;
     requires com.google.protobuf;
+    requires static java.desktop;
     requires static java.management;
     requires static jdk.jfr;
     requires static jdk.management;

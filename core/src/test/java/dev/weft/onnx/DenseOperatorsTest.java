@@ -82,8 +82,8 @@ class DenseOperatorsTest {
             value = {
                 "y=DepthToSpace x blocksize=3 | channels",
                 "y=SpaceToDepth x blocksize=0 | blocksize",
-                "y=ReverseSequence x [1,1,3,1] | outside",
-                "l:int64[2,n,m]; y=NegativeLogLikelihoodLoss x l | outside",
+                "y=ReverseSequence x [1,1,3,1] | out of bounds",
+                "l:int64[2,n,m]; y=NegativeLogLikelihoodLoss x l | out of bounds",
                 "g:float32[2,3,3,3]; y=GridSample x g | grid",
                 "y=DFT x | last axis",
                 "d:float32[1,4,1]; y=STFT d 1 _ 8 | does not fit",

@@ -39,6 +39,7 @@ public final class Operators {
             Descent.values(),
             RegionPooling.values(),
             Determinant.values(),
+            Decoding.values(),
             Reduction.values(),
             Normalization.values(),
             Standardization.values(),
