@@ -25,8 +25,7 @@ class ConformanceTest {
             // The expected values are one draw of another generator.
             "test_bernoulli\\w*: .* of 10 elements differ; .* expected [01].0, but got [01].0",
             // Where the exact result is 0, the expected one is rounding noise above the absolute tolerance.
-            "test_dft_inverse(_opset19)?: .* 10 of 200 elements differ; .* expected 1.9073487E-7, but got 0.0",
-            "test_(flex|linear_)attention\\w*: .* not supported: operator \\S*(Flex|Linear)Attention, .*");
+            "test_dft_inverse(_opset19)?: .* 10 of 200 elements differ; .* expected 1.9073487E-7, but got 0.0");
 
     @TempDir
     static Path folder;
@@ -55,6 +54,7 @@ class ConformanceTest {
                 .toList();
         assertThat(verdicts.size()).isEqualTo(TESTS);
         String expected = "PASS .*|FAIL (" + String.join("|", KNOWN_FAILURES) + ")";
-        assertThat(verdicts.stream().filter(verdict -> !verdict.matches(expected))).isEmpty();
+        assertThat(verdicts.stream().filter(verdict -> !verdict.matches(expected)))
+                .isEmpty();
     }
 }

@@ -25,7 +25,7 @@ final class RadixSort {
         MemorySegment to = memory.asSlice(length * ENTRY_BYTES, length * ENTRY_BYTES);
         long[] places = new long[1 << Byte.SIZE];
         for (int shift = 0; shift < Long.SIZE; shift += Byte.SIZE) {
-            if ((varying >>> shift & 0xFF) != 0) {
+            if (((varying >>> shift) & 0xFF) != 0) {
                 distribute(from, to, length, shift, places);
                 MemorySegment emptied = from;
                 from = to;

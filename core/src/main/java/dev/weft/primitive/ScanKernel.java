@@ -78,7 +78,13 @@ final class ScanKernel extends PrimitiveKernel {
 
     /** The usual case, without a choice in the loop, and with a lone line's total in a register. */
     private static void addFloats(
-            MemorySegment source, MemorySegment result, MemorySegment totals, int lines, long start, long stride, int steps) {
+            MemorySegment source,
+            MemorySegment result,
+            MemorySegment totals,
+            int lines,
+            long start,
+            long stride,
+            int steps) {
         if (lines == 1) {
             double total = totals.getAtIndex(JAVA_DOUBLE, 0);
             for (int step = 0; step < steps; step++) {
@@ -91,7 +97,8 @@ final class ScanKernel extends PrimitiveKernel {
         for (int step = 0; step < steps; step++) {
             long first = start + step * stride;
             for (int line = 0; line < lines; line++) {
-                double total = totals.getAtIndex(JAVA_DOUBLE, line) + source.getAtIndex(JAVA_FLOAT_UNALIGNED, first + line);
+                double total =
+                        totals.getAtIndex(JAVA_DOUBLE, line) + source.getAtIndex(JAVA_FLOAT_UNALIGNED, first + line);
                 totals.setAtIndex(JAVA_DOUBLE, line, total);
                 result.setAtIndex(JAVA_FLOAT_UNALIGNED, first + line, (float) total);
             }

@@ -51,7 +51,8 @@ class DenseOperatorsTest {
                 "17 | d:float32[n,40,1]; w:float32[16]; y=STFT d 5 w",
             })
     void oneSymbolicGraphAgreesWithOnnxRuntime(int opset, String nodes) throws IOException, OrtException {
-        assertThat(new Comparison(folder, opset, IMAGE + nodes).agreesWithOnnxRuntime()).isTrue();
+        assertThat(new Comparison(folder, opset, IMAGE + nodes).agreesWithOnnxRuntime())
+                .isTrue();
     }
 
     @ParameterizedTest
@@ -66,6 +67,20 @@ class DenseOperatorsTest {
             })
     void argumentsFromInputsAgreeWithOnnxRuntime(int opset, String nodes) throws IOException, OrtException {
         new Comparison(folder, opset, IMAGE + nodes).agreesWithOnnxRuntime();
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "20 | t=Reshape [1.0,0.0,0.0,0.0,1.0,0.0] [1,2,3]; y=AffineGrid t [1,1,1,2] align_corners=1 | float32[1,1,2,2] -1 0 1 0",
+                "10 | x=Reshape [1,2,3,4] [2,2]; y=ReverseSequence x [0,2] | int64[2,2] 1 4 3 2",
+                "17 | x=Reshape [1.0,2.0,3.0,4.0,5.0,7.0] [1,3,2]; y=STFT x 1 _ 2 onesided=0 | float32[1,2,2,2] 4 6 -2 -2 8 11 -2 -3",
+                "9 | x=Reshape [1.0,5.0] [2,1]; y,a,b,c,d=BatchNormalization x [1.0] [0.0] [0.0] [1.0] | float32[1] 4",
+                "7 | x=Reshape [1.0,2.0,5.0,2.0] [2,1,2]; p=Reshape [1.0,1.0] [1,2]; y,a,b,c=BatchNormalization x p p p p spatial=0 | float32[1,2] 3 2",
+            })
+    void edgeCasesGiveTheDocumentedValues(int opset, String text, String expected) throws IOException {
+        new Comparison(folder, opset, text).gives(expected);
     }
 
     /** A power of two, a composite and a prime, each too long for one matrix. */

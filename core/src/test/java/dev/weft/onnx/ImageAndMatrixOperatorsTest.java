@@ -70,7 +70,9 @@ class ImageAndMatrixOperatorsTest {
         BufferedImage image = new BufferedImage(2, 1, BufferedImage.TYPE_INT_RGB);
         image.setRGB(0, 0, 0xC86432);
         image.setRGB(1, 0, 0x0000FF);
-        long[] samples = Arrays.stream(expected.split(" ", -1)).mapToLong(Long::parseLong).toArray();
+        long[] samples = Arrays.stream(expected.split(" ", -1))
+                .mapToLong(Long::parseLong)
+                .toArray();
         Tensor pixels = decode(encode(image, container), format);
         assertThat(pixels.shape()).containsExactly(1, 2, samples.length / 2);
         assertThat(pixels.toLongArray()).isEqualTo(samples);
@@ -103,8 +105,12 @@ class ImageAndMatrixOperatorsTest {
     }
 
     private static Tensor decode(byte[] encoded, String format) {
-        try (Model model = Weft.load(new ModelText(20, "x:uint8[n]; y=ImageDecoder x pixel_format=" + format).bytes())) {
-            return model.run(Map.of("x", Tensor.of(encoded).asUnsigned())).values().iterator().next();
+        try (Model model =
+                Weft.load(new ModelText(20, "x:uint8[n]; y=ImageDecoder x pixel_format=" + format).bytes())) {
+            return model.run(Map.of("x", Tensor.of(encoded).asUnsigned()))
+                    .values()
+                    .iterator()
+                    .next();
         }
     }
 }

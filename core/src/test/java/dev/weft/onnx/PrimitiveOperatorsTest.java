@@ -59,7 +59,8 @@ class PrimitiveOperatorsTest {
                 "18 | d:float32[n,12,20]; y=Col2Im d [5,5] [2,3] pads=[0,1,0,1]",
             })
     void oneSymbolicGraphAgreesWithOnnxRuntime(int opset, String nodes) throws IOException, OrtException {
-        assertThat(new Comparison(folder, opset, MATRIX + nodes).agreesWithOnnxRuntime()).isTrue();
+        assertThat(new Comparison(folder, opset, MATRIX + nodes).agreesWithOnnxRuntime())
+                .isTrue();
     }
 
     @ParameterizedTest
@@ -79,7 +80,9 @@ class PrimitiveOperatorsTest {
     @ParameterizedTest
     @CsvSource({"5, 0", "5, 1", "190, 0", "190, 1"})
     void specialValuesSortAsInTheInterpreter(int count, int largest) throws IOException {
-        float[] special = {Float.NaN, Float.intBitsToFloat(-1), 0f, -0f, 1, -1, Float.POSITIVE_INFINITY, Float.NEGATIVE_INFINITY};
+        float[] special = {
+            Float.NaN, Float.intBitsToFloat(-1), 0f, -0f, 1, -1, Float.POSITIVE_INFINITY, Float.NEGATIVE_INFINITY
+        };
         Random random = new Random(count);
         float[] values = new float[400];
         for (int element = 0; element < values.length; element++) {
@@ -89,7 +92,8 @@ class PrimitiveOperatorsTest {
         Path file = write(MATRIX + "y,i=TopK x [" + count + "] largest=" + largest);
         try (Model model = Weft.load(file);
                 OnnxSource source = OnnxSource.open(file)) {
-            Runs.assertClose("order", run(model, x), Runs.interpret(source, List.of(x)).outputs(), 0);
+            Runs.assertClose(
+                    "order", run(model, x), Runs.interpret(source, List.of(x)).outputs(), 0);
         }
     }
 
@@ -117,7 +121,8 @@ class PrimitiveOperatorsTest {
         try (Model model = Weft.load(write(ALL))) {
             model.executable().saveToFile(saved);
             try (Model loaded = Weft.load(saved)) {
-                assertThat(run(loaded, x).getFirst().toFloatArray()).isEqualTo(run(model, x).getFirst().toFloatArray());
+                assertThat(run(loaded, x).getFirst().toFloatArray())
+                        .isEqualTo(run(model, x).getFirst().toFloatArray());
                 assertThat(loaded.profile(Map.of("x", x)).toString()).contains("scan", "sort", "scatter", "random");
             }
         }
@@ -130,7 +135,9 @@ class PrimitiveOperatorsTest {
         try (Model model = Weft.load(write(MATRIX + nodes))) {
             Thread.currentThread().interrupt();
             try {
-                assertThatThrownBy(() -> run(model, x)).isInstanceOf(WeftException.class).hasMessageContaining("interrupted");
+                assertThatThrownBy(() -> run(model, x))
+                        .isInstanceOf(WeftException.class)
+                        .hasMessageContaining("interrupted");
             } finally {
                 assertThat(Thread.interrupted()).isTrue();
             }
@@ -149,14 +156,16 @@ class PrimitiveOperatorsTest {
                 "p=Log [0.1,0.0,0.9]; q=Unsqueeze p [0]; y=Multinomial q sample_size=20000 seed=3.0 | 1.8 | 0.6",
                 "o=Add x 1.0; t=Cast 1 to=9; y=Dropout o 0.2 t seed=4 | 1 | 0.5",
             })
-    void seededDrawsHaveTheirDistributionAndRepeatOnlyAfterALoad(String nodes, double mean, double deviation) throws IOException {
+    void seededDrawsHaveTheirDistributionAndRepeatOnlyAfterALoad(String nodes, double mean, double deviation)
+            throws IOException {
         Tensor x = Tensor.zeros(DataType.FLOAT32, 100, 200);
         Path file = write(MATRIX + nodes);
         try (Model model = Weft.load(file);
                 Model again = Weft.load(file)) {
             double[] drawn = run(model, x).getFirst().toDoubleArray();
             double average = Arrays.stream(drawn).average().orElseThrow();
-            double square = Arrays.stream(drawn).map(value -> value * value).average().orElseThrow();
+            double square =
+                    Arrays.stream(drawn).map(value -> value * value).average().orElseThrow();
             assertThat(average).isBetween(mean - 0.05, mean + 0.05);
             assertThat(Math.sqrt(square - average * average)).isBetween(deviation - 0.05, deviation + 0.05);
             assertThat(run(again, x).getFirst().toDoubleArray()).isEqualTo(drawn);
@@ -165,9 +174,22 @@ class PrimitiveOperatorsTest {
     }
 
     @Test
+    void stringsAreScattered() throws IOException {
+        try (Model model = Weft.load(write("x:string[3]; u=Slice x [0] [1]; y=ScatterElements x [2] u"))) {
+            assertThat(run(model, Tensor.of(new String[] {"a", "b", "c"}))
+                            .getFirst()
+                            .toStringArray())
+                    .containsExactly("a", "b", "a");
+        }
+    }
+
+    @Test
     void equalRandomNodesAreNotMerged() throws IOException {
         try (Model model = Weft.load(write(MATRIX + "a=RandomUniformLike x; b=RandomUniformLike x; y=Sub a b"))) {
-            assertThat(run(model, Tensor.zeros(DataType.FLOAT32, 2, 2)).getFirst().toFloatArray()).isNotEqualTo(new float[4]);
+            assertThat(run(model, Tensor.zeros(DataType.FLOAT32, 2, 2))
+                            .getFirst()
+                            .toFloatArray())
+                    .isNotEqualTo(new float[4]);
         }
     }
 

@@ -33,7 +33,8 @@ public final class Images {
             HostCall.checkInterrupt();
             for (int colour : row(image, y)) {
                 for (int channel = 0; channel < channels; channel++) {
-                    int value = channels == 1 ? luma(colour) : colour >> Byte.SIZE * (redFirst ? 2 - channel : channel);
+                    int value =
+                            channels == 1 ? luma(colour) : colour >> (Byte.SIZE * (redFirst ? 2 - channel : channel));
                     result.data().set(ValueLayout.JAVA_BYTE, element++, (byte) value);
                 }
             }
@@ -82,6 +83,7 @@ public final class Images {
 
     /** The weights of ITU-R BT.601, in 16 bits. */
     private static int luma(int colour) {
-        return (19595 * (colour >> 16 & 0xFF) + 38470 * (colour >> 8 & 0xFF) + 7471 * (colour & 0xFF) + 0x8000) >> 16;
+        return (19595 * ((colour >> 16) & 0xFF) + 38470 * ((colour >> 8) & 0xFF) + 7471 * (colour & 0xFF) + 0x8000)
+                >> 16;
     }
 }

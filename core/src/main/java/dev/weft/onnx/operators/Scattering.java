@@ -83,7 +83,9 @@ enum Scattering implements OnnxOperator {
             case "max" -> Reducer.MAX;
             default -> null;
         };
-        call.require(data, reducer == null || data.logical() != DataType.STRING);
+        if (reducer != null) {
+            call.require(data, reducer.operator());
+        }
         return reducer;
     }
 

@@ -44,16 +44,15 @@ enum Standardization implements OnnxOperator {
             }
             return List.of(standardize(call, x, mean, variance));
         }
-        if (node.outputs().stream().skip(3).anyMatch(name -> !name.isEmpty()) || node.integer("spatial", 1) == 0) {
-            throw call.fail("the saved statistics of training, and training with spatial=0, are not supported");
-        }
-        List<Integer> axes = Axes.from(2, x);
+        List<Integer> axes = Axes.from(node.integer("spatial", 1) == 0 ? x.rank() : 2, x);
         axes.addFirst(0);
         Statistics.Moments batch = Statistics.Moments.of(call, x, axes);
         return List.of(
                 standardize(call, x, batch.mean(), batch.variance()),
                 running(call, "mean", mean, batch.mean()),
-                running(call, "var", variance, batch.variance()));
+                running(call, "var", variance, batch.variance()),
+                asGiven(call, "mean", batch.mean()),
+                asGiven(call, "var", batch.variance()));
     }
 
     private static Value standardize(Call call, Value x, Value mean, Value variance) {
@@ -68,14 +67,20 @@ enum Standardization implements OnnxOperator {
         return step.map(centred.times(step.read(factor)).plus(step.read(parameter(call, "B", x))));
     }
 
-    /** A stored statistic moved towards the batch's, with the type and shape that it came in. */
+    /** A stored statistic moved towards the batch's. */
     private static Value running(Call call, String name, Value stored, Value batch) {
         double momentum = call.node().number("momentum", 0.9f);
         Step step = call.step(batch.shape());
         Value moved = step.map(
                 Algebra.times(step.read(stored), momentum).plus(Algebra.times(step.read(batch), 1 - momentum)));
+        return asGiven(call, name, moved);
+    }
+
+    /** With the type and shape of the named input. */
+    private static Value asGiven(Call call, String name, Value statistic) {
         Value given = call.get(name);
-        return call.reshape(call.cast(moved, given.element()), given.shape()).as(given.logical());
+        return call.reshape(call.cast(statistic, given.element()), given.shape())
+                .as(given.logical());
     }
 
     /** In the type of X, and shaped to broadcast over it. */

@@ -78,9 +78,9 @@ enum Warping implements OnnxOperator {
         List<Formula> entry = List.of(Formula.index(0), Formula.index(rank + 1), Formula.of(rank));
         Expr sum = step.read(theta, entry);
         for (int axis = 1; axis <= rank; axis++) {
-            Formula twice = Formula.index(axis).times(2).plus(alignsCorners(call) ? 0 : 1);
+            Formula twice = Formula.index(axis).times(2).plus(1).minus(shape.get(axis));
             Formula span = alignsCorners(call) ? shape.get(axis).plus(-1).max(Formula.ONE) : shape.get(axis);
-            Expr coordinate = as(theta.element(), twice.minus(span)).over(as(theta.element(), span));
+            Expr coordinate = as(theta.element(), twice).over(as(theta.element(), span));
             sum = sum.plus(coordinate.times(step.read(theta, Algebra.replacing(entry, 2, Formula.of(rank - axis)))));
         }
         return step.map(sum);
