@@ -7,7 +7,6 @@ import dev.weft.graph.Origin;
 import dev.weft.graph.Reducer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -59,27 +58,7 @@ public record Stage(
 
     /** Whether neighbouring windows share elements, unlike the pieces of an axis that is merely split. */
     boolean overlaps() {
-        List<Formula> domain = domain();
-        for (Expr.Read read : slides() ? reads() : List.<Expr.Read>of()) {
-            for (Formula subscript : Objects.requireNonNullElse(read.formulas(), List.<Formula>of())) {
-                long span = 0;
-                long step = Long.MAX_VALUE;
-                for (int index = 0; index < domain.size(); index++) {
-                    Formula stride = subscript.stride(index);
-                    if (stride != null && stride.isConstant() && !stride.is(0)) {
-                        long length = Math.abs(stride.constant());
-                        step = index < shape.size() ? Math.min(step, length) : step;
-                        span += index < shape.size()
-                                ? 0
-                                : length * (domain.get(index).constant() - 1);
-                    }
-                }
-                if (span >= step) {
-                    return true;
-                }
-            }
-        }
-        return false;
+        return reduction != null && Expressions.overlaps(reduction.term, shape.size(), domain());
     }
 
     /** The innermost axis whose extent is not 1, or -1. */

@@ -141,6 +141,28 @@ public final class Expressions {
         return false;
     }
 
+    /** Whether it slides so that neighbouring windows share elements, unlike the pieces of an axis that is merely split. */
+    public static boolean overlaps(Expr root, int rank, List<Formula> domain) {
+        for (Expr.Read read : domain.size() > rank ? reads(root) : List.<Expr.Read>of()) {
+            for (Formula subscript : Objects.requireNonNullElse(read.formulas(), List.<Formula>of())) {
+                long span = 0;
+                long step = Long.MAX_VALUE;
+                for (int index = 0; index < domain.size(); index++) {
+                    Formula stride = subscript.stride(index);
+                    if (stride != null && stride.isConstant() && !stride.is(0) && !domain.get(index).is(1)) {
+                        long length = Math.abs(stride.constant());
+                        step = index < rank ? Math.min(step, length) : step;
+                        span += index < rank ? 0 : length * (domain.get(index).constant() - 1);
+                    }
+                }
+                if (span >= step) {
+                    return true;
+                }
+            }
+        }
+        return false;
+    }
+
     /** Gives each read's operand another number. */
     public static Expr withOperands(Expr root, IntUnaryOperator numbers) {
         return rewrite(

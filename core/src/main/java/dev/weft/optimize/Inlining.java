@@ -155,7 +155,8 @@ final class Inlining {
                 producer.node.type().elementCount());
         int added = producer.parts * (moves ? 1 : places);
         boolean wanted = moves
-                || !(repeatsWork
+                ? !gathersForWindows(producer, reader, operand)
+                : !(repeatsWork
                         || finishesReduction(producer.node, reader, operand)
                         || losesChecks(producer, reader, operand));
         if (!wanted || reader.parts + added > MAXIMUM_PARTS) {
@@ -171,6 +172,22 @@ final class Inlining {
         reader.origins.addAll(producer.origins);
         registerReads(reader, producer.node);
         return true;
+    }
+
+    /** True if the map brings scattered elements together in vectors, which this reader would each load several times. */
+    private boolean gathersForWindows(Draft map, Draft reader, int operand) {
+        int last = map.node.type().rank() - 1;
+        if (last < 0 || !InnerAxes.fillsVector(map.node.shape().getLast()) || !(map.body instanceof Expr.Read source)) {
+            return false;
+        }
+        List<Integer> looped = AxisGroup.looped(graph.nodes().get(source.operand()).shape());
+        List<Formula> subscripts = Objects.requireNonNull(source.formulas());
+        return !looped.isEmpty()
+                && Expressions.uses(source, last)
+                && !Formula.ONE.equals(subscripts.get(looped.getLast()).stride(last))
+                && Expressions.reads(reader.body).stream()
+                        .anyMatch(read -> read.operand() == operand
+                                && Expressions.overlaps(read, reader.node.type().rank(), reader.node.domain()));
     }
 
     /**

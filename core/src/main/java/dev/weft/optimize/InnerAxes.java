@@ -1,5 +1,7 @@
 package dev.weft.optimize;
 
+import org.jspecify.annotations.Nullable;
+import dev.weft.graph.Formula;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -21,6 +23,9 @@ import java.util.Set;
  * with weights wants the axes of its weights there, and whatever reads it follows.
  */
 final class InnerAxes {
+    /** The floats in the narrowest vector that is worth filling. */
+    private static final long VECTOR_LANES = 8;
+
     private final Map<Node, List<Integer>> chosen = new HashMap<>();
     private final Set<Node> varying = new HashSet<>();
 
@@ -46,7 +51,51 @@ final class InnerAxes {
         }
     }
 
-    /** Whether the node sums the products of a sliding window. Without one, a graph keeps the layout that it has. */
+    static boolean fillsVector(Formula extent) {
+        return extent.isConstant() && extent.constant() >= VECTOR_LANES;
+    }
+
+    /** Whether the node works on an image. Without one that does, a graph keeps the layout that it has. */
+    static boolean isOnImage(Node node) {
+        if (isConvolution(node)) {
+            return true;
+        }
+        // Windows of one pixel leave no trace in the subscripts, only reduced axes of extent 1.
+        int rank = node.type().rank();
+        List<Formula> domain = node.domain();
+        return node.op() instanceof Op.Comprehension op
+                && (Expressions.overlaps(op.body(), rank, domain)
+                        || (rank > 2 && !factors(node).isEmpty() && op.reduced().size() > 1 && op.reduced().getFirst().is(1)));
+    }
+
+    /**
+     * The read of overlapping windows whose many channels come right after the batch, if there is one. Each element is
+     * read several times, which repays copying them with the channels last.
+     */
+    Expr.@Nullable Read planarWindows(Node node) {
+        List<Expr> factors = factors(node);
+        for (Expr.Read read : node.op() instanceof Op.Comprehension op ? Expressions.reads(op.body()) : List.<Expr.Read>of()) {
+            Node operand = node.operands().get(read.operand());
+            if (varying.contains(operand)
+                    && of(operand).isEmpty()
+                    && operand.type().rank() > 2
+                    && fillsVector(operand.shape().get(1))
+                    && Expressions.overlaps(read, node.type().rank(), node.domain())
+                    && !slides(node, read, 1)
+                    && (slides(node, read, 2) || slides(node, read, operand.type().rank() - 1))
+                    && (factors.isEmpty() || !varies(node, factors.getFirst()) || !varies(node, factors.getLast()))) {
+                return read;
+            }
+        }
+        return null;
+    }
+
+    private static boolean slides(Node node, Expr.Read read, int axis) {
+        Expr.Read alone = new Expr.Read(read.type(), read.operand(), List.of(read.subscripts().get(axis)));
+        return Expressions.overlaps(alone, node.type().rank(), node.domain());
+    }
+
+    /** Whether the node sums the products of a sliding window. */
     static boolean isConvolution(Node node) {
         return factors(node).stream()
                 .anyMatch(factor -> Expressions.slides(factor, node.type().rank()));
@@ -137,10 +186,11 @@ final class InnerAxes {
     private List<Integer> followed(Node node, Expr body) {
         List<Expr> subscripts = new ArrayList<>();
         int mostAxes = 0;
+        Expr.Read planar = planarWindows(node);
         for (Expr.Read read : Expressions.reads(body)) {
             Node operand = node.operands().get(read.operand());
             List<Integer> looped = AxisGroup.looped(operand.shape());
-            List<Integer> inner = of(operand);
+            List<Integer> inner = read.equals(planar) ? List.of(1) : of(operand);
             if (inner.isEmpty() && !looped.isEmpty() && isTransposition(node, body)) {
                 // Left where it lies, it costs nothing. This is how a model with channels last feeds a convolution.
                 inner = List.of(looped.getLast());

@@ -26,6 +26,9 @@ final class Layout {
     private final GraphBuilder builder;
     private final Map<Node, Node> placed = new HashMap<>();
 
+    /** With the channels last, of tensors that lie otherwise. */
+    private final Map<Node, Node> copies = new HashMap<>();
+
     private Layout(Graph graph) {
         this.inner = new InnerAxes(graph);
         this.copy = new GraphCopy(graph);
@@ -33,12 +36,13 @@ final class Layout {
     }
 
     static Graph arrange(Graph graph) {
-        if (graph.nodes().stream().noneMatch(InnerAxes::isConvolution)) {
+        if (graph.nodes().stream().noneMatch(InnerAxes::isOnImage)) {
             return graph;
         }
-        Layout layout = new Layout(graph);
-        graph.nodes().forEach(layout::place);
-        return layout.copy.finish();
+        Graph folded = Rewriter.rewrite(graph, List.of(new FoldPadding()));
+        Layout layout = new Layout(folded);
+        folded.nodes().forEach(layout::place);
+        return Rewriter.rewrite(layout.copy.finish(), List.of(new SpreadGroups(), new ReduceLines()));
     }
 
     private void place(Node node) {
@@ -62,15 +66,18 @@ final class Layout {
     }
 
     private Node comprehension(Node node, Op.Comprehension op, List<Formula> shape) {
+        List<Node> operands = new ArrayList<>(node.operands().stream().map(this::placed).toList());
+        List<List<Integer>> orders = new ArrayList<>(node.operands().stream().map(inner::order).toList());
+        if (inner.planarWindows(node) instanceof Expr.Read planar) {
+            int position = planar.operand();
+            List<Integer> axes = orders.get(position);
+            axes.add(axes.remove(1));
+            operands.set(position, copies.computeIfAbsent(operands.get(position), source -> transposed(source, axes)));
+        }
         Expr body = Expressions.rewrite(
                 op.body(),
                 part -> part instanceof Expr.Read read
-                        ? new Expr.Read(
-                                read.type(),
-                                read.operand(),
-                                permuted(
-                                        read.subscripts(),
-                                        inner.order(node.operands().get(read.operand()))))
+                        ? new Expr.Read(read.type(), read.operand(), permuted(read.subscripts(), orders.get(read.operand())))
                         : part);
         List<Integer> order = inner.order(node);
         order.addAll(reducedOrder(node, body));
@@ -79,12 +86,20 @@ final class Layout {
             indices.add(Formula.index(order.indexOf(index)));
         }
         body = Expressions.withIndices(body, indices);
-        List<Node> operands = node.operands().stream().map(this::placed).toList();
         if (op.reducer() == null && !inner.of(node).isEmpty()) {
             return map(operands, shape, body);
         }
         List<Formula> reduced = permuted(node.domain(), order).subList(shape.size(), order.size());
         return builder.trusted(operands, shape, new Op.Comprehension(reduced, op.reducer(), body));
+    }
+
+    private Node transposed(Node source, List<Integer> order) {
+        List<Formula> subscripts = new ArrayList<>();
+        for (int axis = 0; axis < order.size(); axis++) {
+            subscripts.add(Formula.index(order.indexOf(axis)));
+        }
+        return builder.map(
+                List.of(source), permuted(source.shape(), order), Expr.read(source.type().element(), 0, subscripts));
     }
 
     /** A convolution takes its terms in the order in which its data lie, so that they come in long runs. */

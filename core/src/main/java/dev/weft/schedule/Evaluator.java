@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import java.util.Collections;
 import dev.weft.WeftException;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -58,6 +59,16 @@ final class Evaluator {
 
     /** The expression, or one of its unconditional parts, with all its lanes and copies. */
     List<Value> vectors(Expr expr) {
+        if (pass.lanes() > 1
+                && expr.type().isFloat()
+                && !loops.machine.callsJava()
+                && Access.of(expr) instanceof Access access
+                && !access.isGathered()
+                && !varies(access.offset())) {
+            // One instruction, where a load and a broadcast would be two.
+            Address address = loops.address(access.type(), access.buffer(), access.offset(), null);
+            return Collections.nCopies(pass.copies(), builder.load(address, pass.lanes(), builder.constant(0), null));
+        }
         List<Value> values = evaluate(expr, everywhere);
         List<Value> vectors = new ArrayList<>();
         for (int copy = 0; copy < pass.copies(); copy++) {

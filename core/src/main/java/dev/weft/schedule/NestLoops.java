@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import java.util.Collections;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.KernelBuilder;
@@ -21,6 +22,7 @@ final class NestLoops {
     /** Enough independent vectors to hide an FMA's latency, and few enough to stay in 32 registers. */
     private static final int MOST_COPIES = 4;
 
+    private static final int LONGEST_STUB = 4;
     private static final int SHORT_BODY = 12;
     private static final int LONG_BODY = 150;
 
@@ -63,11 +65,29 @@ final class NestLoops {
             int lanes = stored == null
                     ? 1
                     : result.lanes(stored.index(), result.widestBytes(stored.index()), loops.machine);
+            if (lanes > 1 && stored != null && isStub(stored, box)) {
+                List<Range> swapped = new ArrayList<>(box);
+                Collections.swap(swapped, box.size() - 2, box.size() - 1);
+                loops.forEach(swapped, () -> store(Pass.SCALAR, List.of()));
+                return;
+            }
             forEachPass(
                     box, stored == null ? -1 : stored.index(), lanes, result.size(), pass -> store(pass, List.of()));
         } else {
             emitReduction(box, stored == null ? -1 : stored.index(), reduction);
         }
+    }
+
+    /** Whether a cheap map gathers into so short a range that scalars along the next are faster than masked vectors. */
+    private boolean isStub(Range stored, List<Range> box) {
+        return box.size() > 1
+                && stored.equals(box.getLast())
+                && stored.count().isConstant()
+                && stored.count().constant() <= LONGEST_STUB
+                && result.size() <= 2 * SHORT_BODY
+                && result.accesses().stream()
+                        .anyMatch(access ->
+                                access.offset().uses(stored.index()) && !access.isContiguousAlong(stored.index()));
     }
 
     private void emitReduction(List<Range> box, int stored, Nest.Reduction reduction) {
@@ -164,6 +184,8 @@ final class NestLoops {
                         && product.operation() == Operator.MULTIPLY
                 ? product.arguments()
                 : List.of(reduction.term());
+        // Lanes of the result that lie beyond its end are never stored, so they may take any terms.
+        boolean isReduced = reduction.axes().stream().anyMatch(axis -> axis.index() == pass.index());
         List<Value> first = evaluator.vectors(factors.getFirst());
         List<Value> last = evaluator.vectors(factors.getLast());
         for (int copy = 0; copy < pass.copies(); copy++) {
@@ -171,7 +193,7 @@ final class NestLoops {
             Value next = factors.size() == 2
                     ? builder.compute(Operator.FMA, first.get(copy), last.get(copy), total)
                     : builder.compute(operator, total, first.get(copy));
-            Value tail = pass.tail();
+            Value tail = isReduced ? pass.tail() : null;
             builder.add(new Statement.Assign(
                     total, tail == null ? next : builder.compute(Operator.SELECT, tail, next, total)));
         }

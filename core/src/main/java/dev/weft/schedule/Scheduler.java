@@ -41,6 +41,7 @@ public final class Scheduler {
         if (nest.isProduct()) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
+            plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }
         Plan plan = StencilTemplate.schedule(loops, nest, routine);

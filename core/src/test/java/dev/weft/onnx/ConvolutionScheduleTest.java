@@ -75,6 +75,22 @@ class ConvolutionScheduleTest {
                 "x:float32[b,14,13,16]; a=Transpose x perm=[0,3,1,2]; y=Conv a {150,16,3,3} pads=[1,1,1,1]",
                 "x:float32[b,9,9,24]; a=Transpose x perm=[0,3,1,2]; y=Conv a {16,24,3,3}",
                 "x:float32[b,m,400]; a=Transpose x perm=[0,2,1]; y=Conv a {20,400,3} pads=[2,0]",
+                // A group in each lane, with and without a copy of the data.
+                "x:float32[b,36,5,m]; a=Conv x {27,4,3,3} {27} group=9 pads=[1,1,1,1]; c=Relu a; y=Conv c {5,27,1,1}",
+                "x:float32[b,10,5,m]; y=Conv x {20,1,3,2} {20} group=10 pads=[1,1,1,1] strides=[1,2]",
+                "x:float32[b,9,3,m]; y=ConvTranspose x {9,1,4,4} group=9 strides=[2,2] pads=[1,1,1,1]",
+                // No channels to fill a vector: along the line, and one pixel at a time.
+                "x:float32[b,3,6,45]; y=Conv x {3,1,5,5} group=3 pads=[2,2,2,2]",
+                "x:float32[b,2,6,m]; a=Conv x {9,2,1,1}; y=Conv a {1,9,3,3} {1} pads=[1,1,1,1]",
+                // Pools: of an input that is copied with its channels last, and one axis at a time.
+                "x:float32[b,9,6,m]; y=MaxPool x kernel_shape=[3,3] strides=[2,2] pads=[1,1,1,1]",
+                "x:float32[b,9,6,m]; a=MaxPool x kernel_shape=[5,7] pads=[2,3,2,3];"
+                        + " y=AveragePool a kernel_shape=[7,5] pads=[3,1,3,3]",
+                // Zeros that a convolution reads as its own padding.
+                "x:float32[b,16,9,m]; a=Pad x [0,0,1,0,0,0,2,2]; y=Conv a {16,16,3,3} pads=[1,0,0,0]",
+                "x:float32[b,8,9,m]; a=Pad x [0,1,0,-1,0,0,1,3]; y=Conv a {9,1,3,3} group=9 strides=[2,2]",
+                // Squeeze and excite.
+                "x:float32[b,2,5,m]; a=Conv x {12,2,1,1}; g=GlobalAveragePool a; c=Conv g {12,12,1,1}; y=Mul a c",
                 // A line longer than a tile.
                 "x:float32[b,1,1100]; a=Conv x {16,1,4}; y=Conv a {16,1,3} group=16 dilations=[3] pads=[3,3]",
                 // A channel shuffle, depth to space, and a flattening that needs the order of the model.

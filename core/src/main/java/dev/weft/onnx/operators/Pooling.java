@@ -140,9 +140,12 @@ enum Pooling implements OnnxOperator {
     }
 
     private static Value reduce(Call call, Window window, Reducer reducer, Value x) {
-        Step step = call.step(window.shape(x.shape().subList(0, 2)));
-        Expr element = window.read(step, x, Formula.index(1), reducer.identity(x.element()));
-        return step.reduce(reducer, window.kernel(), element);
+        Value y = x;
+        for (Window part : window.separated()) {
+            Step step = call.step(part.shape(x.shape().subList(0, 2)));
+            y = step.reduce(reducer, part.kernel(), part.read(step, y, Formula.index(1), reducer.identity(x.element())));
+        }
+        return y;
     }
 
     /** What overhangs the padding under ceil_mode is never counted. All channels share the counts. */

@@ -129,21 +129,17 @@ final class Resampling {
         return repeat(y, factors);
     }
 
-    /** An axis of copies after each repeated one keeps the read affine. */
+    /** A quotient for a subscript needs no table, so the copies need not exist if one map reads them. */
     private Value repeat(Value x, long[] factors) {
-        List<Formula> split = new ArrayList<>();
-        List<Formula> merged = new ArrayList<>();
+        List<Formula> shape = new ArrayList<>();
         List<Formula> subscripts = new ArrayList<>();
         for (int axis = 0; axis < x.rank(); axis++) {
-            subscripts.add(Formula.index(split.size()));
-            split.add(x.extent(axis));
-            merged.add(x.extent(axis).times(Math.max(factors[axis], 1)));
-            if (factors[axis] > 1) {
-                split.add(Formula.of(factors[axis]));
-            }
+            long factor = Math.max(factors[axis], 1);
+            shape.add(x.extent(axis).times(factor));
+            subscripts.add(Formula.index(axis).dividedBy(factor));
         }
-        Step step = call.step(split);
-        return split.size() == x.rank() ? x : call.reshape(step.map(step.read(x, subscripts)), merged);
+        Step step = call.step(shape);
+        return shape.equals(x.shape()) ? x : step.map(step.read(x, subscripts));
     }
 
     /** The data has the type of the axes' floats. */

@@ -78,6 +78,29 @@ final class Window {
         }
     }
 
+    private Window(List<Slide> slides) {
+        this.slides.addAll(slides);
+    }
+
+    /** Windows along one axis each, if reducing by those in turn takes under half the terms; otherwise this one. */
+    List<Window> separated() {
+        double together = 1;
+        double apart = 0;
+        List<Window> parts = new ArrayList<>();
+        for (int axis = 0; axis < slides.size(); axis++) {
+            Slide slide = slides.get(axis);
+            together *= (double) slide.kernel().constant();
+            apart += (double) slide.kernel().constant();
+            List<Slide> one = new ArrayList<>();
+            for (int other = 0; other < slides.size(); other++) {
+                Formula extent = other < axis ? slides.get(other).output() : slides.get(other).input();
+                one.add(other == axis ? slide : new Slide(extent, Formula.ONE, 1, 1, Formula.ZERO, Formula.ZERO, extent));
+            }
+            parts.add(new Window(one));
+        }
+        return 2 * apart < together && slides.stream().allMatch(slide -> slide.stride() == 1) ? parts : List.of(this);
+    }
+
     static String mode(NodeProto node) {
         String mode = node.text("auto_pad", "");
         return mode.isEmpty() ? "NOTSET" : mode;

@@ -135,6 +135,12 @@ final class MemoryEmitter {
     }
 
     void loadStrided(Value result, Address address, Value stride, @Nullable Value mask) {
+        if (mask == null && result.type().isFloat() && emitter.at(stride).equals(new Immediate(0))) {
+            Register to = emitter.resultRegister(result);
+            emitter.broadcast(to, element(address), result.type().bytes(), width(result));
+            emitter.define(result, to);
+            return;
+        }
         loadByLane(result, address, emitter.at(stride), mask);
     }
 
@@ -217,11 +223,29 @@ final class MemoryEmitter {
                 case 4 -> maskInVector ? Opcode.VMASKMOVPS_STORE : Opcode.VMOVUPS_STORE;
                 default -> maskInVector ? Opcode.VMASKMOVPD_STORE : Opcode.VMOVUPD_STORE;
             };
+            Label done = new Label();
+            if (mask != null && maskInVector && type.bytes() == 4 && width(source) == 32) {
+                storeCommonTails(to, lanes, mask, done);
+            }
             vectors.storeMasked(opcode, width(source), to, lanes, mask == null ? null : masks.laneMask(mask, type));
+            assembler.bind(done);
         } else if (mask == null) {
             storePacked(to, source, lanes);
         } else {
             storeByLane(to, source, lanes, mask);
+        }
+    }
+
+    /** A masked store takes a dozen cycles on AMD's cores, so the first 8, 4 or 2 lanes get a plain one. */
+    private void storeCommonTails(Memory to, Register lanes, Value mask, Label done) {
+        masks.toBits(RDX, mask);
+        for (int count = 8; count > 1; count /= 2) {
+            Label other = new Label();
+            assembler.arithmetic(Arithmetic.CMP, RDX, (1 << count) - 1);
+            assembler.jumpIf(Condition.NOT_EQUAL, other);
+            vectors.store(count == 2 ? Opcode.VMOVSD_STORE : Opcode.VMOVUPS_STORE, count == 8 ? 32 : 16, to, lanes);
+            assembler.jump(done);
+            assembler.bind(other);
         }
     }
 

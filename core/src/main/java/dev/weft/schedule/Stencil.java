@@ -1,0 +1,157 @@
+package dev.weft.schedule;
+
+import dev.weft.fuse.Routine;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
+import dev.weft.graph.Operator;
+import dev.weft.graph.Reducer;
+import dev.weft.graph.TensorType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reduction over a sliding window, with the part that each of its axes plays for {@link StencilTemplate}.
+ *
+ * @param padding its inside is the whole term, which reads any constant weights from the packed buffer
+ * @param channel the axis that the result lies along, or {@link #NO_CHANNEL} if that is the pixel's
+ * @param taps the reduced axes, of which only the last may meet a border that the pixel meets
+ * @param weights the constant factor as the nest has it
+ */
+record Stencil(Nest nest, Padding padding, Axis pixel, Axis channel, List<Axis> taps, @Nullable Expr weights) {
+    /** No formula mentions its index. */
+    static final Axis NO_CHANNEL = new Axis(-1, Formula.ONE);
+
+    /** The likeliest first. Empty if the nest is no such reduction. */
+    static List<Stencil> readings(Loops loops, Nest nest, Routine routine) {
+        Nest.Reduction reduction = nest.reduction();
+        if (reduction == null
+                || nest.outputs().isEmpty()
+                || !routine.stages().getFirst().slides()
+                || !Formula.allConstant(Axis.extents(reduction.axes()))
+                || Nest.points(reduction.axes()).is(0)) {
+            return List.of();
+        }
+        Padding padding = skippable(reduction);
+        Expr data = padding.inside();
+        Expr weights = null;
+        if (data instanceof Expr.Apply product
+                && product.operation() == Operator.MULTIPLY
+                && PanelTemplate.isConstant(product.argument(1), routine)
+                && nest.outputs().stream()
+                        .allMatch(axis -> axis.extent().isConstant() || !uses(product.argument(1), axis))) {
+            data = product.argument(0);
+            weights = product.argument(1);
+        }
+        List<Axis> places = new ArrayList<>();
+        for (Axis axis : nest.outputs()) {
+            if (uses(data, axis) && !uses(weights, axis) && padding.isStraightAlong(axis.index())) {
+                places.add(axis);
+            }
+        }
+        List<Stencil> readings = new ArrayList<>();
+        Axis last = nest.outputs().getLast();
+        // Without borders or weights, the plain loops do as well along a line of pixels.
+        if (places.remove(last) && (weights != null || !padding.margins().isEmpty())) {
+            readings.add(of(loops, nest, padding, last, NO_CHANNEL, weights));
+        }
+        if (!places.isEmpty() && !padding.uses(last.index())) {
+            readings.addFirst(of(loops, nest, padding, places.getLast(), last, weights));
+        }
+        readings.removeIf(reading -> !reading.hasStraightBorders());
+        return readings;
+    }
+
+    private static boolean uses(@Nullable Expr expr, Axis axis) {
+        return expr != null && Expressions.uses(expr, axis.index());
+    }
+
+    private static Stencil of(
+            Loops loops, Nest nest, Padding padding, Axis pixel, Axis channel, @Nullable Expr weights) {
+        List<Axis> taps = new ArrayList<>(nest.reduced());
+        for (Axis tap : nest.reduced()) {
+            if (padding.keeping(tap.index(), true).uses(pixel.index())) {
+                taps.remove(tap);
+                taps.add(tap);
+            }
+        }
+        Stencil stencil = new Stencil(nest, padding, pixel, channel, taps, weights);
+        if (weights == null) {
+            return stencil;
+        }
+        Expr term = ((Expr.Apply) padding.inside()).argument(0).times(stencil.packed(loops).read());
+        return new Stencil(
+                nest, new Padding(padding.margins(), term, padding.outside()), pixel, channel, taps, weights);
+    }
+
+    /** The borders outside which a term changes nothing. */
+    private static Padding skippable(Nest.Reduction reduction) {
+        Expr term = reduction.term();
+        Expr identity = reduction.reducer().identity(term.type());
+        if (reduction.reducer() == Reducer.SUM
+                && term instanceof Expr.Apply product
+                && product.operation() == Operator.MULTIPLY) {
+            Padding left = Padding.of(product.argument(0));
+            if (left.outside().equals(identity)) {
+                return new Padding(left.margins(), left.inside().times(product.argument(1)), identity);
+            }
+        }
+        Padding whole = Padding.of(term);
+        return whole.outside().equals(identity) ? whole : new Padding(List.of(), term, identity);
+    }
+
+    private boolean hasStraightBorders() {
+        boolean straight = true;
+        for (Axis tap : taps) {
+            Padding own = padding.keeping(tap.index(), true);
+            straight &= own.isStraightAlong(tap.index())
+                    && own.avoids(taps, index -> index != tap.index())
+                    && (tap.equals(taps.getLast()) || !own.uses(pixel.index()));
+        }
+        return straight;
+    }
+
+    boolean hasChannels() {
+        return !channel.equals(NO_CHANNEL);
+    }
+
+    /** The output axes that stay fixed along a line. */
+    List<Axis> outerAxes() {
+        List<Axis> outer = new ArrayList<>(nest.outputs());
+        outer.removeAll(List.of(pixel, channel));
+        return outer;
+    }
+
+    /** In the order in which a line reads the weights. */
+    private List<Axis> weightAxes() {
+        List<Axis> axes = outerAxes();
+        axes.addAll(taps);
+        axes.add(channel);
+        axes.removeIf(axis -> !uses(weights, axis));
+        return axes;
+    }
+
+    private Access packed(Loops loops) {
+        return new Access(padding.inside().type(), loops.packedBuffer(), Nest.flatPosition(weightAxes()));
+    }
+
+    Plan.@Nullable Packing packing(Loops loops) {
+        if (weights == null) {
+            return null;
+        }
+        Loops packer = loops.sibling();
+        List<Axis> axes = weightAxes();
+        Nest copy = new Nest(axes, null, Objects.requireNonNull(weights), packed(loops), null);
+        packer.forEachTile(
+                List.of(),
+                List.of(),
+                _ -> NestLoops.emit(packer, copy, axes.stream().map(Axis::whole).toList()));
+        return PanelTemplate.packing(
+                packer.finish("pack", Nest.points(axes), null),
+                new TensorType(weights.type(), List.of(Nest.points(axes))),
+                weights,
+                axes);
+    }
+}
