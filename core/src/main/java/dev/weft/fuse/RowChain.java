@@ -118,6 +118,10 @@ final class RowChain {
             }
             // A row with three axes is a whole image, and a pool or a depthwise convolution has a template of its own.
             boolean isImage = (own.size() >= 3 && !row.isConstant()) || stage.overlaps();
+            // A few channels of every pixel are scattered over the whole image.
+            isImage |= shared.contains(stage.innermost())
+                    && !own.isEmpty()
+                    && own.size() + stage.domain().size() - stage.shape().size() >= 2;
             return !isImage && (!row.isConstant() || row.constant() <= MAXIMUM_ROW_ELEMENTS);
         }
         // A product with weights stays alone, where threads can split its columns and each reads a part of them.

@@ -149,7 +149,10 @@ public final class Expressions {
                 long step = Long.MAX_VALUE;
                 for (int index = 0; index < domain.size(); index++) {
                     Formula stride = subscript.stride(index);
-                    if (stride != null && stride.isConstant() && !stride.is(0) && !domain.get(index).is(1)) {
+                    if (stride != null
+                            && stride.isConstant()
+                            && !stride.is(0)
+                            && !domain.get(index).is(1)) {
                         long length = Math.abs(stride.constant());
                         step = index < rank ? Math.min(step, length) : step;
                         span += index < rank ? 0 : length * (domain.get(index).constant() - 1);

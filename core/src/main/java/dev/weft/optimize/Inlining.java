@@ -180,7 +180,8 @@ final class Inlining {
         if (last < 0 || !InnerAxes.fillsVector(map.node.shape().getLast()) || !(map.body instanceof Expr.Read source)) {
             return false;
         }
-        List<Integer> looped = AxisGroup.looped(graph.nodes().get(source.operand()).shape());
+        List<Integer> looped =
+                AxisGroup.looped(graph.nodes().get(source.operand()).shape());
         List<Formula> subscripts = Objects.requireNonNull(source.formulas());
         return !looped.isEmpty()
                 && Expressions.uses(source, last)

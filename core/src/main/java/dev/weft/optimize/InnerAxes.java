@@ -1,10 +1,9 @@
 package dev.weft.optimize;
 
-import org.jspecify.annotations.Nullable;
-import dev.weft.graph.Formula;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
@@ -17,6 +16,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Chooses for each tensor the axes that move to the end of its shape in memory: in an image, the channels. A product
@@ -65,7 +65,10 @@ final class InnerAxes {
         List<Formula> domain = node.domain();
         return node.op() instanceof Op.Comprehension op
                 && (Expressions.overlaps(op.body(), rank, domain)
-                        || (rank > 2 && !factors(node).isEmpty() && op.reduced().size() > 1 && op.reduced().getFirst().is(1)));
+                        || (rank > 2
+                                && !factors(node).isEmpty()
+                                && op.reduced().size() > 1
+                                && op.reduced().getFirst().is(1)));
     }
 
     /**
@@ -74,7 +77,8 @@ final class InnerAxes {
      */
     Expr.@Nullable Read planarWindows(Node node) {
         List<Expr> factors = factors(node);
-        for (Expr.Read read : node.op() instanceof Op.Comprehension op ? Expressions.reads(op.body()) : List.<Expr.Read>of()) {
+        for (Expr.Read read :
+                node.op() instanceof Op.Comprehension op ? Expressions.reads(op.body()) : List.<Expr.Read>of()) {
             Node operand = node.operands().get(read.operand());
             if (varying.contains(operand)
                     && of(operand).isEmpty()
@@ -82,7 +86,8 @@ final class InnerAxes {
                     && fillsVector(operand.shape().get(1))
                     && Expressions.overlaps(read, node.type().rank(), node.domain())
                     && !slides(node, read, 1)
-                    && (slides(node, read, 2) || slides(node, read, operand.type().rank() - 1))
+                    && (slides(node, read, 2)
+                            || slides(node, read, operand.type().rank() - 1))
                     && (factors.isEmpty() || !varies(node, factors.getFirst()) || !varies(node, factors.getLast()))) {
                 return read;
             }
@@ -91,7 +96,8 @@ final class InnerAxes {
     }
 
     private static boolean slides(Node node, Expr.Read read, int axis) {
-        Expr.Read alone = new Expr.Read(read.type(), read.operand(), List.of(read.subscripts().get(axis)));
+        Expr.Read alone = new Expr.Read(
+                read.type(), read.operand(), List.of(read.subscripts().get(axis)));
         return Expressions.overlaps(alone, node.type().rank(), node.domain());
     }
 

@@ -66,18 +66,22 @@ final class Layout {
     }
 
     private Node comprehension(Node node, Op.Comprehension op, List<Formula> shape) {
-        List<Node> operands = new ArrayList<>(node.operands().stream().map(this::placed).toList());
-        List<List<Integer>> orders = new ArrayList<>(node.operands().stream().map(inner::order).toList());
-        if (inner.planarWindows(node) instanceof Expr.Read planar) {
+        List<Node> operands =
+                new ArrayList<>(node.operands().stream().map(this::placed).toList());
+        List<List<Integer>> orders =
+                new ArrayList<>(node.operands().stream().map(inner::order).toList());
+        Expr.Read planar = inner.planarWindows(node);
+        if (planar != null) {
             int position = planar.operand();
             List<Integer> axes = orders.get(position);
-            axes.add(axes.remove(1));
+            Collections.rotate(axes.subList(1, axes.size()), -1);
             operands.set(position, copies.computeIfAbsent(operands.get(position), source -> transposed(source, axes)));
         }
         Expr body = Expressions.rewrite(
                 op.body(),
                 part -> part instanceof Expr.Read read
-                        ? new Expr.Read(read.type(), read.operand(), permuted(read.subscripts(), orders.get(read.operand())))
+                        ? new Expr.Read(
+                                read.type(), read.operand(), permuted(read.subscripts(), orders.get(read.operand())))
                         : part);
         List<Integer> order = inner.order(node);
         order.addAll(reducedOrder(node, body));
@@ -99,7 +103,9 @@ final class Layout {
             subscripts.add(Formula.index(order.indexOf(axis)));
         }
         return builder.map(
-                List.of(source), permuted(source.shape(), order), Expr.read(source.type().element(), 0, subscripts));
+                List.of(source),
+                permuted(source.shape(), order),
+                Expr.read(source.type().element(), 0, subscripts));
     }
 
     /** A convolution takes its terms in the order in which its data lie, so that they come in long runs. */

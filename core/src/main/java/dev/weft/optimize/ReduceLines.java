@@ -32,14 +32,17 @@ final class ReduceLines implements Rule {
                 || looped.isEmpty()
                 || reduced.size() != 2
                 || AxisGroup.looped(reduced).size() != 2
-                || Expressions.reads(body).stream().filter(read -> Expressions.uses(read, rank)).count() != 1
+                || Expressions.reads(body).stream()
+                                .filter(read -> Expressions.uses(read, rank))
+                                .count()
+                        != 1
                 || Expressions.slides(body, rank)) {
             return node;
         }
         Formula elements = Formula.product(reduced).times(node.shape().get(looped.getLast()));
         boolean channelsLast = Expressions.reads(body).stream()
-                .anyMatch(read ->
-                        Expressions.uses(read, rank) && Expressions.uses(read.subscripts().getLast(), looped.getLast()));
+                .anyMatch(read -> Expressions.uses(read, rank)
+                        && Expressions.uses(read.subscripts().getLast(), looped.getLast()));
         if (!channelsLast || (elements.isConstant() && elements.constant() < FEWEST_ELEMENTS)) {
             return node;
         }

@@ -59,7 +59,8 @@ final class SpreadGroups implements Rule {
             List<Formula> subscripts = new ArrayList<>(Objects.requireNonNull(read.formulas()));
             subscripts.set(subscripts.size() - 1, channel);
             subscripts.add(Formula.index(group));
-            Node spread = spread(builder, factors, factors.operand(read), node.shape().get(group), channels);
+            Node spread =
+                    spread(builder, factors, factors.operand(read), node.shape().get(group), channels);
             element = factors.read(spread, subscripts);
         }
         Expr term = padded.with(element, Expr.number(DataType.FLOAT32, 0)).times(factors.second);
@@ -67,7 +68,8 @@ final class SpreadGroups implements Rule {
                 builder,
                 swapped(node.shape(), group),
                 factors.reduced(),
-                Expressions.withIndices(term, swapped(Formula.indices(node.domain().size()), group)));
+                Expressions.withIndices(
+                        term, swapped(Formula.indices(node.domain().size()), group)));
         return factors.map(builder, node.shape(), factors.read(sums, swapped(Formula.indices(filter + 1), group)));
     }
 

@@ -1,6 +1,5 @@
 package dev.weft.schedule;
 
-import java.util.Collections;
 import dev.weft.WeftException;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -14,6 +13,7 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,10 +59,11 @@ final class Evaluator {
 
     /** The expression, or one of its unconditional parts, with all its lanes and copies. */
     List<Value> vectors(Expr expr) {
+        Access access = Access.of(expr);
         if (pass.lanes() > 1
                 && expr.type().isFloat()
                 && !loops.machine.callsJava()
-                && Access.of(expr) instanceof Access access
+                && access != null
                 && !access.isGathered()
                 && !varies(access.offset())) {
             // One instruction, where a load and a broadcast would be two.

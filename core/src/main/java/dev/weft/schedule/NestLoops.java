@@ -1,6 +1,5 @@
 package dev.weft.schedule;
 
-import java.util.Collections;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.KernelBuilder;
@@ -8,6 +7,7 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 

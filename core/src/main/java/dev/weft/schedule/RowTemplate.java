@@ -95,6 +95,9 @@ final class RowTemplate {
         }
         // A transposition needs the axis that it reads along inside the tile too.
         Access source = Access.of(nest.result());
+        source = source != null
+                ? source
+                : Transposition.source(nest, axes.stream().map(Axis::index).toList());
         for (int position = 0; source != null && position < count; position++) {
             if (source.isContiguousAlong(axes.get(position).index())) {
                 return position + 1;

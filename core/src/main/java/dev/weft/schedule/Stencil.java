@@ -20,7 +20,13 @@ import org.jspecify.annotations.Nullable;
  * @param taps the reduced axes, of which only the last may meet a border that the pixel meets
  * @param weights the constant factor as the nest has it
  */
-record Stencil(Nest nest, Padding padding, Axis pixel, Axis channel, List<Axis> taps, @Nullable Expr weights) {
+record Stencil(
+        Nest nest,
+        Padding padding,
+        Axis pixel,
+        Axis channel,
+        List<Axis> taps,
+        @Nullable Expr weights) {
     /** No formula mentions its index. */
     static final Axis NO_CHANNEL = new Axis(-1, Formula.ONE);
 
@@ -81,7 +87,9 @@ record Stencil(Nest nest, Padding padding, Axis pixel, Axis channel, List<Axis> 
         if (weights == null) {
             return stencil;
         }
-        Expr term = ((Expr.Apply) padding.inside()).argument(0).times(stencil.packed(loops).read());
+        Expr term = ((Expr.Apply) padding.inside())
+                .argument(0)
+                .times(stencil.packed(loops).read());
         return new Stencil(
                 nest, new Padding(padding.margins(), term, padding.outside()), pixel, channel, taps, weights);
     }

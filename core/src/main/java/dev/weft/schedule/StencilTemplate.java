@@ -72,7 +72,8 @@ final class StencilTemplate {
             StencilTemplate template = new StencilTemplate(loops, stencil);
             if (nest.isProduct() ? template.isNarrow() : template.lanes > 1 || !stencil.hasChannels()) {
                 template.emitTiles();
-                Formula cycles = nest.isProduct() ? nest.cycles() : nest.cycles().dividedBy(4);
+                Formula cycles =
+                        nest.isProduct() ? nest.cycles() : nest.cycles().dividedBy(4);
                 return loops.finish(routine.kind(), cycles, stencil.packing(loops));
             }
         }
@@ -91,19 +92,20 @@ final class StencilTemplate {
     }
 
     private boolean isNarrow() {
+        Access data = Access.of(Padding.of(Product.leftOf(nest)).inside());
         if (lanes == 1
                 || loops.machine.callsJava()
                 || stencil.weights() == null
                 || !padding.inside().type().isFloat()
                 || !channel.extent().isConstant()
-                || !(padding.inside() instanceof Expr.Apply product)
-                || !(Access.of(product.argument(0)) instanceof Access data)) {
+                || data == null) {
             return false;
         }
         long filters = channel.extent().constant();
         long depth = Nest.points(stencil.taps()).constant();
         Axis innermost = nest.reduced().getLast();
-        long run = data.isContiguousAlong(innermost.index()) ? innermost.extent().constant() : 1;
+        long run =
+                data.isContiguousAlong(innermost.index()) ? innermost.extent().constant() : 1;
         boolean window = stencil.taps().size() > 1 || !padding.margins().isEmpty();
         return window && depth * filters <= MOST_WEIGHTS && (filters <= FEW_FILTERS || run < SHORT_RUN);
     }
@@ -210,7 +212,10 @@ final class StencilTemplate {
                                 }
                             }));
                     for (int position = 0; position < count; position++) {
-                        store(nest.epilogue().withIndex(pixel.index(), first.plus(position)), pass, totals.get(position));
+                        store(
+                                nest.epilogue().withIndex(pixel.index(), first.plus(position)),
+                                pass,
+                                totals.get(position));
                     }
                 }));
     }

@@ -1,20 +1,61 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.kernel.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Copies that read along one index and write along another, done in squares that are transposed in registers. */
 final class Transposition {
     private Transposition() {}
 
-    /** False, with nothing emitted, if the nest is not such a copy. */
+    /**
+     * The read that a map steps through along another of these indices than its store, if it has just one. Computing on
+     * it after it has been copied to the result's place is faster than loading it lane by lane.
+     */
+    static @Nullable Access source(Nest nest, List<Integer> indices) {
+        Access store = nest.store();
+        List<Access> found = new ArrayList<>();
+        for (Access access : new Dependence(nest.result()).accesses()) {
+            if (indices.stream()
+                            .anyMatch(index -> store.isContiguousAlong(index)
+                                    && access.offset().uses(index)
+                                    && !access.isContiguousAlong(index))
+                    && indices.stream().anyMatch(access::isContiguousAlong)) {
+                found.add(access);
+            }
+        }
+        boolean plain = found.size() == 1
+                && found.getFirst().type() == store.type()
+                && !found.getFirst().guarded()
+                && !found.getFirst().isGathered();
+        return plain && nest.reduction() == null ? found.getFirst() : null;
+    }
+
+    /** False, with nothing emitted, if the nest is not such a copy or a map of one. */
     static boolean emit(Loops loops, Nest nest, List<Range> box) {
-        Access from = Access.of(nest.result());
+        Access from = source(nest, box.stream().map(Range::index).toList());
+        if (from == null) {
+            return false;
+        }
+        Expr read = from.read();
+        if (nest.result().equals(read)) {
+            return emitCopy(loops, nest, from, box);
+        }
+        if (!emitCopy(loops, new Nest(nest.outputs(), null, read, nest.store(), null), from, box)) {
+            return false;
+        }
+        NestLoops.emitPlainly(
+                loops, nest.rewrite(part -> part.equals(read) ? nest.store().read() : part), box);
+        return true;
+    }
+
+    private static boolean emitCopy(Loops loops, Nest nest, Access from, List<Range> box) {
         Access to = nest.store();
         int size = to.type().isFloat() ? loops.machine.transposeSize(to.type()) : 0;
-        if (from == null || from.isGathered() || size == 0) {
+        if (size == 0) {
             return false;
         }
         for (Range read : box) {
@@ -24,6 +65,8 @@ final class Transposition {
                 if (read.index() == written.index()
                         || !from.isContiguousAlong(read.index())
                         || !to.isContiguousAlong(written.index())
+                        || isShorter(read, size)
+                        || isShorter(written, size)
                         || fromStride == null
                         || toStride == null
                         || fromStride.is(0)
@@ -48,5 +91,9 @@ final class Transposition {
             }
         }
         return false;
+    }
+
+    private static boolean isShorter(Range range, int size) {
+        return range.count().isConstant() && range.count().constant() < size;
     }
 }

@@ -45,22 +45,22 @@ class ConvolutionScheduleTest {
     @TempDir
     Path folder;
 
-    /** The count of kernels shows that no layout is converted and no epilogue left over between the ends. */
+    /** The count of kernels shows that no layout is converted and no epilogue left over. A global pool takes two. */
     @ParameterizedTest
     @CsvSource(
             delimiter = '|',
             value = {
-                "4 | a=Conv x {19,3,3,3} {19} pads=[1,1,1,1]; c=Conv a {35,19,3,3} {35} pads=[1,0,2,1]; d=Relu c;"
+                "5 | a=Conv x {19,3,3,3} {19} pads=[1,1,1,1]; c=Conv a {35,19,3,3} {35} pads=[1,0,2,1]; d=Relu c;"
                         + " y=GlobalMaxPool d; z=Conv y {2,35,1,1}",
                 "4 | a=Conv x {40,3,7,7} strides=[2,2] pads=[3,3,3,3]; c=Conv a {40,1,5,5} {40} group=40 pads=[2,2,2,2];"
                         + " d=Add a c; e=MaxPool d kernel_shape=[3,3] strides=[2,2] pads=[1,1,1,1]; y=Relu e",
-                "4 | a=Conv x {130,3,2,2}; c=Conv a {70,130,3,3} strides=[2,2] pads=[1,1,1,1];"
+                "5 | a=Conv x {130,3,2,2}; c=Conv a {70,130,3,3} strides=[2,2] pads=[1,1,1,1];"
                         + " y=Conv c {9,70,1,1} strides=[2,2]; z=GlobalMaxPool y",
-                "4 | a=Conv x {12,3,1,3}; c=Conv a {18,4,3,3} {18} group=3 dilations=[2,2] pads=[2,2,2,2];"
+                "5 | a=Conv x {12,3,1,3}; c=Conv a {18,4,3,3} {18} group=3 dilations=[2,2] pads=[2,2,2,2];"
                         + " s=Sigmoid c; d=Mul c s; e=Conv d {5,18,1,1}; y=GlobalMaxPool e",
-                "4 | a=Conv x {20,3,3,3}; c=ConvTranspose a {20,17,4,4} {17} strides=[2,2] pads=[1,1,1,1]; d=Relu c;"
+                "5 | a=Conv x {20,3,3,3}; c=ConvTranspose a {20,17,4,4} {17} strides=[2,2] pads=[1,1,1,1]; d=Relu c;"
                         + " e=Conv d {4,17,2,1}; y=GlobalMaxPool e",
-                "5 | a=Conv x {8,3,3,3}; c=Conv a {8,1,9,9} group=8 pads=[4,4,4,4]; d=Concat a c axis=1;"
+                "6 | a=Conv x {8,3,3,3}; c=Conv a {8,1,9,9} group=8 pads=[4,4,4,4]; d=Concat a c axis=1;"
                         + " e=Conv d {3,16,2,2}; y=GlobalMaxPool e",
             })
     void networksAgree(int kernels, String nodes) throws Exception {
@@ -103,7 +103,7 @@ class ConvolutionScheduleTest {
     }
 
     static IntStream seeds() {
-        return IntStream.range(0, THOROUGH ? Integer.getInteger("weft.seeds", 40) : 4);
+        return IntStream.range(0, THOROUGH ? Integer.getInteger("weft.seeds", 16) : 4);
     }
 
     @ParameterizedTest

@@ -143,7 +143,8 @@ enum Pooling implements OnnxOperator {
         Value y = x;
         for (Window part : window.separated()) {
             Step step = call.step(part.shape(x.shape().subList(0, 2)));
-            y = step.reduce(reducer, part.kernel(), part.read(step, y, Formula.index(1), reducer.identity(x.element())));
+            y = step.reduce(
+                    reducer, part.kernel(), part.read(step, y, Formula.index(1), reducer.identity(x.element())));
         }
         return y;
     }

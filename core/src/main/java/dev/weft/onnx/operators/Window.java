@@ -93,8 +93,13 @@ final class Window {
             apart += (double) slide.kernel().constant();
             List<Slide> one = new ArrayList<>();
             for (int other = 0; other < slides.size(); other++) {
-                Formula extent = other < axis ? slides.get(other).output() : slides.get(other).input();
-                one.add(other == axis ? slide : new Slide(extent, Formula.ONE, 1, 1, Formula.ZERO, Formula.ZERO, extent));
+                Formula extent = other < axis
+                        ? slides.get(other).output()
+                        : slides.get(other).input();
+                one.add(
+                        other == axis
+                                ? slide
+                                : new Slide(extent, Formula.ONE, 1, 1, Formula.ZERO, Formula.ZERO, extent));
             }
             parts.add(new Window(one));
         }
