@@ -32,6 +32,11 @@ public final class Pool implements AutoCloseable {
         /** Aligned as {@link Storage#ALIGNMENT} says. Throws {@link OutOfMemoryError} if there is no room. */
         MemorySegment allocate(Arena arena, long bytes);
 
+        /** As {@link Storage#collected} but maybe not zeroed, for what a run hands to its caller. */
+        default Storage allocateResult(long bytes) {
+            return Storage.collected(bytes);
+        }
+
         /** The size of the block that serves a request, which is a multiple of a page. Only equal blocks are reused. */
         default long blockBytes(long pageRounded) {
             return pageRounded;
@@ -101,6 +106,12 @@ public final class Pool implements AutoCloseable {
 
     public Budget budget() {
         return budget;
+    }
+
+    /** From the same source, but the garbage collector's and no concern of the pool. */
+    public Storage allocateResult(long bytes) {
+        Storage.checkSize(bytes);
+        return source.allocateResult(bytes);
     }
 
     /** Bytes in use, in whole pages. */

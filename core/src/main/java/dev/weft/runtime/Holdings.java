@@ -5,6 +5,7 @@ import dev.weft.graph.Primitive;
 import dev.weft.graph.RandomStream;
 import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
+import dev.weft.memory.Storage;
 import dev.weft.target.Target;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -45,6 +46,12 @@ final class Holdings implements Runnable {
         @Override
         public MemorySegment allocate(Arena arena, long bytes) {
             return target.get().allocate(arena, bytes);
+        }
+
+        @Override
+        public Storage allocateResult(long bytes) {
+            MemorySegment memory = target.get().allocateResult(bytes);
+            return memory == null ? Storage.collected(bytes) : Storage.borrowed(memory);
         }
 
         @Override

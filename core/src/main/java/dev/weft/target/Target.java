@@ -27,4 +27,9 @@ public interface Target extends Machine {
     default MemorySegment allocate(Arena arena, long bytes) {
         return arena.allocate(bytes, 64);
     }
+
+    /** Memory, not zeroed, that the garbage collector frees, if the target has a quicker way to it than an automatic arena. */
+    default @Nullable MemorySegment allocateResult(long bytes) {
+        return null;
+    }
 }

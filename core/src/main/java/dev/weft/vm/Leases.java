@@ -41,7 +41,7 @@ final class Leases {
     Storage allocateResult(long bytes) {
         pool.budget().take(bytes);
         resultBytes += bytes;
-        return Storage.collected(bytes);
+        return pool.allocateResult(bytes);
     }
 
     void suspectGarbage() {

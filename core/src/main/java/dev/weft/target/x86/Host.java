@@ -3,7 +3,6 @@ package dev.weft.target.x86;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -99,26 +98,25 @@ final class Host {
     }
 
     static void unmap(MemorySegment pages) {
-        call(library().munmap, pages.address(), pages.byteSize(), 0, 0, 0);
+        if (pages.byteSize() > 0) {
+            call(library().munmap, pages.address(), pages.byteSize(), 0, 0, 0);
+        }
     }
 
-    /**
-     * Untouched memory that starts on a huge page and asks to be made of them, unmapped when the arena closes. Null if the
-     * system refuses.
-     */
-    static @Nullable MemorySegment mapHugePages(Arena arena, long bytes) {
-        // The slack is never touched, so it costs only addresses.
+    /** Untouched memory that starts on a huge page and asks to be made of them. Null if the system refuses. */
+    static @Nullable MemorySegment mapHugePages(long bytes) {
         long length = bytes + HUGE_PAGE_BYTES;
         long address = call(library().mmap, 0, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
         if (address == MAP_FAILED) {
             return null;
         }
-        MemorySegment memory = MemorySegment.ofAddress(address)
-                .reinterpret(length, arena, Host::unmap)
-                .asSlice(-address & (HUGE_PAGE_BYTES - 1), bytes);
+        MemorySegment all = MemorySegment.ofAddress(address).reinterpret(length);
+        long start = -address & (HUGE_PAGE_BYTES - 1);
+        unmap(all.asSlice(0, start));
+        unmap(all.asSlice(start + bytes));
         // Only a hint: a system without huge pages refuses it, and the memory still serves.
-        call(library().madvise, memory.address(), bytes, MADV_HUGEPAGE, 0, 0);
-        return memory;
+        call(library().madvise, address + start, bytes, MADV_HUGEPAGE, 0, 0);
+        return all.asSlice(start, bytes);
     }
 
     /** Calls code that {@link Frame} opened and closed. */

@@ -18,6 +18,12 @@ public final class X86Target implements Target {
 
     private static final int[] AVX2_TILE_ROWS = {12, 6};
 
+    /** Apart from the results, whose going would leave holes in the pages of weights. */
+    private static final HugePages OWNED = new HugePages(Long.MAX_VALUE);
+
+    private static final ResultMemory RESULTS =
+            new ResultMemory(Runtime.getRuntime().maxMemory() / 4, System::gc);
+
     private final InstructionSet set;
     private final int registerLimit;
     private final boolean vnni;
@@ -67,11 +73,15 @@ public final class X86Target implements Target {
         return new NativeKernel(kernel, machineCode(kernel));
     }
 
-    /** Huge pages take fewer faults to fill, and spare a stream of weights its TLB misses. */
     @Override
     public MemorySegment allocate(Arena arena, long bytes) {
-        MemorySegment pages = bytes < Host.HUGE_PAGE_BYTES ? null : Host.mapHugePages(arena, bytes);
+        MemorySegment pages = OWNED.allocate(arena, bytes);
         return pages == null ? Target.super.allocate(arena, bytes) : pages;
+    }
+
+    @Override
+    public @Nullable MemorySegment allocateResult(long bytes) {
+        return RESULTS.allocate(bytes);
     }
 
     /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */

@@ -111,14 +111,14 @@ class X86TargetTest {
     }
 
     @Test
-    void largeBlocksStartOnAHugePageAndEndWithTheirArena() {
+    void largeBlocksStartOnAPageAndEndWithTheirArena() {
         assumeTrue(Host.obstacle() == null, Host.obstacle());
         MemorySegment block;
         try (Arena arena = Arena.ofShared()) {
             block = X86Target.avx2()
                     .allocate(arena, 3 * Host.HUGE_PAGE_BYTES + 5)
                     .fill((byte) 1);
-            assertThat(block.address() % Host.HUGE_PAGE_BYTES).isZero();
+            assertThat(block.address() % 4096).isZero();
             assertThat(block.byteSize()).isEqualTo(3 * Host.HUGE_PAGE_BYTES + 5);
         }
         assertThat(block.scope().isAlive()).isFalse();

@@ -1,0 +1,102 @@
+package dev.weft.target.x86;
+
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
+import java.util.ArrayDeque;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Memory for large outputs, which the garbage collector owns. Faulting in new pages can take as long as the run that
+ * fills them, so a block that has become garbage serves again, and is unmapped only if the next collection finds it
+ * still unused. Thread-safe.
+ *
+ * <p>A run makes next to no garbage on the heap, so a loop of runs would pile up gigabytes here before any collection
+ * came. One is therefore asked for, but only when it is cheap beside what it frees.
+ */
+@SuppressWarnings("restricted")
+final class ResultMemory {
+    private static final long LEAST_GARBAGE_BYTES = 32 << 20;
+
+    /** Collections that are asked for take at most this part of the time. */
+    private static final long TIME_PER_COLLECTION = 40;
+
+    /** Sizes are rounded up by an eighth at most, so that a growing cache finds blocks to use again. */
+    private static final long SIZES_PER_DOUBLING = 8;
+
+    private final HugePages pages;
+    private final Runnable collect;
+
+    // All guarded by this.
+    private WeakReference<@Nullable Map<Long, ArrayDeque<MemorySegment>>> idle = new WeakReference<>(null);
+    private long lentBytes;
+    /** The least that has been lent since a collection was last asked for, which is taken to be in use. */
+    private long keptBytes;
+
+    private long earliestCollection = System.nanoTime();
+
+    ResultMemory(long limitBytes, Runnable collect) {
+        this.pages = new HugePages(limitBytes);
+        this.collect = collect;
+    }
+
+    /** Not zeroed. Null if it is small or over the limit, or if the system refuses. */
+    @Nullable
+    MemorySegment allocate(long bytes) {
+        if (bytes < HugePages.SMALLEST_BLOCK_BYTES) {
+            return null;
+        }
+        long step = Long.highestOneBit(bytes) / SIZES_PER_DOUBLING;
+        long rounded = Math.ceilDiv(bytes, step) * step;
+        MemorySegment block = reuse(rounded);
+        if (block == null) {
+            collectIfCheap();
+            block = pages.allocate(Arena.ofAuto(), rounded);
+        }
+        return block == null ? null : lend(block).asSlice(0, bytes);
+    }
+
+    /** The cleanup holds the block, whose own arena unmaps it once nothing does. */
+    private synchronized MemorySegment lend(MemorySegment block) {
+        lentBytes += block.byteSize();
+        return block.reinterpret(Arena.ofAuto(), _ -> takeBack(block));
+    }
+
+    private synchronized void takeBack(MemorySegment block) {
+        lentBytes -= block.byteSize();
+        keptBytes = Math.min(keptBytes, lentBytes);
+        Map<Long, ArrayDeque<MemorySegment>> bySize = idle.get();
+        if (bySize == null) {
+            bySize = new HashMap<>();
+            idle = new WeakReference<>(bySize);
+        }
+        bySize.computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>()).add(block);
+    }
+
+    private synchronized @Nullable MemorySegment reuse(long bytes) {
+        Map<Long, ArrayDeque<MemorySegment>> bySize = idle.get();
+        ArrayDeque<MemorySegment> blocks = bySize == null ? null : bySize.get(bytes);
+        return blocks == null ? null : blocks.pollLast();
+    }
+
+    /** A collection takes time in proportion to the heap in use, so a large heap is left alone. */
+    private void collectIfCheap() {
+        long start = System.nanoTime();
+        synchronized (this) {
+            long garbage = lentBytes - keptBytes;
+            Runtime runtime = Runtime.getRuntime();
+            if (garbage < LEAST_GARBAGE_BYTES
+                    || start - earliestCollection < 0
+                    || garbage < 2 * (runtime.totalMemory() - runtime.freeMemory())) {
+                return;
+            }
+            keptBytes = lentBytes;
+        }
+        collect.run();
+        synchronized (this) {
+            earliestCollection = start + TIME_PER_COLLECTION * (System.nanoTime() - start);
+        }
+    }
+}
