@@ -215,7 +215,7 @@ final class Invocation implements Caller {
         if (destination == Step.NO_REGISTER) {
             leases.noteDropped(result);
         } else {
-            leases.noteDropped(frame.registers[destination]);
+            leases.noteReplaced(frame.registers[destination], result);
             frame.registers[destination] = result;
         }
         leases.releaseGarbage(frames);

@@ -54,6 +54,14 @@ final class Leases {
         }
     }
 
+    /** One row of a tensor in place of the last, as in a loop, frees nothing. */
+    void noteReplaced(@Nullable Object old, @Nullable Object value) {
+        Storage storage = storageOf(old);
+        if (storage == null || (storage != storageOf(value) && held.containsKey(storage))) {
+            noteDropped(old);
+        }
+    }
+
     /** An object of the host's own may wrap any of the arguments, so their storage must last as long as it does. */
     void noteHostResult(@Nullable Object result, @Nullable Object[] arguments) {
         if (result == null || held.isEmpty()) {

@@ -110,6 +110,14 @@ final class Suppression {
     private boolean isCovered(int box, int[] kept, int count) {
         for (int position = 0; position < count; position++) {
             int other = kept[position];
+            // Most pairs lie apart, and one branch on all four sides is predicted better than four.
+            int apart = (corners[other] < corners[box + 2] ? 0 : 1)
+                    | (corners[box] < corners[other + 2] ? 0 : 1)
+                    | (corners[other + 1] < corners[box + 3] ? 0 : 1)
+                    | (corners[box + 1] < corners[other + 3] ? 0 : 1);
+            if (apart != 0) {
+                continue;
+            }
             float height = Math.min(corners[box + 2], corners[other + 2]) - Math.max(corners[box], corners[other]);
             float width =
                     Math.min(corners[box + 3], corners[other + 3]) - Math.max(corners[box + 1], corners[other + 1]);
