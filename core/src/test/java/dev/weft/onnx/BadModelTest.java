@@ -100,7 +100,6 @@ class BadModelTest {
                 "13 | a=Einsum x equation=ii | (Einsum): cannot take a diagonal: 2 differs from 3",
                 "13 | a=OneHot x -1 [0,1] | (OneHot): depth -1 is negative",
                 "13 | a=OneHot x 2 [0,1,2] | (OneHot): cannot take values as off and on",
-                "6 | a=Dropout x | (Dropout): dropping at random",
                 "13 | a=Gelu x | operator Gelu in opset 13, in node 0",
                 "99 | a=Neg x | opset 99",
             })

@@ -106,8 +106,8 @@ final class ModelText {
         return new Message()
                 .add(1, 10)
                 .add(7, graph)
-                .add(8, new Message().add(2, opset))
                 .add(8, new Message().add(1, "ai.onnx.ml").add(2, 3))
+                .add(8, new Message().add(2, opset))
                 .bytes
                 .toByteArray();
     }
