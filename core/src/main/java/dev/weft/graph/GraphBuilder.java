@@ -1,5 +1,6 @@
 package dev.weft.graph;
 
+import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
@@ -12,6 +13,12 @@ import java.util.Set;
 /** Builds a graph. Equal nodes are made once, and subscripts that cannot be proved in range are given a check. */
 public final class GraphBuilder {
     private record Key(Op op, List<Node> operands, TensorType type) {}
+
+    /**
+     * Compiling holds about 1,750 bytes for each node at its peak, on chains of maps and of small dense layers. Past three
+     * quarters of the heap, the collector would run for minutes before it gave up.
+     */
+    private static final long MAXIMUM_NODES = Runtime.getRuntime().maxMemory() / 4 * 3 / 1750;
 
     private final String name;
     private final List<Node> inputs = new ArrayList<>();
@@ -184,6 +191,10 @@ public final class GraphBuilder {
         Key key = new Key(op, operands, type);
         Node node = interned.get(key);
         if (node == null) {
+            if (nodes.size() >= MAXIMUM_NODES) {
+                throw new WeftException("the graph has more than " + MAXIMUM_NODES
+                        + " tensors, which is the limit that the heap sets; raise -Xmx");
+            }
             node = new Node(op, operands, type, origins);
             interned.put(key, node);
             nodes.add(node);

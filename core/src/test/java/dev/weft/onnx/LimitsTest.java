@@ -11,6 +11,7 @@ import dev.weft.onnx.ModelText.Message;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.ByteArrayOutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -102,6 +103,38 @@ class LimitsTest {
         ModelText types = new ModelText(13, "y=Identity x");
         types.graph.add(11, new Message().add(1, "x").add(2, type));
         assertThatThrownBy(() -> Weft.load(types.bytes())).hasMessageContaining("types are nested more than 64");
+    }
+
+    /** Loads a file in a JVM of its own. */
+    static final class Loader {
+        private Loader() {}
+
+        public static void main(String[] arguments) {
+            Weft.load(Path.of(arguments[0])).close();
+        }
+    }
+
+    /** A softmax is several tensors, so a graph of them passes the reader and is stopped while it is lowered. */
+    @ParameterizedTest
+    @CsvSource({"Softmax, 10000, tensors", "Neg, 40000, nodes so far"})
+    void aGraphTooLargeForTheHeapIsRefusedBeforeThatFills(String operator, int count, String message)
+            throws Exception {
+        StringBuilder text = new StringBuilder("v0:float32[n,8]");
+        for (int node = 0; node < count; node++) {
+            text.append("; v" + (node + 1) + "=" + operator + " v" + node);
+        }
+        Process process = new ProcessBuilder(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-Xmx32m",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        Loader.class.getName(),
+                        new ModelText(13, text.toString()).write(folder).toString())
+                .redirectErrorStream(true)
+                .start();
+        assertThat(new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8))
+                .contains("WeftException", message, "raise -Xmx")
+                .doesNotContain("OutOfMemoryError");
     }
 
     @Test
