@@ -12,11 +12,12 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
 /** How the time to load, answer once and close grows from a graph to one with ten times the nodes. */
-record LoadRace(int nodes, String target) {
+record LoadRace(int nodes, List<LargeGraph> shapes, String target) {
     private static final int FACTOR = 10;
 
     /** A cold JIT would slow the small graph most, and so flatter the ratio. */
@@ -26,7 +27,7 @@ record LoadRace(int nodes, String target) {
         Table table = new Table("lrrr").add("graph", nodes / FACTOR + " nodes, s", nodes + " nodes, s", "ratio");
         Path file = Files.createTempFile("graph", ".onnx");
         try {
-            for (LargeGraph shape : LargeGraph.values()) {
+            for (LargeGraph shape : shapes) {
                 Files.write(file, shape.model(nodes / FACTOR).toByteArray());
                 for (int load = 0; load < WARM_UP_LOADS; load++) {
                     seconds(file);

@@ -43,6 +43,9 @@ public final class Race extends Subcommand {
     @Nullable
     Integer loadNodes;
 
+    @Option(names = "--graphs", split = ",", paramLabel = "SHAPE", description = "For --load: ${COMPLETION-CANDIDATES}.")
+    List<LargeGraph> graphs = new ArrayList<>();
+
     @Option(names = "--observers", description = "Time profiled and traced runs against plain ones instead.")
     boolean observers;
 
@@ -122,7 +125,7 @@ public final class Race extends Subcommand {
             new ProductRace(productSize, schedule(1)).run(out());
         }
         if (loadNodes != null) {
-            new LoadRace(loadNodes, target).run(out());
+            new LoadRace(loadNodes, graphs.isEmpty() ? List.of(LargeGraph.values()) : graphs, target).run(out());
         }
         return status;
     }

@@ -66,6 +66,12 @@ class RaceTest {
         TensorFiles.write(set.resolve("output_0.pb"), Tensor.of(new float[] {19, 22, 43, 50}, 2, 2));
     }
 
+    @Test
+    void loadingIsTimedForEveryShapeOfGraph() {
+        assertThat(race("--load", "50")).as(err.toString()).isZero();
+        assertThat(out.toString()).contains("5 nodes", "50 nodes", "chain", "fan", "constants", "dense");
+    }
+
     private int race(String... arguments) {
         List<String> all = new ArrayList<>(List.of(arguments));
         all.addAll(List.of("--threads=1", "--rounds=1", "--seconds=0.01", "--starts=1"));
