@@ -43,7 +43,11 @@ public final class Race extends Subcommand {
     @Nullable
     Integer loadNodes;
 
-    @Option(names = "--graphs", split = ",", paramLabel = "SHAPE", description = "For --load: ${COMPLETION-CANDIDATES}.")
+    @Option(
+            names = "--graphs",
+            split = ",",
+            paramLabel = "SHAPE",
+            description = "For --load: ${COMPLETION-CANDIDATES}.")
     List<LargeGraph> graphs = new ArrayList<>();
 
     @Option(names = "--observers", description = "Time profiled and traced runs against plain ones instead.")

@@ -117,8 +117,7 @@ class LimitsTest {
     /** A softmax is several tensors, so a graph of them passes the reader and is stopped while it is lowered. */
     @ParameterizedTest
     @CsvSource({"Softmax, 10000, tensors", "Neg, 40000, nodes so far"})
-    void aGraphTooLargeForTheHeapIsRefusedBeforeThatFills(String operator, int count, String message)
-            throws Exception {
+    void aGraphTooLargeForTheHeapIsRefusedBeforeThatFills(String operator, int count, String message) throws Exception {
         StringBuilder text = new StringBuilder("v0:float32[n,8]");
         for (int node = 0; node < count; node++) {
             text.append("; v" + (node + 1) + "=" + operator + " v" + node);
