@@ -78,7 +78,17 @@ public final class GraphBuilder {
         if (base.shape().equals(shape)) {
             return base;
         }
-        return add(new Op.Reshape(), List.of(base), new TensorType(base.type().element(), shape));
+        DataType element = base.type().element();
+        if (base.type().isStatic() && !Formula.allConstant(shape)) {
+            // The base may be a weight, which a kernel can take only with fixed sizes.
+            Formula offset = Formula.ZERO;
+            for (int axis = 0; axis < shape.size(); axis++) {
+                offset = offset.times(shape.get(axis)).plus(Formula.index(axis));
+            }
+            Node flat = reshape(base, List.of(base.type().elementCount()));
+            return map(List.of(flat), shape, Expr.read(element, 0, List.of(offset)));
+        }
+        return add(new Op.Reshape(), List.of(base), new TensorType(element, shape));
     }
 
     /** A comprehension that reduces nothing. Reads refer to the operands by position. */

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Rearrangements, statistics, losses, warps and transforms, at the sizes and opsets that ONNX's node tests lack. */
 class DenseOperatorsTest {
@@ -81,6 +82,16 @@ class DenseOperatorsTest {
             })
     void edgeCasesGiveTheDocumentedValues(int opset, String text, String expected) throws IOException {
         new Comparison(folder, opset, text).gives(expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"y=Add r x", "u=Unsqueeze x [1]; y=MatMul r u", "y=CumSum r 1"})
+    void aWeightMayBeReshapedToSymbolicSizes(String nodes) throws IOException, OrtException {
+        String text =
+                "x:float32[m]; c=Range 0.0 600.0 1.0; w=Sin c; s=Shape x; t=Concat [-1] s axis=0; r=Reshape w t; ";
+        new Comparison(folder, 18, text + nodes, new long[] {1, 6}, new long[] {1, 20}).agreesWithOnnxRuntime();
+        String square = "x:float32[m]; z:float32[n,m]; c=Range 0.0 600.0 1.0; w=Sin c; s=Shape z; r=Reshape w s; ";
+        new Comparison(folder, 18, square + nodes, new long[] {100, 6}, new long[] {30, 20}).agreesWithOnnxRuntime();
     }
 
     /** A power of two, a composite and a prime, each too long for one matrix. */
