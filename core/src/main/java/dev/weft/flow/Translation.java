@@ -29,11 +29,13 @@ final class Translation {
     private final Map<String, Integer> uses;
 
     final Literals literals;
+    private final FixedSequences sequences;
 
     private final Map<String, String> names = new HashMap<>();
     private final List<Statement> statements = new ArrayList<>();
 
-    private Translation(OnnxSource source, Map<String, Integer> uses, Literals literals) {
+    private Translation(OnnxSource source, Map<String, Integer> uses, Literals literals, FixedSequences sequences) {
+        this.sequences = sequences;
         this.literals = literals;
         this.source = source;
         this.uses = uses;
@@ -41,7 +43,7 @@ final class Translation {
 
     /** The block captures the model's inputs, under their own names. */
     static Block of(OnnxSource source) {
-        Translation translation = new Translation(source, new HashMap<>(), new Literals(source));
+        Translation translation = new Translation(source, new HashMap<>(), new Literals(source), new FixedSequences());
         for (GraphSource.Port input : source.inputs()) {
             translation.define(input.name());
         }
@@ -55,7 +57,7 @@ final class Translation {
 
     /** Starts a block within this one, which sees what that graph captures. */
     Translation nested(List<String> captures) {
-        Translation inner = new Translation(source, uses, literals);
+        Translation inner = new Translation(source, uses, literals, sequences);
         for (String name : captures) {
             inner.names.put(name, nameOf(name));
         }
@@ -88,7 +90,7 @@ final class Translation {
     }
 
     Block finish(List<String> results) {
-        return Block.of(statements, results);
+        return Block.of(sequences.prune(statements, results), results);
     }
 
     private void add(GraphProto graph) {
@@ -128,8 +130,14 @@ final class Translation {
             case Control.SequenceMap -> new Loops(this, node).sequenceMap();
             case Recurrent kind -> new Loops(this, node).recur(kind);
             case Streaming.LinearAttention -> new Loops(this, node).attend();
-            default ->
-                add(new Operation(new Resolved(node, resolved.operator(), resolved.signature(), resolved.opset())));
+            default -> {
+                List<String> joined = sequences.joinedBy(node);
+                if (joined == null) {
+                    add(new Operation(new Resolved(node, resolved.operator(), resolved.signature(), resolved.opset())));
+                } else {
+                    add(node, Fragment.JOIN, joined, results);
+                }
+            }
         }
         for (int position = 0; position < node.outputs().size(); position++) {
             names.put(resolved.node().outputs().get(position), results.get(position));
@@ -173,6 +181,7 @@ final class Translation {
     void add(Statement statement) {
         statements.add(statement);
         literals.note(statement);
+        sequences.note(statement);
     }
 
     /** Takes over the statements of a block within this one. */
@@ -189,9 +198,15 @@ final class Translation {
 
     /** Whether copies of the graph would neither multiply within each other nor share their random numbers. */
     boolean isRepeatable(GraphProto graph) {
-        return source.nodes(graph).stream()
-                .noneMatch(node ->
-                        node.operator() instanceof Control || node.operator().isRandom());
+        for (Resolved resolved : source.nodes(graph)) {
+            boolean loops = resolved.operator() instanceof Control control && control != Control.If;
+            if (loops
+                    || resolved.operator().isRandom()
+                    || !resolved.node().subgraphs().stream().allMatch(this::isRepeatable)) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /** Adds dense work that is part of a node, and sees its attributes. */

@@ -29,7 +29,7 @@ final class Unrolling {
     List<String> attempt() {
         List<String> inputs = node.inputs();
         Long count = isRegular() ? outer.literals.of(inputs.getFirst(), DataType.INT64) : null;
-        if (count == null || count > MOST_TRIPS || count * body.nodes().size() > MOST_NODES) {
+        if (count == null || count > MOST_TRIPS || count * size(body) > MOST_NODES) {
             return null;
         }
         Translation all = outer.nested(body.captures());
@@ -55,6 +55,14 @@ final class Unrolling {
         }
         outer.absorb(all);
         return results(trips, carried.size());
+    }
+
+    private static long size(GraphProto graph) {
+        long size = graph.nodes().size();
+        for (NodeProto inner : graph.nodes()) {
+            size += inner.subgraphs().stream().mapToLong(Unrolling::size).sum();
+        }
+        return size;
     }
 
     /** What is amiss otherwise is for {@link Loops} to report. */

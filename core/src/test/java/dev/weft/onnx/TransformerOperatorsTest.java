@@ -38,6 +38,7 @@ class TransformerOperatorsTest {
     private static final String CACHE = "pk:f[b,2,p,16]; pv:f[b,2,p,16]; ";
     private static final String ANGLES = "cos:f[32,8]; sin:f[32,8]; ";
     private static final String GQA = "y,ck,cv=$GroupQueryAttention num_heads=4 kv_num_heads=2 ";
+    private static final String FLEX = "ai.onnx.preview.FlexAttention ";
     private static final String TABLES = "ids:i[b,s]; words:f[7,8]; places:f[20,8]; g:f[8]; c:f[8]; ";
 
     @TempDir
@@ -125,6 +126,13 @@ class TransformerOperatorsTest {
                 "q:f[1,2,4,3]; k:f[1,2,4,3] | y=Attention q k k left_window_size=1 right_window_size=0"
                         + " | o=ConstantOfShape [4,4] value=[1]; l=Trilu o upper=0; u=Trilu l -1; m=Cast u to=9;"
                         + " y=Attention q k k m",
+                "q:f[b,4,s,8]; k:f[b,2,t,8]; m:f[s,t] | y=" + FLEX + "q k k scale=0.4 score_mod={a:any; e=Add a m}"
+                        + " | y=Attention q k k m scale=0.4",
+                // A captured value has another name in a procedure, which the sequence makes of this model.
+                "q:f[b,2,s,8]; k:f[b,2,t,8]; m:f[t] | l=SequenceConstruct m; j=ConcatFromSequence l axis=0;"
+                        + " n=Identity j; y=" + FLEX + "q k k score_mod={a:any; e=Tanh a; f=Mul e 3.0}"
+                        + " prob_mod={a:any; e=Mul a n}"
+                        + " | n=Unsqueeze m [1]; v=Mul k n; h=Mul q 3.0; y=Attention h k v softcap=3.0",
             })
     void agreesWithItsDefinition(String inputs, String fused, String definition) throws IOException, OrtException {
         compare(inputs + ";" + fused, inputs + ";" + definition);
@@ -135,6 +143,7 @@ class TransformerOperatorsTest {
             strings = {
                 HEADS + "y,ck,cv=Attention q k v _ pk pv is_causal=1 softcap=2.0",
                 PROJECTION + "bit:i[b,s]; y=$Attention x w c bit num_heads=2",
+                "q:f[b,2,s,8]; k:f[b,2,t,8]; m:f[t]; y=" + FLEX + "q k k score_mod={a:any; e=Add a m}",
                 GROUPED + CACHE + ANGLES + GQA + "q k v pk pv last total cos sin do_rotary=1 smooth_softmax=1",
             })
     void attentionIsOneKernel(String text) throws IOException {
@@ -156,6 +165,9 @@ class TransformerOperatorsTest {
                 "q:f[1,2,2,4]; y=Attention q q q _ q | past_key and past_value must be given together",
                 "q:f[1,2,2,4]; m:f[3,2,2]; y=Attention q q q m | cannot broadcast: 3 differs from 2",
                 "x:f[1,2,4]; w:f[4,12]; y=$Attention x w num_heads=2 do_rotary=1 | with do_rotary=1",
+                "q:f[1,2,2,4]; y=" + FLEX + "q q q score_mod={a:any; e=NonZero a} | with NonZero in a subgraph",
+                "q:f[1,2,2,4]; y=" + FLEX + "q q q prob_mod={e=Neg q} | must have one input and one output",
+                "q:f[1,2,2,4]; y=" + FLEX + "q q q score_mod={a:any; e=Concat a a axis=3} | 4 differs from 2",
                 "x:f[1,2,4]; w:f[4,13]; y=$Attention x w num_heads=2 | cannot split the weights in 3",
                 "x:f[1,2,4]; c:f[9,2]; y=$RotaryEmbedding x [8] c c | index 9 is out of bounds",
                 "x:f[1,2,4]; w:f[4,4]; y=$FusedGemm w w activation=Erf | with activation=Erf",

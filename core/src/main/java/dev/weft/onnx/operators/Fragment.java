@@ -26,15 +26,25 @@ public record Fragment(String signatures, Lowering lowering) implements OnnxOper
     }
 
     /** Joins tensors of one shape along a new first axis. */
-    public static final Fragment STACK = new Fragment("1: parts*", call -> {
-        Value[] rows = new Value[call.inputs().size()];
-        for (int position = 0; position < rows.length; position++) {
-            List<Formula> shape = new ArrayList<>(call.input(position).shape());
-            shape.addFirst(Formula.ONE);
-            rows[position] = call.reshape(call.input(position), shape);
+    public static final Fragment STACK = new Fragment("1: parts*", call -> join(call, 0, true));
+
+    /** ConcatFromSequence, given the sequence's members. */
+    public static final Fragment JOIN = new Fragment(
+            "1: parts?*",
+            call -> join(call, call.node().integer("axis", 0), call.node().integer("new_axis", 0) != 0));
+
+    private static List<Value> join(Call call, long axis, boolean isNew) throws Underdetermined {
+        Value[] parts = call.inputs().toArray(Value[]::new);
+        if (parts.length == 0) {
+            throw call.fail("it needs a sequence of one tensor or more");
         }
-        return List.of(Expansion.of(call, "Concat").with("axis", 0).on(rows));
-    });
+        for (int position = 0; isNew && position < parts.length; position++) {
+            List<Formula> shape = new ArrayList<>(parts[position].shape());
+            shape.add(call.axis(axis, shape.size() + 1), Formula.ONE);
+            parts[position] = call.reshape(parts[position], shape);
+        }
+        return List.of(Expansion.of(call, "Concat").with("axis", axis).on(parts));
+    }
 
     public static Fragment integer(long value) {
         return new Fragment("1:", call -> List.of(call.step(List.of()).map(Expr.of(Formula.of(value)))));
