@@ -78,17 +78,13 @@ public final class GraphBuilder {
         if (base.shape().equals(shape)) {
             return base;
         }
-        DataType element = base.type().element();
-        if (base.type().isStatic() && !Formula.allConstant(shape)) {
+        TensorType type = new TensorType(base.type().element(), shape);
+        if (base.type().isStatic() && !type.isStatic()) {
             // The base may be a weight, which a kernel can take only with fixed sizes.
-            Formula offset = Formula.ZERO;
-            for (int axis = 0; axis < shape.size(); axis++) {
-                offset = offset.times(shape.get(axis)).plus(Formula.index(axis));
-            }
             Node flat = reshape(base, List.of(base.type().elementCount()));
-            return map(List.of(flat), shape, Expr.read(element, 0, List.of(offset)));
+            return map(List.of(flat), shape, Expr.read(type.element(), 0, List.of(type.flatIndex())));
         }
-        return add(new Op.Reshape(), List.of(base), new TensorType(element, shape));
+        return add(new Op.Reshape(), List.of(base), type);
     }
 
     /** A comprehension that reduces nothing. Reads refer to the operands by position. */

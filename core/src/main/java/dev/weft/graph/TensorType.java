@@ -28,6 +28,15 @@ public record TensorType(DataType element, List<Formula> shape) {
         return Formula.product(shape);
     }
 
+    /** The place in row-major order of the element whose subscripts are the first indices. */
+    public Formula flatIndex() {
+        Formula flat = Formula.ZERO;
+        for (int axis = 0; axis < rank(); axis++) {
+            flat = flat.times(extent(axis)).plus(Formula.index(axis));
+        }
+        return flat;
+    }
+
     public Formula byteSize() {
         return elementCount().times(element.bytes());
     }

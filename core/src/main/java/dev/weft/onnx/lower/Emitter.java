@@ -155,7 +155,7 @@ public final class Emitter {
         Node packed =
                 builder.constant(name, new TensorType(DataType.UINT8, Formula.listOf(Packing.byteSize(info))), data);
         Formula perByte = Formula.of(Byte.SIZE / info.type().bits());
-        Formula flat = flatIndex(type);
+        Formula flat = type.flatIndex();
         Expr shift =
                 Expr.of(DataType.INT32, flat.modulo(perByte).times(info.type().bits()));
         Expr shared =
@@ -259,7 +259,7 @@ public final class Emitter {
         if (bits.size() == elements.size()) {
             return builder.constant("", type, new Literals(type.element(), bits));
         }
-        Formula flat = flatIndex(type);
+        Formula flat = type.flatIndex();
         Expr body = elements.getLast();
         for (int element = elements.size() - 2; element >= 0; element--) {
             Expr reached = Expr.of(flat).lessThan(Expr.integer(DataType.INT64, element + 1L));
@@ -268,11 +268,4 @@ public final class Emitter {
         return builder.map(List.of(), type.shape(), body);
     }
 
-    private static Formula flatIndex(TensorType type) {
-        Formula flat = Formula.ZERO;
-        for (int axis = 0; axis < type.rank(); axis++) {
-            flat = flat.times(type.extent(axis)).plus(Formula.index(axis));
-        }
-        return flat;
-    }
 }

@@ -18,8 +18,8 @@ final class Slicing {
     private Slicing() {}
 
     static Value slice(Call call, Value data) throws Underdetermined {
-        List<Formula> starts = call.formulas("starts");
-        List<Formula> ends = call.formulas("ends");
+        List<Formula> starts = bounds(call, "starts");
+        List<Formula> ends = bounds(call, "ends");
         List<Long> strides = call.has("steps") ? call.integers("steps") : Collections.nCopies(starts.size(), 1L);
         List<Integer> axes = call.has("axes")
                 ? call.axes("axes", data.rank())
@@ -58,6 +58,13 @@ final class Slicing {
         return step.map(step.read(data, subscripts));
     }
 
+    private static List<Formula> bounds(Call call, String name) throws Underdetermined {
+        List<Formula> bounds = new ArrayList<>(call.formulas(name));
+        bounds.replaceAll(
+                bound -> bound.isConstant() ? Formula.of(Math.clamp(bound.constant(), -ENDLESS, ENDLESS)) : bound);
+        return bounds;
+    }
+
     /** How many strides start before the distance is covered. */
     static Formula count(Sizes sizes, Formula distance, long stride) {
         return sizes.max(distance.times(Long.signum(stride)), Formula.ZERO)
@@ -67,7 +74,7 @@ final class Slicing {
     private static Formula position(Sizes sizes, Formula bound, Formula extent, Formula lowest, Formula highest) {
         // Exporters write the largest or smallest int64 or int32 for "to the end".
         if (bound.isConstant() && !(bound.constant() > -Integer.MAX_VALUE && bound.constant() < Integer.MAX_VALUE)) {
-            long magnitude = Math.abs(Math.clamp(bound.constant(), -ENDLESS, ENDLESS));
+            long magnitude = Math.abs(bound.constant());
             if (magnitude == ENDLESS || sizes.assumeAtMost(extent, Formula.of(magnitude - 1))) {
                 return bound.constant() > 0 ? highest : sizes.min(lowest, highest);
             }
