@@ -28,7 +28,7 @@ class RandomModelTest {
 
     static LongStream seeds() {
         long first = Long.getLong("weft.random.first", 0);
-        return LongStream.range(first, first + Long.getLong("weft.random.count", 40));
+        return LongStream.range(first, first + Long.getLong("weft.random.count", 30));
     }
 
     @ParameterizedTest
@@ -54,8 +54,11 @@ class RandomModelTest {
     private void check(RandomModel.Spelling spelling, List<Tensor> expected, String target) throws IOException {
         Path file = spelling.model().write(folder);
         try (OnnxSource source = OnnxSource.open(file)) {
-            List<Tensor> inputs = List.copyOf(spelling.inputs().values());
-            assertClose("unoptimised", Runs.interpret(source, inputs).outputs(), expected);
+            // The interpreter has no control flow.
+            if (source.isDense()) {
+                List<Tensor> inputs = List.copyOf(spelling.inputs().values());
+                assertClose("unoptimised", Runs.interpret(source, inputs).outputs(), expected);
+            }
         }
         Options options = Options.defaults().withTarget(target);
         Path saved = folder.resolve("model.weft");

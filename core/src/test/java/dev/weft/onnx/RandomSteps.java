@@ -53,7 +53,9 @@ enum RandomSteps {
     BATCH_NORMALISE,
     PAD_AND_POOL,
     AVERAGE_POOL,
-    RESIZE;
+    RESIZE,
+    BRANCH,
+    LOOP;
 
     private static final Predicate<Value> ANY = _ -> true;
     private static final Predicate<Value> AXES = value -> value.rank() > 0;
@@ -213,6 +215,10 @@ enum RandomSteps {
             case PAD_AND_POOL, AVERAGE_POOL -> {
                 long[] pads = new long[2 * x.rank()];
                 Arrays.setAll(pads, at -> at % x.rank() < 2 ? 0 : random.nextInt(3));
+                // ONNX Runtime gives a result even for a window that fits nowhere.
+                for (int at = 2; at < x.rank(); at++) {
+                    pads[at] = Math.max(pads[at], 2 - shape[at]);
+                }
                 yield "$p=Pad %s %s; $=%s $p kernel_shape=%s%s"
                         .formatted(
                                 x,
@@ -221,6 +227,18 @@ enum RandomSteps {
                                 list(x.rank() - 2, () -> 2),
                                 window(random, x, 2));
             }
+            // Subgraphs read earlier values that nothing else may need, and the branches may differ in rank.
+            case BRANCH ->
+                "$=If %s then_branch={$a=Neg %s} else_branch={$b=Identity %s}"
+                        .formatted(model.data(DataType.BOOL), x, model.operand(FLOAT));
+            case LOOP ->
+                ("%s=Loop %s _ %s body={$i:int64[]; $go:bool[]; $a:any; $on=Identity $go; $b=Sub %s $a; $c=Abs $a;"
+                                + " return $on $b $c}")
+                        .formatted(
+                                oneOf(random, "$,$r", "$r,$"),
+                                model.argument(Tensor.scalar(oneOf(random, 1L, 3L, 10L))),
+                                x,
+                                partner(model, x));
             case RESIZE -> {
                 float[] scales = new float[x.rank()];
                 for (int at = 0; at < scales.length; at++) {
@@ -241,7 +259,7 @@ enum RandomSteps {
     private Predicate<Value> suits() {
         return switch (this) {
             case SIGN, ARITHMETIC, RESHAPE, UNSQUEEZE -> ANY;
-            case SMOOTH, CLIP -> FLOAT;
+            case SMOOTH, CLIP, BRANCH, LOOP -> FLOAT;
             case ROUND, HALF_PAIR, QUANTISE_PAIR -> EXACT;
             case CHOOSE, CAST -> Value::exact;
             case TRANSPOSE, RESHAPE_BY_SHAPE, SLICE, SPLIT, CONCATENATE, TILE -> AXES;

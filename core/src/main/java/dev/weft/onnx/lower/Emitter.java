@@ -267,5 +267,4 @@ public final class Emitter {
         }
         return builder.map(List.of(), type.shape(), body);
     }
-
 }
