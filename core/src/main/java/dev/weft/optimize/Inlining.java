@@ -5,6 +5,7 @@ import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
+import dev.weft.graph.MathFunction;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Origin;
@@ -30,6 +31,9 @@ final class Inlining {
     /** Bounds the size of a kernel, and the time that this pass spends on a long chain. */
     private static final int MAXIMUM_PARTS = 400;
 
+    /** A library function is later expanded into a chain of operations, and what walks a kernel recurses. */
+    private static final int FUNCTION_PARTS = 8;
+
     /** A comprehension that is absorbing others. Its reads number operands by their place in the whole graph. */
     private static final class Draft {
         final Node node;
@@ -41,7 +45,9 @@ final class Inlining {
             this.node = node;
             this.origins = new LinkedHashSet<>(node.origins());
             this.body = body;
-            this.parts = Expressions.parts(body).size();
+            for (Expr part : Expressions.parts(body)) {
+                parts += part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction ? FUNCTION_PARTS : 1;
+            }
         }
     }
 
