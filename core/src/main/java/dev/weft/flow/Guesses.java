@@ -7,6 +7,7 @@ import dev.weft.onnx.host.Guess;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -73,13 +74,16 @@ final class Guesses {
         return plain(name, new Guess(guess.type(), guess.shape(), Collections.nCopies((int) count(guess), Guess.ANY)));
     }
 
-    /** A plain guess that the tensor meets, without elements. */
-    Guess fitShape(String name, Guess guess, Tensor tensor) {
+    /** A plain guess that the tensor meets, without elements and with numbers on the fixed axes. */
+    Guess fitShape(String name, Guess guess, Tensor tensor, BitSet fixedAxes) {
         List<Formula> expected = guess.shape();
         List<Formula> shape = new ArrayList<>(tensor.rank());
         for (int axis = 0; axis < tensor.rank(); axis++) {
             Formula extent = expected != null && expected.size() == tensor.rank() ? expected.get(axis) : null;
-            shape.add(fit(extent, tensor.size(axis), name, "_", axis));
+            shape.add(
+                    fixedAxes.get(axis)
+                            ? Formula.of(tensor.size(axis))
+                            : fit(extent, tensor.size(axis), name, "_", axis));
         }
         return new Guess(tensor.type(), shape, null);
     }

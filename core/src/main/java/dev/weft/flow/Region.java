@@ -14,6 +14,7 @@ import dev.weft.tensor.Tensor;
 import dev.weft.vm.nested.Caller;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,6 +49,10 @@ final class Region {
 
     // Guarded by this.
     private final Need[] needs;
+
+    /** For each input, the axes whose extents its graphs must have as numbers. */
+    private final BitSet[] fixedAxes;
+
     private List<Guess> expected;
     private final Map<List<Guess>, Specialisation> specialisations = new LinkedHashMap<>(4, 0.75f, true);
 
@@ -70,6 +75,8 @@ final class Region {
         this.needs = new Need[inputs.size()];
         this.expected = Collections.nCopies(inputs.size(), Guess.NOTHING);
         Arrays.fill(needs, Need.NOTHING);
+        this.fixedAxes = new BitSet[inputs.size()];
+        Arrays.setAll(fixedAxes, _ -> new BitSet());
     }
 
     void require(int input, Need need) {
@@ -77,6 +84,10 @@ final class Region {
             throw new IllegalStateException("a region is underdetermined although it knows " + inputs.get(input));
         }
         needs[input] = need;
+    }
+
+    void fix(int input, int axis) {
+        fixedAxes[input].set(axis);
     }
 
     /**
@@ -113,6 +124,11 @@ final class Region {
         List<Formula> elements = guess.elements();
         if (guess.type() == null || guess.shape() == null) {
             return null;
+        }
+        for (int axis = 0; axis < guess.shape().size(); axis++) {
+            if (fixedAxes[input].get(axis) && !guess.extent(axis).isConstant()) {
+                return null;
+            }
         }
         if (needs[input] == Need.NUMBERS) {
             return elements != null && Formula.allConstant(elements) ? guess : null;
@@ -178,7 +194,7 @@ final class Region {
         String name = inputs.get(input);
         boolean foreseen = guess.elements() != null && Guesses.canBeSymbolic(tensor.type(), tensor.elementCount());
         if (needs[input] == Need.NOTHING && !foreseen) {
-            return guesses.fitShape(name, guess, tensor);
+            return guesses.fitShape(name, guess, tensor, fixedAxes[input]);
         }
         if (tensor.elementCount() > MOST_ELEMENTS || tensor.type() == DataType.STRING) {
             throw cannotTake(

@@ -284,6 +284,19 @@ final class RegionSource implements GraphSource {
                 throw new Refit();
             }
         }
+        // Likewise the extents that decide a rank or a window come last, as in GatherND's indices or Conv's weights.
+        for (String name : statement.reads().reversed()) {
+            int position = region.inputs.indexOf(name);
+            List<Formula> shape = position < 0
+                    ? List.of()
+                    : Objects.requireNonNull(given.get(position).shape());
+            for (int axis = shape.size() - 1; axis >= 0; axis--) {
+                if (!shape.get(axis).isConstant()) {
+                    region.fix(position, axis);
+                    throw new Refit();
+                }
+            }
+        }
     }
 
     /** A number or a short list of them. Anything larger is more likely data, from which a size is yet to be computed. */

@@ -46,7 +46,9 @@ final class Inlining {
             this.origins = new LinkedHashSet<>(node.origins());
             this.body = body;
             for (Expr part : Expressions.parts(body)) {
-                parts += part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction ? FUNCTION_PARTS : 1;
+                parts += part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction
+                        ? FUNCTION_PARTS
+                        : 1;
             }
         }
     }

@@ -28,6 +28,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ControlFlowTest {
     private static final String X = "x:float32[n,m]; ";
     private static final String POSITIVE = "s=ReduceSum x keepdims=0; c=Greater s 0.0; ";
+    private static final String COUNT = "c=Greater x 0.0; f=Cast c to=7; k=ReduceSum f keepdims=0; ";
     private static final String TRUE = "t=Cast 1 to=9; ";
     private static final String TRIP = "i:int64[]; go:bool[]; ";
     private static final String LOOP = X + "k=Size x; " + TRUE + "y,z=Loop k t x body={" + TRIP
@@ -126,7 +127,11 @@ class ControlFlowTest {
                 X + "c=Greater x 1.0; p=NonZero c; f=Cast p to=1; y=Exp f; return y p",
                 X + "k=Size x; y=Loop 12 _ x body={" + TRIP + "a:any; on=Identity go; b=Add a x; return on b}",
                 X + "l=Concat x x axis=0; d=Shape x; k=Gather d 0; y,z=Loop k _ x body={" + TRIP
-                        + "a:any; on=Identity go;" + " b=Add a x; r=Gather l i; return on b r}; return y"
+                        + "a:any; on=Identity go;" + " b=Add a x; r=Gather l i; return on b r}; return y",
+                X + "t=Transpose x; y=MatMul x t; z=MatMul t x; u=Softmax y; v=CumSum x 1; return u z v",
+                X
+                        + "a=ReduceSum x [0]; b=ReduceProd x axes=[1]; c=Tile x [2,3]; d=Pad x [1,1,0,2]; e=Trilu x; return a b c d e",
+                X + "r=Round x; a=Unique r; c=Greater x 0.0; v=Reshape c [-1]; b=Compress x v; return a b"
             })
     void emptyInputsAgreeWithOnnxRuntime(String text) throws IOException, OrtException {
         agree(text, new long[][] {{0, 3}, {3, 0}, {0, 0}, {2, 2}});
@@ -168,8 +173,10 @@ class ControlFlowTest {
                 LOOP,
                 X + "c=Greater x 0.0; p=NonZero c; q=Transpose p; g=GatherND x q; d=Shape g; o=Expand 1.0 d; y=Add g o",
                 X + "r=Round x; u=Unique r; y=Softmax u",
+                X + COUNT + "u=Unsqueeze k [0]; p=Concat [0,1] u [0] axis=0; y=Pad x p",
+                X + COUNT + "u=Unsqueeze k [0]; r=Reshape x [-1]; y,z=TopK r u",
                 X + "k=Size x; y=Loop k _ x body={" + TRIP + "a:any; on=Identity go; b=Concat a x axis=0; return on b}",
-                X + "c=Greater x 0.0; f=Cast c to=7; k=ReduceSum f keepdims=0; r=Range 0 k 1; y=Neg r"
+                X + COUNT + "r=Range 0 k 1; y=Neg r"
             })
     void newSizesCompileNothing(String text) throws IOException {
         try (Model model = load(text)) {
@@ -193,6 +200,29 @@ class ControlFlowTest {
             assertThat(model.describe("bytecode", Map.of())).doesNotContain("goto");
             assertThat(model.compilations()).isEqualTo(1);
         }
+    }
+
+    @Test
+    void aRankThatWasNotForeseenIsCompiledOnce() throws IOException {
+        try (Model model = load(
+                X + POSITIVE + "e=Abs s; o=Less e 9999.0; r=If o then_branch={a=Neg x} else_branch={b=Unsqueeze x [0]};"
+                        + " k=Greater r 0.0; p=NonZero k; q=Transpose p; y=GatherND r q")) {
+            model.run(feed(model, 4, 5));
+            int afterFirst = model.compilations();
+            for (int size = 5; size < 10; size++) {
+                model.run(feed(model, size, size + 1));
+            }
+            assertThat(model.compilations()).isEqualTo(afterFirst);
+        }
+    }
+
+    @Test
+    void aLongChainOfFunctionsIsCutIntoKernels() throws IOException, OrtException {
+        StringBuilder text = new StringBuilder("a0:float32[n,m]");
+        for (int link = 1; link <= 400; link++) {
+            text.append("; a%d=Sin a%d".formatted(link, link - 1));
+        }
+        agree(text.toString(), new long[][] {{3, 9}});
     }
 
     @Test
@@ -229,6 +259,7 @@ class ControlFlowTest {
     @CsvSource(delimiter = '|', textBlock = """
             c=Greater x 0.0; y=If c then_branch={a=Neg x} else_branch={b=Abs x}           | must be one bool
             l=SplitToSequence x; y=SequenceAt l 99                                         | 99
+            e=SequenceEmpty; z=Loop _ _ e body={i:any; go:any; a:any; y=SequenceInsert a x; return go y} | at most
             l=SplitToSequence x; y=Neg l                                                   | must be a tensor
             t=Transpose x; y=Scan x t num_scan_inputs=2 body={a:any; b:any; c=Neg a}       | equally long
             y=Loop 20 _ body={i:any; go:any; r=Range 0 i 1; return go r}                   | in trip 1

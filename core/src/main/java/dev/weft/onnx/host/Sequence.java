@@ -1,5 +1,6 @@
 package dev.weft.onnx.host;
 
+import dev.weft.WeftException;
 import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -12,10 +13,16 @@ import java.util.RandomAccess;
  * each other share their elements, so they belong to one run.
  */
 public final class Sequence extends AbstractList<Object> implements RandomAccess {
+    /** So that an endless loop fails before the heap is full, if its tensors are small. */
+    private static final int LONGEST = 1 << 20;
+
     private final List<Object> shared;
     private final int size;
 
     private Sequence(List<Object> shared) {
+        if (shared.size() > LONGEST) {
+            throw new WeftException("a sequence may have " + LONGEST + " elements at most");
+        }
         this.shared = shared;
         this.size = shared.size();
     }
