@@ -62,14 +62,22 @@ final class ScatterKernel extends PrimitiveKernel {
         return 0;
     }
 
+    private static void addFloat(MemorySegment updates, long from, MemorySegment result, long to) {
+        float old = result.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, to);
+        result.setAtIndex(
+                ValueLayout.JAVA_FLOAT_UNALIGNED, to, old + updates.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, from));
+    }
+
     private void apply(MemorySegment updates, long from, MemorySegment result, long to, long width) {
         DataType type = type(0).element();
         Reducer reducer = scatter.reducer();
-        if (reducer == Reducer.SUM && type == DataType.FLOAT32) {
+        boolean addsFloats = reducer == Reducer.SUM && type == DataType.FLOAT32;
+        if (addsFloats && width == 1) {
+            // Entering a compiled loop costs more than one addition.
+            addFloat(updates, from, result, to);
+        } else if (addsFloats) {
             for (long column = 0; column < width; column++) {
-                float old = result.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, to + column);
-                float update = updates.getAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, from + column);
-                result.setAtIndex(ValueLayout.JAVA_FLOAT_UNALIGNED, to + column, old + update);
+                addFloat(updates, from + column, result, to + column);
             }
         } else if (reducer != null) {
             for (long column = 0; column < width; column++) {
