@@ -248,6 +248,7 @@ final class PanelTemplate {
                             .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
                     Formula tileSums = sums.plus(earlier.times(kept));
                     Product.Ahead ahead = ahead(rows, done, block, panel);
+                    loops.ifLess(product.outerDepth.extent(), block.end().plus(1), () -> product.prefetchFinish(tile, columns));
                     if (unfolded == null) {
                         product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
                     } else {
