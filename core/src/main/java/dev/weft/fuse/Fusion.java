@@ -10,6 +10,8 @@ import dev.weft.graph.Origin;
 import dev.weft.graph.Primitive;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -21,8 +23,8 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * Forms the groups of a graph, in two sweeps: each reduction takes in the map that finishes it, then stages that share
- * their rows form chains. Until a group is complete, its stages number tensors by their place in the graph.
+ * Forms the groups of a graph, in three sweeps: each reduction takes in the map that finishes it, then stages that share
+ * their rows form chains, and then lone stages over images do. Until a group is complete, its stages number tensors by their place in the graph.
  */
 public final class Fusion {
     private final List<Node> nodes;
@@ -68,8 +70,16 @@ public final class Fusion {
         Fusion fusion = new Fusion(graph, enabled);
         // Each runs at the place of its last node.
         Map<Integer, Group> groups = new TreeMap<>();
+        List<Stage> lone = new ArrayList<>();
         for (RowChain chain : fusion.chains(fusion.stages())) {
-            groups.put(chain.stages().getLast().target(), fusion.complete(chain));
+            if (chain.stages().size() == 1) {
+                lone.add(chain.stages().getFirst());
+            } else {
+                groups.put(chain.stages().getLast().target(), fusion.complete(chain.stages(), chain.rowAxes()));
+            }
+        }
+        for (List<Stage> chain : fusion.lineChains(lone)) {
+            groups.put(chain.getLast().target(), fusion.complete(chain, Collections.nCopies(chain.size(), List.of())));
         }
         for (Node node : graph.nodes()) {
             if (node.op() instanceof Primitive primitive) {
@@ -166,6 +176,36 @@ public final class Fusion {
         return order;
     }
 
+    /** Windows take in their producers first, since that saves the larger tensor, and then their readers. */
+    private Collection<List<Stage>> lineChains(List<Stage> stages) {
+        Map<Integer, List<Stage>> byResult = new LinkedHashMap<>();
+        stages.forEach(stage -> byResult.put(stage.target(), List.of(stage)));
+        for (boolean windows : enabled ? List.of(true, false) : List.<Boolean>of()) {
+            for (Stage stage : stages) {
+                List<Stage> own = byResult.get(stage.target());
+                if (own == null || own.size() > 1 || stage.overlaps() != windows) {
+                    continue;
+                }
+                for (Expr.Read read : stage.reads()) {
+                    int source = read.operand();
+                    List<Stage> joined = new ArrayList<>(byResult.getOrDefault(source, List.of()));
+                    joined.add(stage);
+                    if (joined.size() > 1
+                            && readerCounts[source] == 1
+                            && !constant.get(source)
+                            && LineChain.isValid(joined, constant::get)
+                            && LineChain.pays(joined, constant::get)) {
+                        byResult.remove(source);
+                        byResult.put(stage.target(), joined);
+                        escaping.clear(source);
+                        break;
+                    }
+                }
+            }
+        }
+        return byResult.values();
+    }
+
     private Group alone(Node node, Primitive primitive) {
         List<Routine.Slot> slots = new ArrayList<>();
         List<Node> slotNodes = new ArrayList<>(node.operands());
@@ -178,12 +218,12 @@ public final class Fusion {
         return new Group(new Routine(slots, primitive), slotNodes, node.origins(), constant.get(number(node)));
     }
 
-    private Group complete(RowChain chain) {
+    private Group complete(List<Stage> chain, List<List<Integer>> rowAxes) {
         Map<Integer, Integer> slotOf = new LinkedHashMap<>();
         List<Stage> stages = new ArrayList<>();
         Set<Integer> written = new HashSet<>();
         Set<Origin> merged = new LinkedHashSet<>();
-        for (Stage stage : chain.stages()) {
+        for (Stage stage : chain) {
             stages.add(stage.renumbered(number -> slotOf.computeIfAbsent(number, _ -> slotOf.size())));
             written.add(stage.target());
             merged.addAll(Objects.requireNonNull(origins.get(stage.target())));
@@ -197,11 +237,11 @@ public final class Fusion {
             slots.add(new Routine.Slot(nodes.get(number).type(), role));
             slotNodes.add(nodes.get(number));
         }
-        Routine routine = new Routine(List.copyOf(slots), List.copyOf(stages), chain.rowAxes());
+        Routine routine = new Routine(List.copyOf(slots), List.copyOf(stages), rowAxes);
         return new Group(
                 routine,
                 slotNodes,
                 List.copyOf(merged),
-                constant.get(chain.stages().getFirst().target()));
+                constant.get(chain.getFirst().target()));
     }
 }

@@ -16,8 +16,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Several stages share their outer axes, called the rows. A stage reads earlier ones only within its own row, so a
  * few rows can pass through all the stages while they are in cache, and a local tensor needs room for just those.
+ * Stages over images may instead share no axis, and each read a few {@link Lines} of the one before.
  *
- * @param rowAxes for each stage, which of its axes are the shared ones, outermost first; empty for a lone stage
+ * @param rowAxes for each stage, which of its axes are the shared ones, outermost first
  * @param primitive if there is one, there are no stages, and the slots are its operands and then its result
  */
 public record Routine(
@@ -43,6 +44,11 @@ public record Routine(
     }
 
     public record Slot(TensorType type, Role role) {}
+
+    /** Whether it has several stages that share no rows. All but the last then write local tensors. */
+    public boolean passesLines() {
+        return stages.size() > 1 && rowAxes.getFirst().isEmpty();
+    }
 
     /** The slot that is written last. */
     public int resultSlot() {

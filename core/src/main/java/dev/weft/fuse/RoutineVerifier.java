@@ -9,6 +9,7 @@ import dev.weft.graph.Primitive;
 import dev.weft.graph.TensorType;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -73,6 +74,12 @@ public final class RoutineVerifier {
 
     static Routine chain(List<Routine.Slot> slots, List<Stage> stages) {
         Routine unchained = new Routine(List.copyOf(slots), List.copyOf(stages), List.of());
+        if (stages.size() > 1
+                && LineChain.isValid(stages, unchained::isConstant)
+                && stages.subList(0, stages.size() - 1).stream()
+                        .allMatch(stage -> slots.get(stage.target()).role() == Routine.Role.LOCAL)) {
+            return new Routine(unchained.slots(), unchained.stages(), Collections.nCopies(stages.size(), List.of()));
+        }
         RowChain chain = new RowChain(stages.getFirst(), unchained::isConstant);
         for (Stage stage : stages.subList(1, stages.size())) {
             require(chain.add(stage), "the stages of a routine do not share their rows");

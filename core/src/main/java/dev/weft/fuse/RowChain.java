@@ -143,7 +143,7 @@ final class RowChain {
     }
 
     /** The axes whose extent is not 1. */
-    private static List<Integer> looped(Stage stage) {
+    static List<Integer> looped(Stage stage) {
         List<Integer> axes = new ArrayList<>();
         for (int axis = 0; axis < stage.shape().size(); axis++) {
             if (!stage.shape().get(axis).is(1)) {

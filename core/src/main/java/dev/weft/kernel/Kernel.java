@@ -13,7 +13,10 @@ public record Kernel(String name, int bufferCount, int sizeCount, int valueCount
     public static final int END_TILE = 1;
     public static final int FIRST_SIZE = 2;
 
-    /** The start of the scratch memory that a schedule leaves alone: a failed check's detail, then the arguments. */
+    /**
+     * The start of the scratch memory that a schedule cannot allocate: one word, then the arguments. The word is 0 when a
+     * thread joins a launch. A kernel may note in it which tile it has reached, and a failed check leaves its detail there.
+     */
     public static long reservedScratchBytes(int bufferCount, int sizeCount) {
         return Math.ceilDiv(8L * (1 + FIRST_SIZE + sizeCount + bufferCount), 64) * 64;
     }

@@ -52,7 +52,14 @@ public abstract class PrimitiveKernel implements CompiledKernel {
         }
         Kernel kernel = new Kernel(routine.kind(), buffers.size(), symbols.size(), 0, List.of());
         return new Plan(
-                kernel, symbols, tileCount, scratchBytes, elements.times(cyclesPerElement), buffers, List.of(), null);
+                kernel,
+                symbols,
+                tileCount,
+                scratchBytes,
+                elements.times(cyclesPerElement),
+                buffers,
+                List.of(),
+                List.of());
     }
 
     final TensorType type(int slot) {

@@ -12,16 +12,13 @@ import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A plan with its generated code, and the code of its packing if it has one. Equal routines share one. */
-record Binary(
-        String target,
-        Plan plan,
-        CompiledKernel code,
-        @Nullable Binary packer) {
+/** A plan with its generated code, and the code of its packings. Equal routines share one. */
+record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packers) {
     /** A routine with a function that the target lacks goes to the jvm target. */
     static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
         Scheduler scheduler = new Scheduler(routine);
@@ -30,7 +27,7 @@ record Binary(
     }
 
     static Binary of(PrimitiveKernel primitive) {
-        return new Binary("java", primitive.plan(), primitive, null);
+        return new Binary("java", primitive.plan(), primitive, List.of());
     }
 
     static Target targetFor(Scheduler scheduler, Target preferred) {
@@ -38,17 +35,19 @@ record Binary(
     }
 
     private static Binary compile(Plan plan, Target target) {
-        Plan.Packing packing = plan.packing();
         return new Binary(
                 target.name(),
                 plan,
                 target.compile(plan.kernel()),
-                packing == null ? null : compile(packing.plan(), target));
+                plan.packings().stream()
+                        .map(packing -> compile(packing.plan(), target))
+                        .toList());
     }
 
     /** Frees the code, without keeping this object reachable. */
     Runnable closer() {
-        List<CompiledKernel> codes = packer == null ? List.of(code) : List.of(code, packer.code);
+        List<CompiledKernel> codes = new ArrayList<>(List.of(code));
+        packers.forEach(packer -> codes.add(packer.code));
         return () -> codes.forEach(CompiledKernel::close);
     }
 

@@ -47,12 +47,12 @@ public final class PeakRate {
         long tiles = TILES_PER_THREAD * used;
         Formula cycles = Formula.of(tiles * STEPS_PER_TILE * CHAINS);
         Plan plan = new Plan(
-                kernel(lanes), List.of(), Formula.of(tiles), Formula.of(256), cycles, Set.of(), List.of(), null);
+                kernel(lanes), List.of(), Formula.of(tiles), Formula.of(256), cycles, Set.of(), List.of(), List.of());
         double[] rates = new double[SAMPLES];
         Workers.join(used);
         try (Pool pool = new Pool();
                 CompiledKernel code = target.compile(plan.kernel())) {
-            Binary binary = new Binary(target.name(), plan, code, null);
+            Binary binary = new Binary(target.name(), plan, code, List.of());
             for (int sample = 0; sample < SAMPLES; sample++) {
                 long start = System.nanoTime();
                 binary.run(binary.emptyBuffers(), Sizing.of(plan, new long[0], used), pool);

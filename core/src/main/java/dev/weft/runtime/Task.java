@@ -83,6 +83,7 @@ final class Task extends SharedWork {
     private void work(int thread) {
         try {
             MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
+            own.set(ValueLayout.JAVA_LONG, 0, 0);
             for (int step = 0; step < threads(); step++) {
                 drain((thread + step) % threads(), own, thread == 0);
             }

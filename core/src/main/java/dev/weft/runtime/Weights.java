@@ -66,8 +66,10 @@ final class Weights {
         Map<Integer, Weight> weights = new HashMap<>();
         for (int buffer : binary.plan().buffers()) {
             Integer constant = step.constants().get(buffer);
-            if (buffer == step.routine().slots().size()) {
-                weights.put(buffer, packed(step, binary));
+            if (buffer >= step.routine().slots().size()) {
+                weights.put(
+                        buffer,
+                        packed(step, binary, buffer - step.routine().slots().size()));
             } else if (constant != null) {
                 weights.put(buffer, plain(constant));
             }
@@ -94,8 +96,8 @@ final class Weights {
         }));
     }
 
-    private Weight packed(Blueprint.Step step, Binary binary) {
-        Plan.Packing packing = Objects.requireNonNull(binary.plan().packing());
+    private Weight packed(Blueprint.Step step, Binary binary, int position) {
+        Plan.Packing packing = binary.plan().packings().get(position);
         List<Object> key = new ArrayList<>(List.of(packing.content()));
         for (int slot : packing.sources()) {
             key.add(identity(Objects.requireNonNull(step.constants().get(slot))));
@@ -104,7 +106,7 @@ final class Weights {
                 key,
                 step.origins().getFirst(),
                 packing.type().byteSize().constant(),
-                destination -> pack(step, Objects.requireNonNull(binary.packer()), destination));
+                destination -> pack(step, binary.packers().get(position), destination));
     }
 
     private void pack(Blueprint.Step step, Binary packer, MemorySegment destination) {

@@ -137,16 +137,16 @@ record CodePanels(ScaledCodes codes, Axis depth, Axis column, int groupSize, int
         return loops.named(column.block(panel.times(width), Formula.of(width)));
     }
 
-    Plan.Packing packing(Loops packer, Expr right) {
+    List<Plan.Packing> packing(Loops packer, Expr right) {
         packer.forEachTile(List.of(), List.of(panelCount()), tile -> pack(packer, tile.getFirst()));
         List<Integer> sources = new ArrayList<>();
         Expr content = Expressions.withOperands(right, slot -> {
             sources.add(slot);
             return sources.size() - 1;
         });
-        Plan plan = packer.finish("pack", depth.extent().times(column.extent()), null);
+        Plan plan = packer.finish("pack", depth.extent().times(column.extent()), List.of());
         TensorType type = new TensorType(INT32, List.of(elements()));
-        return new Plan.Packing(plan, type, sources, List.of(content, depth, column, width, groupSize));
+        return List.of(new Plan.Packing(plan, type, sources, List.of(content, depth, column, width, groupSize)));
     }
 
     private void pack(Loops packer, Formula panel) {

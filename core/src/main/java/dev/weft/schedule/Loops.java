@@ -9,6 +9,7 @@ import dev.weft.kernel.Kernel;
 import dev.weft.kernel.KernelBuilder;
 import dev.weft.kernel.Machine;
 import dev.weft.kernel.Pointer;
+import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
@@ -41,20 +42,23 @@ final class Loops {
     private final List<Failure> failures = new ArrayList<>();
     private Formula scratchLines;
     private Formula tileCount = Formula.ONE;
-    private Formula tile = Formula.ZERO;
+    private @Nullable Formula tile;
+    private int packedBuffer;
     private int nextTemporary = FIRST_TEMPORARY;
 
-    Loops(Machine machine, ScheduleHints hints, int bufferCount, List<Atom> sizes) {
+    /** @param packedCount how many buffers for packed constants follow the slots */
+    Loops(Machine machine, ScheduleHints hints, int slotCount, int packedCount, List<Atom> sizes) {
         this.machine = machine;
         this.hints = hints;
-        this.bufferCount = bufferCount;
+        this.bufferCount = slotCount + packedCount;
+        this.packedBuffer = slotCount;
         this.sizes = sizes;
         this.scratchLines = Formula.of(Kernel.reservedScratchBytes(bufferCount, sizes.size()) / CACHE_LINE);
     }
 
     /** For another kernel on the same buffers that depends on no size. */
     Loops sibling() {
-        Loops sibling = new Loops(machine, hints, bufferCount, List.of());
+        Loops sibling = new Loops(machine, hints, packedBuffer, bufferCount - packedBuffer, List.of());
         sibling.nextTemporary = nextTemporary;
         return sibling;
     }
@@ -64,14 +68,19 @@ final class Loops {
         return new Axis(nextTemporary++, extent);
     }
 
-    /** The buffer after the routine's slots. */
+    /** One of the buffers after the routine's slots: the first, unless another has been chosen. */
     int packedBuffer() {
-        return bufferCount - 1;
+        return packedBuffer;
     }
 
-    Plan finish(String name, Formula cycles, Plan.@Nullable Packing packing) {
+    void packInto(int buffer) {
+        packedBuffer = buffer;
+    }
+
+    /** A template that runs inside another's tile gives a plan of which only the packings count. */
+    Plan finish(String name, Formula cycles, List<Plan.Packing> packings) {
         Kernel kernel = builder.build(name, bufferCount, sizes.size());
-        return new Plan(kernel, sizes, tileCount, scratchLines.times(CACHE_LINE), cycles, buffers, failures, packing);
+        return new Plan(kernel, sizes, tileCount, scratchLines.times(CACHE_LINE), cycles, buffers, failures, packings);
     }
 
     /** Reserves elements of the scratch memory, and gives the offset of the first. */
@@ -91,15 +100,22 @@ final class Loops {
 
     /**
      * The kernel's outermost loop. There is a tile for each point of the axes and each of the further counts, the last
-     * varying fastest. The body sees the axes bound, and is given its position in each count.
+     * varying fastest. The body sees the axes bound, and is given its position in each count. Inside a tile, this is a
+     * plain loop over all of them.
      */
     void forEachTile(List<Axis> axes, List<Formula> counts, Consumer<List<Formula>> body) {
         List<Formula> extents = Axis.extents(axes);
         extents.addAll(counts);
-        tileCount = Formula.product(extents);
-        Formula rest =
-                name(builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1));
-        tile = rest;
+        boolean outermost = tile == null;
+        Formula count = Formula.product(extents);
+        Formula rest = name(
+                outermost
+                        ? builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1)
+                        : builder.beginLoop(builder.constant(0), value(count), 1));
+        if (outermost) {
+            tileCount = count;
+            tile = rest;
+        }
         Formula[] positions = new Formula[extents.size()];
         for (int position = extents.size() - 1; position >= 0; position--) {
             Formula extent = extents.get(position);
@@ -116,13 +132,23 @@ final class Loops {
     }
 
     /**
-     * Runs the body unless this call has just run the tile before in the last count, whose scratch memory is still there.
+     * 1 if this thread has just run the tile before in the last count, whose scratch memory is still there, and otherwise
+     * 0. A tile may ask once.
      *
      * @param position of this tile in that count
      */
+    Formula continues(Formula position) {
+        Formula current = Objects.requireNonNull(tile);
+        Address note = address(DataType.INT64, Pointer.SCRATCH, Formula.ZERO, null);
+        builder.fence();
+        Value follows = builder.compute(Operator.EQUAL, builder.load(note, 1, null, null), value(current));
+        builder.add(new Statement.Store(note, value(current.plus(1)), null));
+        return named(
+                name(builder.compute(Operator.CAST, DataType.INT64, follows)).min(position));
+    }
+
     void unlessContinuing(Formula position, Runnable body) {
-        Formula earlier = tile.minus(name(builder.argument(Kernel.FIRST_TILE)));
-        ifLess(earlier.min(position), Formula.ONE, body);
+        ifLess(continues(position), Formula.ONE, body);
     }
 
     /** Runs the body with the range's index bound to every {@code step}th value. */

@@ -75,7 +75,7 @@ final class PanelTemplate {
         template.emitTiles();
         // With few rows the time goes into fetching the right side, at about four elements a cycle.
         Formula cycles = nest.cycles().plus(template.packedElements().dividedBy(4));
-        return loops.finish(routine.kind(), cycles, template.prepacked ? template.packing() : null);
+        return loops.finish(routine.kind(), cycles, template.prepacked ? template.packing() : List.of());
     }
 
     /** In steps of the outermost reduced axis, evened out where its extent is known. */
@@ -92,7 +92,8 @@ final class PanelTemplate {
         for (Expr part : Expressions.parts(side)) {
             if (part instanceof Expr.Checked
                     || Expressions.isUnsafeDivision(part)
-                    || (part instanceof Expr.Read read && !routine.isConstant(read.operand()))) {
+                    || (part instanceof Expr.Read read
+                            && (read.operand() == Pointer.SCRATCH || !routine.isConstant(read.operand())))) {
                 return false;
             }
         }
@@ -126,7 +127,7 @@ final class PanelTemplate {
         return in.named(product.column.block(panel.times(width), width));
     }
 
-    private Plan.Packing packing() {
+    private List<Plan.Packing> packing() {
         Loops packer = loops.sibling();
         packer.forEachTile(
                 packedBatch,
@@ -138,20 +139,20 @@ final class PanelTemplate {
                                 packer.packedBuffer(),
                                 packedOffset(tile.getFirst())));
         return packing(
-                packer.finish("pack", packedElements(), null),
+                packer.finish("pack", packedElements(), List.of()),
                 new TensorType(product.type, List.of(packedElements())),
                 product.right,
                 List.of(packedAxes(), product.shape.columns()));
     }
 
     /** @param form what else than the right side decides the packed bytes */
-    static Plan.Packing packing(Plan plan, TensorType type, Expr right, List<?> form) {
+    static List<Plan.Packing> packing(Plan plan, TensorType type, Expr right, List<?> form) {
         List<Integer> sources = new ArrayList<>();
         Expr content = Expressions.withOperands(right, slot -> {
             sources.add(slot);
             return sources.size() - 1;
         });
-        return new Plan.Packing(plan, type, sources, List.of(content, form));
+        return List.of(new Plan.Packing(plan, type, sources, List.of(content, form)));
     }
 
     private void emitTiles() {
@@ -241,14 +242,18 @@ final class PanelTemplate {
         BiConsumer<Range, @Nullable Access> multiply = (part, unfolded) -> loops.forEachBlock(
                 part,
                 product.shape.rows(),
-                tile -> loops.forEachBlock(strip, width, columns -> {
+                nominal -> loops.forEachBlock(strip, width, columns -> {
+                    Range tile = product.evened(nominal, part);
                     Formula panel = origin.plus(columns.begin().times(perColumn));
-                    Formula done = tile.begin().minus(rows.begin());
+                    Formula done = nominal.begin().minus(rows.begin());
                     Formula earlier = done.times(stripColumns())
                             .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
                     Formula tileSums = sums.plus(earlier.times(kept));
                     Product.Ahead ahead = ahead(rows, done, block, panel);
-                    loops.ifLess(product.outerDepth.extent(), block.end().plus(1), () -> product.prefetchFinish(tile, columns));
+                    loops.ifLess(
+                            product.outerDepth.extent(),
+                            block.end().plus(1),
+                            () -> product.prefetchFinish(tile, columns));
                     if (unfolded == null) {
                         product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
                     } else {

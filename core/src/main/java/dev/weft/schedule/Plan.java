@@ -6,10 +6,9 @@ import dev.weft.graph.TensorType;
 import dev.weft.kernel.Kernel;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
- * A kernel and what is needed to launch it. Its buffers are the routine's slots, then the packed constant.
+ * A kernel and what is needed to launch it. Its buffers are the routine's slots, then the packed constants.
  *
  * @param sizes the symbols that the kernel takes, and the only ones in these formulas
  * @param cycles a rough cost of all tiles, which decides how they are shared among threads
@@ -24,9 +23,9 @@ public record Plan(
         Formula cycles,
         Set<Integer> buffers,
         List<Failure> failures,
-        @Nullable Packing packing) {
+        List<Packing> packings) {
     /**
-     * How to make the packed constant, once.
+     * How to make a packed constant, once.
      *
      * @param sources the slots that it is made from
      * @param content equal for two packings that make the same bytes from the same sources

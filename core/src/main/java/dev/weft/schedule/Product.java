@@ -217,6 +217,22 @@ final class Product {
         NestLoops.emit(loops, nest.epilogueOf(new Access(type, Pointer.SCRATCH, offset)), List.of(columns));
     }
 
+    /**
+     * The rows that take the place of one tile's block of all. The last tiles share out a remainder, since a tile of one
+     * or two rows waits for its own sums and takes as long as one of four.
+     */
+    Range evened(Range block, Range all) {
+        if (all.count().modulo(Formula.of(shape.rows())).is(0) || all.count().equals(block.count())) {
+            return block;
+        }
+        long fewest = shape.rows() * 2L / 3;
+        Formula later = loops.named(all.end().minus(block.end()).dividedUp(shape.rows()));
+        Formula latest = all.end().minus(later.times(fewest));
+        Formula begin = loops.named(block.begin().min(latest.plus(-fewest).max(all.begin())));
+        return new Range(
+                block.index(), begin, loops.named(block.end().min(latest).minus(begin)));
+    }
+
     /** Asks for the lines that finishing a tile will read and write, so that they arrive while it is multiplied. */
     void prefetchFinish(Range rows, Range columns) {
         List<Access> accesses = new Dependence(nest.result()).accesses();
@@ -224,13 +240,19 @@ final class Product {
         accesses.removeIf(access -> access.isGathered()
                 || access.buffer() == Pointer.SCRATCH
                 || !access.isContiguousAlong(column.index())
-                || Objects.requireNonNullElse(access.offset().stride(row.index()), Formula.ZERO).is(0));
+                || Objects.requireNonNullElse(access.offset().stride(row.index()), Formula.ZERO)
+                        .is(0));
         for (Access access : loops.machine.callsJava() ? List.<Access>of() : accesses) {
             for (int down = 0; down < shape.rows(); down++) {
-                Formula start = access.offset().withIndex(row.index(), rows.begin().plus(down));
-                for (int across = 0; across < shape.columns(); across += LINE_BYTES / access.type().bytes()) {
-                    Formula offset = start.withIndex(column.index(), columns.begin().plus(across));
-                    loops.builder.add(new Statement.Prefetch(loops.address(access.type(), access.buffer(), offset, null)));
+                Formula start =
+                        access.offset().withIndex(row.index(), rows.begin().plus(down));
+                for (int across = 0;
+                        across < shape.columns();
+                        across += LINE_BYTES / access.type().bytes()) {
+                    Formula offset =
+                            start.withIndex(column.index(), columns.begin().plus(across));
+                    loops.builder.add(
+                            new Statement.Prefetch(loops.address(access.type(), access.buffer(), offset, null)));
                 }
             }
         }

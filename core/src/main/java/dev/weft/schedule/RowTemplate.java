@@ -79,7 +79,7 @@ final class RowTemplate {
         } else {
             template.emitPlain();
         }
-        return loops.finish(routine.kind(), cycles, null);
+        return loops.finish(routine.kind(), cycles, List.of());
     }
 
     /** How many of a lone nest's axes the tiles cut: all but the inner ones that together are known to be small. */

@@ -14,8 +14,10 @@ public final class Scheduler {
 
     public Scheduler(Routine routine) {
         this.routine = routine;
-        this.nests = Coalescing.coalesce(
-                Flattening.flatten(routine), routine.rowAxes().getFirst().size());
+        List<Nest> flat = Flattening.flatten(routine);
+        this.nests = routine.passesLines()
+                ? flat
+                : Coalescing.coalesce(flat, routine.rowAxes().getFirst().size());
     }
 
     /** Whether it uses a library function that has no expansion, and so needs a machine that calls Java. */
@@ -33,7 +35,11 @@ public final class Scheduler {
     }
 
     public Plan schedule(Machine machine, ScheduleHints hints) {
-        Loops loops = new Loops(machine, hints, routine.slots().size() + 1, routine.symbols());
+        Loops loops = new Loops(
+                machine, hints, routine.slots().size(), routine.passesLines() ? nests.size() : 1, routine.symbols());
+        if (routine.passesLines()) {
+            return LineTemplate.schedule(loops, nests, routine);
+        }
         if (nests.size() > 1) {
             return RowTemplate.schedule(loops, nests, routine);
         }
@@ -41,10 +47,12 @@ public final class Scheduler {
         if (nest.isProduct()) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
-            plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, routine);
+            plan = plan != null
+                    ? plan
+                    : StencilTemplate.schedule(loops, nest, routine.stages().getFirst(), routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }
-        Plan plan = StencilTemplate.schedule(loops, nest, routine);
+        Plan plan = StencilTemplate.schedule(loops, nest, routine.stages().getFirst(), routine);
         return plan != null ? plan : RowTemplate.schedule(loops, nests, routine);
     }
 }

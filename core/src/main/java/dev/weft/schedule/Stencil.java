@@ -9,7 +9,6 @@ import dev.weft.graph.Reducer;
 import dev.weft.graph.TensorType;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,12 +29,11 @@ record Stencil(
     /** No formula mentions its index. */
     static final Axis NO_CHANNEL = new Axis(-1, Formula.ONE);
 
-    /** The likeliest first. Empty if the nest is no such reduction. */
+    /** The likeliest first. Empty if the nest, which slides, has no such axes. */
     static List<Stencil> readings(Loops loops, Nest nest, Routine routine) {
         Nest.Reduction reduction = nest.reduction();
         if (reduction == null
                 || nest.outputs().isEmpty()
-                || !routine.stages().getFirst().slides()
                 || !Formula.allConstant(Axis.extents(reduction.axes()))
                 || Nest.points(reduction.axes()).is(0)) {
             return List.of();
@@ -46,6 +44,7 @@ record Stencil(
         if (data instanceof Expr.Apply product
                 && product.operation() == Operator.MULTIPLY
                 && PanelTemplate.isConstant(product.argument(1), routine)
+                && (!routine.passesLines() || product.argument(1) instanceof Expr.Read)
                 && nest.outputs().stream()
                         .allMatch(axis -> axis.extent().isConstant() || !uses(product.argument(1), axis))) {
             data = product.argument(0);
@@ -145,19 +144,19 @@ record Stencil(
         return new Access(padding.inside().type(), loops.packedBuffer(), Nest.flatPosition(weightAxes()));
     }
 
-    Plan.@Nullable Packing packing(Loops loops) {
+    List<Plan.Packing> packing(Loops loops) {
         if (weights == null) {
-            return null;
+            return List.of();
         }
         Loops packer = loops.sibling();
         List<Axis> axes = weightAxes();
-        Nest copy = new Nest(axes, null, Objects.requireNonNull(weights), packed(loops), null);
+        Nest copy = new Nest(axes, null, weights, packed(loops), null);
         packer.forEachTile(
                 List.of(),
                 List.of(),
                 _ -> NestLoops.emit(packer, copy, axes.stream().map(Axis::whole).toList()));
         return PanelTemplate.packing(
-                packer.finish("pack", Nest.points(axes), null),
+                packer.finish("pack", Nest.points(axes), List.of()),
                 new TensorType(weights.type(), List.of(Nest.points(axes))),
                 weights,
                 axes);

@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
+import dev.weft.fuse.Stage;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -67,8 +68,8 @@ final class StencilTemplate {
     }
 
     /** Null, with nothing emitted, if the nest has another form or is better off as a product of matrices. */
-    static @Nullable Plan schedule(Loops loops, Nest nest, Routine routine) {
-        for (Stencil stencil : Stencil.readings(loops, nest, routine)) {
+    static @Nullable Plan schedule(Loops loops, Nest nest, Stage stage, Routine routine) {
+        for (Stencil stencil : stage.slides() ? Stencil.readings(loops, nest, routine) : List.<Stencil>of()) {
             StencilTemplate template = new StencilTemplate(loops, stencil);
             if (nest.isProduct() ? template.isNarrow() : template.lanes > 1 || !stencil.hasChannels()) {
                 template.emitTiles();

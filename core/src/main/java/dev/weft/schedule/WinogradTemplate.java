@@ -158,7 +158,7 @@ final class WinogradTemplate {
     }
 
     /** For each panel of filters and each point, a matrix of channels by filters. */
-    private Plan.Packing packing() {
+    private List<Plan.Packing> packing() {
         Loops packer = loops.sibling();
         Formula width = Formula.of(shape.columns());
         Formula panels = column.extent().dividedUp(width);
@@ -192,7 +192,7 @@ final class WinogradTemplate {
             packer.forEach(channel.whole(), 1, () -> emitTogether(packer, columns, factors, target));
         });
         return PanelTemplate.packing(
-                packer.finish("pack", elements, null),
+                packer.finish("pack", elements, List.of()),
                 new TensorType(FLOAT32, List.of(elements)),
                 right,
                 List.of(method, nest.reduced(), column, shape.columns()));

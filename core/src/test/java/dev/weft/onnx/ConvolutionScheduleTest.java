@@ -2,6 +2,9 @@ package dev.weft.onnx;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Weft;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource.Pinning;
@@ -19,6 +22,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -52,7 +56,7 @@ class ConvolutionScheduleTest {
             value = {
                 "5 | a=Conv x {19,3,3,3} {19} pads=[1,1,1,1]; c=Conv a {35,19,3,3} {35} pads=[1,0,2,1]; d=Relu c;"
                         + " y=GlobalMaxPool d; z=Conv y {2,35,1,1}",
-                "4 | a=Conv x {40,3,7,7} strides=[2,2] pads=[3,3,3,3]; c=Conv a {40,1,5,5} {40} group=40 pads=[2,2,2,2];"
+                "3 | a=Conv x {40,3,7,7} strides=[2,2] pads=[3,3,3,3]; c=Conv a {40,1,5,5} {40} group=40 pads=[2,2,2,2];"
                         + " d=Add a c; e=MaxPool d kernel_shape=[3,3] strides=[2,2] pads=[1,1,1,1]; y=Relu e",
                 "5 | a=Conv x {130,3,2,2}; c=Conv a {70,130,3,3} strides=[2,2] pads=[1,1,1,1];"
                         + " y=Conv c {9,70,1,1} strides=[2,2]; z=GlobalMaxPool y",
@@ -100,6 +104,42 @@ class ConvolutionScheduleTest {
             })
     void otherShapesAgree(String text) throws Exception {
         compare(text, new long[][] {{1, 1, 3}, {2, 1, 15}});
+    }
+
+    /** One kernel takes bands of lines through all the layers. Tall images have bands that follow each other. */
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "a=Conv x {24,3,1,1} {24}; c=Relu a; d=Conv c {24,1,3,3} group=24 pads=[1,1,1,1]; e=Conv d {3,24,1,1}; y=Add x e",
+                "a=Conv x {20,3,3,3} pads=[1,1,1,1] strides=[2,2]; c=Conv a {20,1,5,5} group=20 pads=[2,2,2,2] strides=[2,2];"
+                        + " y=Conv c {18,20,1,1}",
+                "a=Conv x {9,3,1,1}; y=Conv a {9,1,3,3} group=9 dilations=[3,1] pads=[0,1,6,1]",
+                "a=Conv x {16,3,2,2} pads=[1,1,0,0]; y=MaxPool a kernel_shape=[3,3] strides=[3,1] pads=[2,1,2,1]",
+            })
+    void chainsOfLinesAgree(String nodes) throws Exception {
+        long[][] sizes = {{1, 1, 1}, {2, 37, 6}, {1, 70, 13}, {0, 5, 5}};
+        assertThat(compare("x:float32[b,3,n,m]; " + nodes + "; z=Flatten y", sizes))
+                .isEqualTo(2);
+    }
+
+    @Test
+    void aSavedChainOfLinesGivesTheSameBitsOnMoreThreads() throws Exception {
+        Path file = withWeights("x:float32[b,3,n,m]; a=Conv x {48,3,1,1}; c=Conv a {48,1,3,3} group=48 pads=[1,1,1,1];"
+                        + " y=Conv c {8,48,1,1}")
+                .write(folder);
+        Map<String, Tensor> inputs = Map.of("x", Runs.random(new Random(1), DataType.FLOAT32, 2, 3, 90, 41));
+        Path saved = folder.resolve("chain.weft");
+        try (Model model = Weft.load(file, Options.defaults().withThreads(1))) {
+            assertThat(model.describe("fused", inputs)).contains("local");
+            model.executable().saveToFile(saved);
+            try (Model again = Weft.load(saved, Options.defaults().withThreads(3))) {
+                for (int run = 0; run < 5; run++) {
+                    assertThat(again.run(inputs).get("y").toFloatArray())
+                            .isEqualTo(model.run(inputs).get("y").toFloatArray());
+                }
+            }
+        }
     }
 
     static IntStream seeds() {
