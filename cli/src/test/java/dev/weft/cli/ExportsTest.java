@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -18,10 +19,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 @EnabledIfSystemProperty(
         named = "weft.exports",
         matches = ".+",
-        disabledReason = "weft.exports must name the folder that scripts/exports/architectures.py wrote")
+        disabledReason = "weft.exports must list folders of models, such as scripts/exports/architectures.py writes")
 class ExportsTest {
     static List<Path> folders() {
-        return TestFolder.find(Path.of(System.getProperty("weft.exports")));
+        return Stream.of(System.getProperty("weft.exports").split(",", -1))
+                .flatMap(folder -> TestFolder.find(Path.of(folder)).stream())
+                .toList();
     }
 
     @ParameterizedTest

@@ -57,7 +57,6 @@ enum RandomSteps {
     BRANCH,
     LOOP;
 
-    private static final Predicate<Value> ANY = _ -> true;
     private static final Predicate<Value> AXES = value -> value.rank() > 0;
     private static final Predicate<Value> FLOAT = Value::isFloat;
     private static final Predicate<Value> EXACT = FLOAT.and(Value::exact);
@@ -258,7 +257,7 @@ enum RandomSteps {
 
     private Predicate<Value> suits() {
         return switch (this) {
-            case SIGN, ARITHMETIC, RESHAPE, UNSQUEEZE -> ANY;
+            case SIGN, ARITHMETIC, RESHAPE, UNSQUEEZE -> _ -> true;
             case SMOOTH, CLIP, BRANCH, LOOP -> FLOAT;
             case ROUND, HALF_PAIR, QUANTISE_PAIR -> EXACT;
             case CHOOSE, CAST -> Value::exact;
