@@ -29,7 +29,9 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
         long cycles = plan.cycles().evaluate(binding);
         int threads = Math.clamp(Math.min(tiles, cycles / CYCLES_PER_THREAD), 1, mostThreads);
         long tileCycles = 1 + cycles / Math.max(tiles, 1);
-        return new Sizing(sizes, tiles, plan.scratchBytes().evaluate(binding), threads, tileCycles);
+        // The first word is the task's: it is cleared for every launch, and tells of a failed check.
+        long scratchBytes = Math.max(plan.scratchBytes().evaluate(binding), Long.BYTES);
+        return new Sizing(sizes, tiles, scratchBytes, threads, tileCycles);
     }
 
     static ToLongFunction<Atom> binding(Plan plan, long[] sizes) {
