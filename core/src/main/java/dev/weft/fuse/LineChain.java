@@ -90,8 +90,8 @@ final class LineChain {
             if (position < stages.size() - 1) {
                 boolean recomputed =
                         Lines.between(stage, stages.get(position + 1)).shared() > 0;
-                pays &= isAtLeast(Formula.product(image), FEWEST_ELEMENTS)
-                        && isAtLeast(image.getFirst(), recomputed ? FEWEST_LINES : FEWEST_LINES / 2);
+                pays &= (position > 0 || isAtLeast(Formula.product(image), FEWEST_ELEMENTS))
+                        && isAtLeast(image.getFirst(), recomputed || position > 0 ? FEWEST_LINES : FEWEST_LINES / 2);
             }
         }
         return pays && windows <= 1 && weights <= MOST_WEIGHTS;

@@ -1,5 +1,6 @@
 package dev.weft.optimize;
 
+import dev.weft.graph.Atom;
 import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -110,7 +111,9 @@ final class Inlining {
             boolean moves = onlyMoves(draft.body, node.type().rank());
             for (Draft reader : List.copyOf(remaining)) {
                 boolean sole = remaining.size() == 1 && !stored.contains(node);
-                if ((moves || sole) && absorb(reader, draft, moves)) {
+                boolean free = moves
+                        || (sole && repeats(draft.body) && reader.node.domain().equals(reader.node.shape()));
+                if ((moves || sole) && absorb(reader, draft, free)) {
                     remaining.remove(reader);
                 }
             }
@@ -238,6 +241,14 @@ final class Inlining {
             }
         }
         return true;
+    }
+
+    /** One read that steps evenly along the last axis of its tensor, however it picks the others. */
+    private static boolean repeats(Expr body) {
+        List<Formula> subscripts = body instanceof Expr.Read read ? read.formulas() : null;
+        return subscripts != null
+                && !subscripts.isEmpty()
+                && subscripts.getLast().asAtom() instanceof Atom.Index;
     }
 
     /** A literal, or one read that steps evenly along every axis. */

@@ -217,12 +217,17 @@ final class PanelTemplate {
                             / wholePanel().constant());
             long strips = Math.ceilDiv(all, panels);
             panels = Math.ceilDiv(all, strips);
-            // A few strips are made an even number, or one of two threads would wait for a whole strip.
-            while (strips > 1 && strips < FEW_STRIPS && panels > 3 && Math.ceilDiv(all, panels) % 2 == 1) {
-                panels--;
+            // A few strips must make two equal shares, or one of two threads would wait for the other.
+            long wanted = panels;
+            for (long other = wanted + 1; strips > 1 && strips < FEW_STRIPS && other >= Math.min(wanted, 3); other--) {
+                panels = largerShare(all, other) < largerShare(all, panels) ? other : panels;
             }
         }
         return panels * width;
+    }
+
+    private static long largerShare(long panels, long perStrip) {
+        return Math.min(panels, Math.ceilDiv(Math.ceilDiv(panels, perStrip), 2) * perStrip);
     }
 
     /** @param kept 1 if tiles of sums wait for later blocks; 0 if each is finished at once, and all can share memory */

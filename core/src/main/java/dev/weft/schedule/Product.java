@@ -56,19 +56,20 @@ final class Product {
         this.shape = tileFor(loops.machine, type, columns);
     }
 
-    /** The tile that covers the columns with least work, counting its padding and that narrow tiles load more. */
+    /** The tile that covers the columns with least work, counting its padding and that narrow and low tiles load more. */
     static TileShape tileFor(Machine machine, DataType type, long columns) {
         long wanted = Math.clamp(columns, 1, Integer.MAX_VALUE);
         TileShape best = machine.tile(type, Integer.MAX_VALUE);
-        for (int width = best.columns() - best.lanes(); width > 0; width -= best.lanes()) {
-            TileShape narrower = machine.tile(type, width);
-            best = cost(narrower, wanted) < cost(best, wanted) ? narrower : best;
+        for (int width = best.columns() + best.lanes(); width > 0; width -= best.lanes()) {
+            TileShape other = machine.tile(type, width);
+            best = cost(other, wanted) < cost(best, wanted) ? other : best;
         }
         return best;
     }
 
     private static double cost(TileShape shape, long columns) {
-        return Math.ceilDiv(columns, shape.columns()) * (shape.vectors() + (shape.vectors() == 1 ? 0.4 : 0.2));
+        return Math.ceilDiv(columns, shape.columns())
+                * (shape.vectors() + (shape.vectors() == 1 || shape.rows() < 6 ? 0.4 : 0.2));
     }
 
     /** How much of a later panel each tile of these rows should fetch for each k, so that together they fetch it all. */

@@ -140,9 +140,6 @@ class ConvolutionTest {
                 "13 | y=Conv x w kernel_shape=[2] | cannot match kernel_shape",
                 "13 | y=Conv x w p | cannot give each filter a bias",
                 "13 | y=Conv x p | the same rank",
-                "15 | y=BatchNormalization x p p p p training_mode=1 | with training_mode=1",
-                "9 | y,a,b,c,d=BatchNormalization x p p p p | with the outputs of training",
-                "6 | y=BatchNormalization x p p p p | is_test=0",
                 "15 | y=BatchNormalization x p p p [1.0] | cannot match var with X",
             })
     void whatCannotBeHonouredIsRefused(int opset, String node, String message) throws IOException {

@@ -122,6 +122,10 @@ public final class X86Target implements Target {
     public TileShape tile(DataType type, long columns) {
         int[] rows = set == InstructionSet.AVX512 ? AVX512_TILE_ROWS : AVX2_TILE_ROWS;
         int lanes = set.vectorBytes / type.bytes();
+        if (set == InstructionSet.AVX2 && type.isFloat() && columns / lanes == 3) {
+            // It streams more of the right operand, so it is only for those who ask for just this width.
+            return new TileShape(4, 3, lanes);
+        }
         int vectors = Math.clamp(columns / lanes, 1, rows.length);
         return new TileShape(rows[vectors - 1], vectors, lanes);
     }
