@@ -14,16 +14,18 @@ import java.util.function.ToLongFunction;
 /**
  * What one run of a routine must do, whatever its schedule.
  *
- * @param operations arithmetic on floats: a multiply-add is two, and a library function one. A dot product of two
- *     words counts as a multiply-add, which is what it costs with VNNI.
+ * @param operations arithmetic on floats: a multiply-add is two, and a library function one. Products of bytes
+ *     count too.
+ * @param byteOperations those of the operations that are multiplications and additions of bytes
  * @param contractionOperations the multiplications and additions in contractions, of any type
  * @param weightBytes of constants read, each element once
  * @param tensorBytes of other tensors read or written, each element once; local ones are not counted
  */
-public record Workload(long operations, long contractionOperations, long weightBytes, long tensorBytes) {
+public record Workload(long operations, long byteOperations, long contractionOperations, long weightBytes, long tensorBytes) {
     public static Workload of(Routine routine, ToLongFunction<Atom> sizes) {
         // In doubles, since a count that saturates is better than a profile that fails.
         double operations = 0;
+        double byteOperations = 0;
         double[] touched = new double[routine.slots().size()];
         if (routine.primitive() != null) {
             Arrays.fill(touched, Double.POSITIVE_INFINITY);
@@ -32,7 +34,9 @@ public record Workload(long operations, long contractionOperations, long weightB
             double elements = points(stage.shape(), sizes);
             Stage.Reduction reduction = stage.reduction();
             operations += elements * operations(stage.result());
-            if (reduction != null) {
+            if (reduction != null && reduction.term() instanceof Expr.Apply dot && dot.operation() instanceof DotProduct) {
+                byteOperations += points(stage.domain(), sizes) * 2 * DotProduct.BYTES_PER_WORD;
+            } else if (reduction != null) {
                 int combining = reduction.term().type().isFloat() ? 1 : 0;
                 operations += points(stage.domain(), sizes) * (operations(reduction.term()) + combining);
             }
@@ -54,7 +58,7 @@ public record Workload(long operations, long contractionOperations, long weightB
             }
         }
         return new Workload(
-                (long) operations, routine.contractionOperations().evaluate(sizes), (long) weightBytes, (long)
+                (long) (operations + byteOperations), (long) byteOperations, routine.contractionOperations().evaluate(sizes), (long) weightBytes, (long)
                         tensorBytes);
     }
 
@@ -70,8 +74,6 @@ public record Workload(long operations, long contractionOperations, long weightB
                         || apply.operation() == Operator.CAST
                         || apply.operation() == Operator.REINTERPRET;
                 count += moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
-            } else if (part instanceof Expr.Apply apply && apply.operation() instanceof DotProduct) {
-                count += 2;
             }
         }
         return count;

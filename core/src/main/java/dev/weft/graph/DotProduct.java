@@ -9,18 +9,9 @@ import java.util.function.IntFunction;
  * second are signed. A sum of these is a contraction like any other, a quarter as deep as that of the bytes.
  */
 public enum DotProduct implements Operation {
-    BYTES,
-
-    /**
-     * With the promise that each signed byte lies within {@link #SMALL} of zero, so that two products fit 16 bits. If
-     * that is broken, the result is some number.
-     */
-    SMALL_BYTES;
+    BYTES;
 
     public static final int BYTES_PER_WORD = Integer.BYTES;
-
-    /** 2 * 255 * 64 is 32,640. */
-    public static final int SMALL = 64;
 
     @Override
     public int arity() {

@@ -35,6 +35,11 @@ public interface Machine {
     /** The best tile for a product of floats or int32 words that is at most {@code columns} wide, or else the narrowest. */
     TileShape tile(DataType type, long columns);
 
+    /** Whether a product of words is faster with the {@link Grade} of each row of its panel. */
+    default boolean wantsGrades() {
+        return false;
+    }
+
     /** The side of a {@link Statement.TileTranspose} of this float type, or 0. It divides every tile's columns. */
     int transposeSize(DataType type);
 }

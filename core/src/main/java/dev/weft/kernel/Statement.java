@@ -87,6 +87,7 @@ public sealed interface Statement {
      * @param accumulate a scalar bool: whether to start from the sums in memory instead of from zero
      * @param ahead what a later tile will read; a target may prefetch it, which never faults
      * @param aheadStride how far {@code ahead} moves for each k, at most two cache lines
+     * @param grades to a {@link Grade} for each k, or null. They change the speed and never the result.
      */
     record TileProduct(
             Operation multiply,
@@ -101,8 +102,14 @@ public sealed interface Statement {
             Value sumsRowStride,
             Value accumulate,
             Pointer ahead,
-            Value aheadStride)
-            implements Statement {}
+            Value aheadStride,
+            @Nullable Pointer grades)
+            implements Statement {
+        public TileProduct(Operation multiply, TileShape shape, Value rows, Value depth, Pointer left, Value leftRowStride,
+            Value leftDepthStride, Pointer right, Pointer sums, Value sumsRowStride, Value accumulate, Pointer ahead, Value aheadStride) {
+            this(multiply, shape, rows, depth, left, leftRowStride, leftDepthStride, right, sums, sumsRowStride, accumulate, ahead, aheadStride, null);
+        }
+    }
 
     /**
      * Transposes a square of floats: {@code to[c * toStride + r] = from[r * fromStride + c]} for r and c below

@@ -1,6 +1,5 @@
 package dev.weft.optimize;
 
-import dev.weft.graph.DotProduct;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Scalars;
@@ -11,6 +10,12 @@ import java.lang.foreign.ValueLayout;
 
 /** The values that a tensor of integers may hold, both ends included. */
 record ByteRange(long lowest, long highest) {
+    /** Bytes this close to zero are multiplied fastest. */
+    static final int SMALL = 64;
+
+    /** Few zero points are more, and signed weights lie about zero without being looked at. */
+    private static final int MOST_SIGNED_BYTES = 1 << 16;
+
     private static final int CHUNK_BYTES = 1 << 14;
 
     static ByteRange of(DataType type) {
@@ -24,7 +29,8 @@ record ByteRange(long lowest, long highest) {
     static ByteRange of(Node node) {
         DataType type = node.type().element();
         if (!(node.op() instanceof Op.Constant constant)
-                || node.type().elementCount().is(0)) {
+                || node.type().elementCount().is(0)
+                || (type == DataType.INT8 && node.type().elementCount().constant() > MOST_SIGNED_BYTES)) {
             return of(type);
         }
         try (Arena arena = Arena.ofConfined()) {
@@ -47,7 +53,7 @@ record ByteRange(long lowest, long highest) {
                 lowest = Math.min(lowest, chunk[at] & mask);
                 highest = Math.max(highest, chunk[at] & mask);
             }
-            if (highest - lowest > 2 * DotProduct.SMALL) {
+            if (highest - lowest > 2 * SMALL) {
                 return of(type);
             }
         }

@@ -97,9 +97,8 @@ final class PackBytes implements Rule {
         Expr rightByte = Expr.apply(Operator.AND, less(right.value(), rightOffset), integer(0xFF));
         Expr rightWord =
                 word(rightByte, Factors.indices(factors.sum.domain()), depth.index, Formula.ZERO, depth.index, depth);
-        boolean small = right.range().fits(rightOffset, -DotProduct.SMALL, DotProduct.SMALL);
         Expr term = Expr.apply(
-                small ? DotProduct.SMALL_BYTES : DotProduct.BYTES,
+                DotProduct.BYTES,
                 padded.with(leftWord, leftZero.times(integer(0x0101_0101))),
                 rightWord);
         List<Formula> shape = factors.sum.shape();
@@ -184,9 +183,9 @@ final class PackBytes implements Rule {
         ByteRange range = right.range();
         long middle = (range.lowest() + range.highest() + 1) >> 1;
         long zero = right.zero() instanceof Expr.Literal literal ? literal.bits() : middle;
-        boolean small = range.fits(middle, -DotProduct.SMALL, DotProduct.SMALL);
+        boolean small = range.fits(middle, -ByteRange.SMALL, ByteRange.SMALL);
         boolean fits = small
-                ? range.fits(zero, -DotProduct.SMALL, DotProduct.SMALL)
+                ? range.fits(zero, -ByteRange.SMALL, ByteRange.SMALL)
                 : range.fits(zero, Byte.MIN_VALUE, Byte.MAX_VALUE);
         return fits ? zero : middle;
     }

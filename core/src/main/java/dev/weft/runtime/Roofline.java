@@ -38,6 +38,8 @@ final class Roofline {
     private final double operationsPerSecond;
     private final Map<Long, Double> bytesPerSecond = new ConcurrentHashMap<>();
 
+    private double byteOperationsPerSecond;
+
     private Roofline(Target target, int threads) {
         this.target = target;
         this.threads = threads;
@@ -51,6 +53,14 @@ final class Roofline {
     /** Of float32 fused multiply-adds. */
     double operationsPerSecond() {
         return operationsPerSecond;
+    }
+
+    /** Of products of bytes, measured only for a model that has some. */
+    private synchronized double byteOperationsPerSecond() {
+        if (byteOperationsPerSecond == 0) {
+            byteOperationsPerSecond = PeakRate.bestOnBytes(target.name(), threads);
+        }
+        return byteOperationsPerSecond;
     }
 
     double bytesPerSecond(long workingSetBytes) {
@@ -68,7 +78,8 @@ final class Roofline {
     double leastSeconds(Workload work, long modelWeightBytes) {
         double moving = work.weightBytes() / bytesPerSecond(modelWeightBytes)
                 + work.tensorBytes() / bytesPerSecond(work.tensorBytes());
-        return Math.max(moving, work.operations() / operationsPerSecond);
+        double onBytes = work.byteOperations() == 0 ? 0 : work.byteOperations() / byteOperationsPerSecond();
+        return Math.max(moving, onBytes + (work.operations() - work.byteOperations()) / operationsPerSecond);
     }
 
     /** The best of a few samples of summing the block's rows, over and over if it is small. */

@@ -47,6 +47,7 @@ final class PanelTemplate {
 
     private final long blockSize;
     private final boolean prepacked;
+    private final @Nullable Grading grading;
 
     /** The batch axes along which the right side varies. */
     private final List<Axis> packedBatch = new ArrayList<>();
@@ -68,6 +69,7 @@ final class PanelTemplate {
                 new Product(loops, nest, unfolding.row(), columns.isConstant() ? columns.constant() : Long.MAX_VALUE);
         this.blockSize = blockSize(product);
         this.prepacked = isConstant(product.right, routine) && Formula.allConstant(Axis.extents(packedAxes()));
+        this.grading = prepacked ? product.grade(packedElements()) : null;
     }
 
     static Plan schedule(Loops loops, Nest nest, Routine routine) {
@@ -132,15 +134,16 @@ final class PanelTemplate {
         packer.forEachTile(
                 packedBatch,
                 List.of(product.panelCount()),
-                tile -> product.in(packer)
-                        .pack(
-                                product.outerDepth.whole(),
-                                columnsOf(packer, tile.getFirst()),
-                                packer.packedBuffer(),
-                                packedOffset(tile.getFirst())));
+                tile -> {
+                    Formula panel = packedOffset(tile.getFirst());
+                    product.in(packer).pack(product.outerDepth.whole(), columnsOf(packer, tile.getFirst()), packer.packedBuffer(), panel);
+                    if (grading != null) {
+                        grading.emit(packer, panel, product.depth(product.outerDepth.extent()));
+                    }
+                });
         return packing(
                 packer.finish("pack", packedElements(), List.of()),
-                new TensorType(product.type, List.of(packedElements())),
+                new TensorType(product.type, List.of(grading == null ? packedElements() : grading.bufferElements())),
                 product.right,
                 List.of(packedAxes(), product.shape.columns()));
     }

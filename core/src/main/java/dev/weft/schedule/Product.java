@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operation;
@@ -39,6 +40,7 @@ final class Product {
     private final Nest nest;
     private final Expr left;
     private final Formula innerDepth;
+    private @Nullable Grading grading;
 
     /** @param columns the widest tile wanted */
     Product(Loops loops, Nest nest, Axis row, long columns) {
@@ -95,6 +97,14 @@ final class Product {
     /** The same product, emitting into another kernel. */
     Product in(Loops other) {
         return new Product(other, nest, row, shape.columns());
+    }
+
+    /** Says that the panels are packed ahead of time, in so many elements. Gives their grades, if they are to have any. */
+    @Nullable
+    Grading grade(Formula elements) {
+        boolean wanted = multiplyOf(nest) instanceof DotProduct && loops.machine.wantsGrades();
+        grading = wanted ? new Grading(loops.packedBuffer(), elements, shape.columns()) : null;
+        return grading;
     }
 
     Formula depth(Formula outerCount) {
@@ -182,7 +192,8 @@ final class Product {
                 loops.value(Formula.of(shape.columns())),
                 loops.less(Formula.ZERO, block.begin()),
                 loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
-                loops.value(ahead == null ? Formula.ZERO : ahead.stride)));
+                loops.value(ahead == null ? Formula.ZERO : ahead.stride),
+ grading == null ? null : grading.pointer(loops, panel)));
     }
 
     @Nullable

@@ -49,13 +49,15 @@ class IntegerKernelTest {
             delimiter = '|',
             value = {
                 "BYTES | a:uint8[n,40]; const b:int8[40,70]; p:uint8[]; const q:int8[70]~0:0" + PRODUCT,
-                "SMALL_BYTES | a:uint8[m,n,41]; const b:int8[41,33]~-64:64; const p:uint8[]; y=MatMulInteger a b p",
+                "BYTES | a:uint8[m,n,41]; const b:int8[41,33]~-64:64; const p:uint8[]; y=MatMulInteger a b p",
                 "BYTES | a:uint8[n,40]; const b:int8[40,33]~-64:65; y=MatMulInteger a b",
-                "SMALL_BYTES | a:int8[n,39]; const b:uint8[39,33]~0:127; p:int8[n]; const q:uint8[33]" + PRODUCT,
-                "SMALL_BYTES | a:uint8[n,6]; const b:int8[6,5]~-30:30; p:uint8[]; const q:int8[5]~-9:9" + PRODUCT,
+                "BYTES | a:int8[n,39]; const b:uint8[39,33]~0:127; p:int8[n]; const q:uint8[33]" + PRODUCT,
+                "BYTES | a:uint8[n,6]; const b:int8[6,5]~-30:30; p:uint8[]; const q:int8[5]~-9:9" + PRODUCT,
                 "BYTES | a:uint8[2,n,m]; b:uint8[2,m,19]; p:uint8[2,n,1]; q:uint8[2,1,19]" + PRODUCT,
                 "BYTES | a:int8[n,m]; b:int8[m,n]; p:int8[]; q:int8[n]" + PRODUCT,
                 "BYTES | const a:int8[30,35]; b:uint8[35,m]; const p:int8[30]; q:uint8[]" + PRODUCT,
+                "BYTES | a:uint8[n,1604]~253:255; const b:int8[1604,2]~-66:66; y=MatMulInteger a b",
+                "BYTES | a:uint8[n,1604]~253:255; const b:int8[1604,17]~-33:33; y=MatMulInteger a b",
                 "BYTES | a:uint8[9]; b:int8[9,m]; p:uint8[]; q:int8[]" + PRODUCT,
                 "BYTES | t:uint8[9,n]; b:int8[9,m]; a=Transpose t; s=MatMulInteger a b; y=Transpose s",
                 "BYTES | x:float32[n,m,44]; const b:int8[44,25]; a,s,p=DynamicQuantizeLinear x; y=MatMulInteger a b p",
@@ -124,7 +126,7 @@ class IntegerKernelTest {
 
     /** Deep enough for several blocks, and for sums that a float cannot hold. */
     @ParameterizedTest
-    @CsvSource({"-128, 2001", "127, 2001", "64, 2003", "-65, 2002"})
+    @CsvSource({"-128, 2001", "127, 2001", "64, 2003", "-65, 2002", "32, 2004", "33, 2000", "-33, 2005"})
     void theLargestProductsNeverSaturateAlsoInASavedProgram(int weight, int depth) throws IOException {
         Tensor weights = Tensor.zeros(DataType.INT8, depth, 17);
         weights.data().fill((byte) weight);

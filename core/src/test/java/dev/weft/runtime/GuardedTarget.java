@@ -110,6 +110,11 @@ public record GuardedTarget(Target target) implements Target {
     }
 
     @Override
+    public boolean wantsGrades() {
+        return target.wantsGrades();
+    }
+
+    @Override
     public int transposeSize(DataType type) {
         return target.transposeSize(type);
     }

@@ -1,5 +1,7 @@
 package dev.weft.target;
 
+import org.junit.jupiter.params.provider.ValueSource;
+import dev.weft.kernel.Grade;
 import static dev.weft.tensor.DataType.BOOL;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static dev.weft.tensor.DataType.FLOAT64;
@@ -471,16 +473,16 @@ public abstract class TargetContract {
     @ParameterizedTest
     @EnumSource(names = {"FLOAT32", "FLOAT64"})
     void tileProductsAgreeWithPlainLoops(DataType type) {
-        checkTileProducts(Operator.MULTIPLY, type);
+        checkTileProducts(Operator.MULTIPLY, type, false);
     }
 
     @ParameterizedTest
-    @EnumSource
-    void tileProductsOfBytesAreExact(DotProduct multiply) {
-        checkTileProducts(multiply, DataType.INT32);
+    @ValueSource(booleans = {false, true})
+    void tileProductsOfBytesAreExact(boolean graded) {
+        checkTileProducts(DotProduct.BYTES, DataType.INT32, graded);
     }
 
-    private void checkTileProducts(Operation multiply, DataType type) {
+    private void checkTileProducts(Operation multiply, DataType type, boolean graded) {
         Random random = new Random(1);
         for (TileShape shape : IntStream.rangeClosed(1, 128)
                 .mapToObj(columns -> target.tile(type, columns))
@@ -490,7 +492,7 @@ public abstract class TargetContract {
             for (int constants :
                     new int[] {0, 0b1111111, 0b0001000, 0b1000100, random.nextInt(128), random.nextInt(128)}) {
                 long[] sizes = tileSizes(shape, 1 + random.nextInt(shape.rows()), random);
-                try (CompiledKernel kernel = target.compile(tileKernel(multiply, type, shape, sizes, constants))) {
+                try (CompiledKernel kernel = target.compile(tileKernel(multiply, type, shape, sizes, constants, graded))) {
                     for (int rows = 1; rows <= shape.rows(); rows++) {
                         long[] next = tileSizes(shape, rows, random);
                         Arrays.setAll(sizes, i -> (constants & (1 << i)) != 0 ? sizes[i] : next[i]);
@@ -515,13 +517,14 @@ public abstract class TargetContract {
     }
 
     /** Also keeps vectors and many scalars alive across the product, and stores their sum after it. */
-    private Kernel tileKernel(Operation multiply, DataType type, TileShape shape, long[] sizes, int constants) {
+    private Kernel tileKernel(Operation multiply, DataType type, TileShape shape, long[] sizes, int constants, boolean graded) {
         HandKernel k = new HandKernel();
         Value[] size = new Value[sizes.length];
         Arrays.setAll(size, i -> (constants & (1 << i)) != 0 ? k.index(sizes[i]) : k.size(i));
         Value accumulate =
                 (constants & (1 << 5)) != 0 ? k.constant(BOOL, 1, sizes[5]) : k.compute(Operator.CAST, BOOL, size[5]);
         Pointer witness = k.locate(3, type);
+        Pointer grades = k.locate(4, DataType.UINT8);
         Value total = k.load(witness, null, 0, shape.lanes());
         List<Value> bystanders = IntStream.range(0, 12)
                 .mapToObj(i -> k.compute(Operator.ADD, k.argument(Kernel.END_TILE), k.index(i)))
@@ -539,7 +542,8 @@ public abstract class TargetContract {
                 size[4],
                 accumulate,
                 k.locate(1, type, k.index(1 << 12)),
-                size[6]));
+                size[6],
+ graded ? grades : null));
         for (Value bystander : bystanders) {
             total = k.compute(
                     Operator.ADD, total, k.broadcast(k.compute(Operator.CAST, type, bystander), shape.lanes()));
@@ -555,10 +559,14 @@ public abstract class TargetContract {
         int columns = shape.columns();
         try (GuardedMemory memory = new GuardedMemory()) {
             MemorySegment left = randomFactors(
-                    memory, type, false, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
+                    memory, type, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
             MemorySegment right =
-                    randomFactors(memory, type, multiply == DotProduct.SMALL_BYTES, depth * columns, random);
-            MemorySegment sums = randomFactors(memory, type, false, (rows - 1) * sizes[4] + columns, random);
+                    randomFactors(memory, type, depth * columns, random);
+            MemorySegment grades = memory.beforeGuard(depth);
+            if (!type.isFloat()) {
+                shrinkAndGrade(right, grades, random);
+            }
+            MemorySegment sums = randomFactors(memory, type, (rows - 1) * sizes[4] + columns, random);
             MemorySegment expected = arena.allocate(sums.byteSize()).copyFrom(sums);
             for (long row = 0; row < rows; row++) {
                 for (int column = 0; column < columns; column++) {
@@ -574,7 +582,7 @@ public abstract class TargetContract {
                 }
             }
             MemorySegment witness = filled(type, shape.lanes(), i -> Scalars.fromDouble(type, i));
-            kernel.run(new MemorySegment[] {left, right, sums, witness}, sizes, 0, 1, scratch);
+            kernel.run(new MemorySegment[] {left, right, sums, witness, grades}, sizes, 0, 1, scratch);
             assertElements(type, sums, i -> Scalars.load(expected, type, i), shape + " " + Arrays.toString(sizes));
             assertElements(type, witness, i -> Scalars.fromDouble(type, i + 12 * 13 / 2), "what lived across " + shape);
         }
@@ -640,17 +648,32 @@ public abstract class TargetContract {
     }
 
     /** Floats, or words whose bytes are mostly the extremes. */
-    private MemorySegment randomFactors(GuardedMemory memory, DataType type, boolean small, long count, Random random) {
+    private MemorySegment randomFactors(GuardedMemory memory, DataType type, long count, Random random) {
         if (type.isFloat()) {
             return randomFloats(memory, type, count, random);
         }
-        int[] extremes = small ? new int[] {-64, 64} : new int[] {-128, 127, 255};
+        int[] extremes = {-128, 127, 255};
         MemorySegment words = memory.beforeGuard(count * type.bytes());
         for (long at = 0; at < words.byteSize(); at++) {
             int value = random.nextInt(4) > 0 ? extremes[random.nextInt(extremes.length)] : random.nextInt(-64, 65);
             words.set(ValueLayout.JAVA_BYTE, at, (byte) value);
         }
         return words;
+    }
+
+    /** Clamps each row of a panel to one of the sizes at which grades change. */
+    private static void shrinkAndGrade(MemorySegment panel, MemorySegment grades, Random random) {
+        int below = 0;
+        for (long row = grades.byteSize() - 1; row >= 0; row--) {
+            int size = new int[] {32, 32, 32, 64, 128}[random.nextInt(5)];
+            long length = panel.byteSize() / grades.byteSize();
+            for (long at = row * length; at < (row + 1) * length; at++) {
+                panel.set(ValueLayout.JAVA_BYTE, at, (byte) Math.clamp(panel.get(ValueLayout.JAVA_BYTE, at), -size, size));
+            }
+            Grade grade = 2 * (size + below) <= Grade.LIMIT ? Grade.FOURS : 2 * size <= Grade.LIMIT ? Grade.PAIRS : Grade.ANY;
+            grades.set(ValueLayout.JAVA_BYTE, row, (byte) grade.ordinal());
+            below = size;
+        }
     }
 
     private MemorySegment randomFloats(GuardedMemory memory, DataType type, long count, Random random) {

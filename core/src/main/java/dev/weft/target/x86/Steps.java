@@ -1,5 +1,6 @@
 package dev.weft.target.x86;
 
+import java.util.Objects;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.Statement;
@@ -144,6 +145,7 @@ final class Steps {
                 tile.sumsRowStride(),
                 tile.accumulate(),
                 tile.ahead().value(),
-                tile.aheadStride());
+                tile.aheadStride(),
+                Objects.requireNonNullElse(tile.grades(), tile.right()).value());
     }
 }

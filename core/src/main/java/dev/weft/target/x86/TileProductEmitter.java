@@ -1,5 +1,7 @@
 package dev.weft.target.x86;
 
+import dev.weft.kernel.Pointer;
+import dev.weft.kernel.Grade;
 import static dev.weft.target.x86.assembler.Register.RAX;
 import static dev.weft.target.x86.assembler.Register.RCX;
 import static dev.weft.target.x86.assembler.Register.RDX;
@@ -42,6 +44,9 @@ final class TileProductEmitter {
     /** A stride in bytes: in a register, or else a constant. */
     private record Stride(Value elements, @Nullable Register register, int bytes) {}
 
+    /** With grades, rax points at that of the current step, and these hold its value and the place of the last. */
+    private record Grading(Value first, Register grade, Register last) {}
+
     private final Emitter emitter;
     private final Assembler assembler;
     private final VectorAssembler vectors;
@@ -56,6 +61,7 @@ final class TileProductEmitter {
     private final Stride depthStride;
     private final Stride aheadStride;
     private final @Nullable Register ahead;
+    private final @Nullable Grading grading;
 
     TileProductEmitter(Emitter emitter, Statement.TileProduct tile) {
         this.emitter = emitter;
@@ -70,6 +76,8 @@ final class TileProductEmitter {
         this.depthStride = stride(tile.leftDepthStride());
         this.aheadStride = stride(tile.aheadStride());
         this.ahead = aheadStride.register == null && aheadStride.bytes == 0 ? null : borrow();
+        Pointer grades = tile.grades();
+        this.grading = grades != null && arithmetic.widens() ? new Grading(grades.value(), borrow(), borrow()) : null;
         bases.add(RDX);
         while (bases.size() < baseCount(tile.shape().rows())) {
             bases.add(borrow());
@@ -145,13 +153,84 @@ final class TileProductEmitter {
             assembler.loadAddress(bases.get(i), new Memory(bases.get(i - 1), stride, 2, 0));
             assembler.arithmetic(Arithmetic.ADD, bases.get(i), stride);
         }
+        if (grading != null) {
+            gradedLoop(rows, grading);
+        } else {
+            plainLoops(rows);
+        }
+        transferSums(rows, true);
+    }
+
+    private void plainLoops(int rows) {
         assembler.move(REMAINING, at(tile.depth()));
         loop(rows, UNROLL);
         if (!(at(tile.depth()) instanceof Immediate(long depth) && depth % UNROLL == 0)) {
             assembler.arithmetic(Arithmetic.ADD, REMAINING, UNROLL);
             loop(rows, 1);
         }
-        transferSums(rows, true);
+    }
+
+    /** Takes each step in the fastest way that its grade allows. The branches resolve far ahead of the arithmetic. */
+    private void gradedLoop(int rows, Grading grades) {
+        Label fours = new Label();
+        Label choose = new Label();
+        Label alone = new Label();
+        Label any = new Label();
+        Label done = new Label();
+        Memory right = new Memory(RIGHT, 0);
+        assembler.move(RAX, at(grades.first));
+        assembler.move(grades.last, at(tile.depth()));
+        assembler.loadAddress(grades.last, new Memory(RAX, grades.last, 1, -1));
+        assembler.jump(choose);
+
+        assembler.align(32);
+        assembler.bind(fours);
+        if (depthStride.register == null) {
+            arithmetic.twoSteps(lefts(rows, 0), lefts(rows, 1), right);
+            moveOn(rows, 2);
+        } else {
+            arithmetic.stepInPairs(lefts(rows, 0), right);
+            moveOn(rows, 1);
+        }
+        assembler.bind(choose);
+        assembler.arithmetic(Arithmetic.CMP, RAX, grades.last);
+        assembler.jumpIf(Condition.GREATER, done);
+        assembler.extend(grades.grade, new Memory(RAX, 0), 1, false);
+        assembler.jumpIf(Condition.EQUAL, alone);
+        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.FOURS.ordinal());
+        assembler.jumpIf(Condition.EQUAL, fours);
+
+        assembler.bind(alone);
+        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.PAIRS.ordinal());
+        assembler.jumpIf(Condition.GREATER, any);
+        arithmetic.stepInPairs(lefts(rows, 0), right);
+        moveOn(rows, 1);
+        assembler.jump(choose);
+
+        assembler.bind(any);
+        arithmetic.step(lefts(rows, 0), right);
+        moveOn(rows, 1);
+        assembler.jump(choose);
+        assembler.bind(done);
+    }
+
+    private void moveOn(int rows, int steps) {
+        if (ahead != null) {
+            // A stride is at most a row of the panel.
+            for (int line = 0; line * CACHE_LINE_BYTES < steps * Math.min(vectorCount * vectorBytes, 2 * CACHE_LINE_BYTES); line++) {
+                assembler.prefetch(new Memory(ahead, line * CACHE_LINE_BYTES));
+            }
+        }
+        for (int step = 0; step < steps; step++) {
+            for (Register base : bases.subList(0, baseCount(rows))) {
+                advance(base, depthStride, step, steps);
+            }
+            if (ahead != null) {
+                advance(ahead, aheadStride, step, steps);
+            }
+        }
+        assembler.arithmetic(Arithmetic.ADD, RIGHT, steps * vectorCount * vectorBytes);
+        assembler.arithmetic(Arithmetic.ADD, RAX, steps);
     }
 
     private void startSums(int rows) {
@@ -201,7 +280,7 @@ final class TileProductEmitter {
         assembler.bind(head);
         List<Register> usedBases = bases.subList(0, baseCount(rows));
         for (int step = 0; step < steps; step++) {
-            multiplyAdd(rows, step);
+            arithmetic.step(lefts(rows, step), new Memory(RIGHT, step * vectorCount * vectorBytes));
             for (Register base : usedBases) {
                 advance(base, depthStride, step, steps);
             }
@@ -225,12 +304,12 @@ final class TileProductEmitter {
         }
     }
 
-    private void multiplyAdd(int rows, int step) {
+    private List<Memory> lefts(int rows, int step) {
         List<Memory> lefts = new ArrayList<>();
         for (int row = 0; row < rows; row++) {
             lefts.add(left(row).plus(step * depthStride.bytes));
         }
-        arithmetic.step(lefts, new Memory(RIGHT, step * vectorCount * vectorBytes));
+        return lefts;
     }
 
     private Memory left(int row) {

@@ -18,6 +18,11 @@ public final class X86Target implements Target {
 
     private static final int[] AVX2_TILE_ROWS = {12, 6};
 
+    /** Without VNNI, a product of bytes needs registers for two rows of the right operand and four more. */
+    private static final int[] AVX512_WIDENING_TILE_ROWS = {12, 8, 6, 4};
+
+    private static final int[] AVX2_WIDENING_TILE_ROWS = {8, 4};
+
     /** Apart from the results, whose going would leave holes in the pages of weights. */
     private static final HugePages OWNED = new HugePages(Long.MAX_VALUE);
 
@@ -121,6 +126,9 @@ public final class X86Target implements Target {
     @Override
     public TileShape tile(DataType type, long columns) {
         int[] rows = set == InstructionSet.AVX512 ? AVX512_TILE_ROWS : AVX2_TILE_ROWS;
+        if (type == DataType.INT32 && !vnni) {
+            rows = set == InstructionSet.AVX512 ? AVX512_WIDENING_TILE_ROWS : AVX2_WIDENING_TILE_ROWS;
+        }
         int lanes = set.vectorBytes / type.bytes();
         if (set == InstructionSet.AVX2 && type.isFloat() && columns / lanes == 3) {
             // It streams more of the right operand, so it is only for those who ask for just this width.
@@ -128,6 +136,11 @@ public final class X86Target implements Target {
         }
         int vectors = Math.clamp(columns / lanes, 1, rows.length);
         return new TileShape(rows[vectors - 1], vectors, lanes);
+    }
+
+    @Override
+    public boolean wantsGrades() {
+        return !vnni;
     }
 
     @Override

@@ -117,6 +117,7 @@ public enum Opcode {
     // Integers narrower than a lane. Under VEX the last one needs AVX-VNNI, and under EVEX AVX512-VNNI.
     VPSRLW(0x66, 0x0F71, W.W0, Encoding.BOTH, Access.WHOLE, 2),
     VPSRAW(0x66, 0x0F71, W.W0, Encoding.BOTH, Access.WHOLE, 4),
+    VPADDW(0x66, 0x0FFD, W.W0, Encoding.BOTH, Access.WHOLE),
     VPMADDWD(0x66, 0x0FF5, W.W0, Encoding.BOTH, Access.WHOLE),
     VPMADDUBSW(0x66, 0x0F3804, W.W0, Encoding.BOTH, Access.WHOLE),
     VPDPBUSD(0x66, 0x0F3850, W.W0, Encoding.BOTH, Access.LANES),
