@@ -1,6 +1,8 @@
 """Quantises a small, seeded CNN in each of ONNX Runtime's static forms, with exact outputs, for `weft check`.
 
-Usage: quantized.py OUT_FOLDER
+Usage: quantized.py OUT_FOLDER [FOLDER...]
+
+Each further folder holds a float model of one input and its test data. It is quantised in the usual forms too.
 """
 
 import itertools
@@ -21,12 +23,21 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 
 Images = NDArray[np.float32]
 
+# The form, the type of the activations, what has a scale of its own, and the bits of a weight.
+Variant = tuple[str, str, str, int]
+
+FORMS = {"qdq": QuantFormat.QDQ, "qoperator": QuantFormat.QOperator}
+ACTIVATIONS = {"uint8": QuantType.QUInt8, "int8": QuantType.QInt8}
+
 SIDE = 32
 CLASSES = 40
 
 # Two correct engines round a few inner values that lie half way to different sides, and the last layer adds those up.
 # A saturated or misplaced product is off by tens of steps.
 TOLERATED_STEPS = 2.01
+
+# In a deep network those roundings move every later value.
+LEAST_COSINE = 0.99
 
 
 class Network:
@@ -79,8 +90,8 @@ def float_model(random: np.random.Generator) -> onnx.ModelProto:
 
 
 class Calibration(CalibrationDataReader):
-    def __init__(self, batches: list[Images]) -> None:
-        self.feeds = iter([{"image": batch} for batch in batches])
+    def __init__(self, name: str, batches: list[Images]) -> None:
+        self.feeds = iter([{name: batch} for batch in batches])
 
     def get_next(self) -> dict[str, Images] | None:
         return next(self.feeds, None)
@@ -95,6 +106,7 @@ def exact_session(quantized: Path) -> onnxruntime.InferenceSession:
             tensor.CopyFrom(numpy_helper.from_array(shifted.astype(np.uint8), tensor.name))
     del model.graph.value_info[:]
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
@@ -107,43 +119,55 @@ def output_step(quantized: Path) -> float:
 
 def write_cases(folder: Path, batches: list[Images]) -> None:
     session = exact_session(folder / "model.onnx")
+    name = session.get_inputs()[0].name
     for number, batch in enumerate(batches):
         case = folder / f"test_data_set_{number}"
         case.mkdir()
-        onnx.save_tensor(numpy_helper.from_array(batch, "image"), case / "input_0.pb")
-        logits = session.run(None, {"image": batch})[0]
+        onnx.save_tensor(numpy_helper.from_array(batch, name), case / "input_0.pb")
+        logits = session.run(None, {name: batch})[0]
         onnx.save_tensor(numpy_helper.from_array(logits, session.get_outputs()[0].name), case / "output_0.pb")
-    tolerance = {"rtol": 0, "atol": TOLERATED_STEPS * output_step(folder / "model.onnx")}
-    (folder / "data.json").write_text(json.dumps(tolerance) + "\n")
 
 
-def main(out: Path) -> None:
+def quantize(source: Path, stem: Path, batches: list[Images], variant: Variant) -> Path:
+    """Writes a folder whose name is the stem and the variant. The first two batches become its test data."""
+    form, activation, scope, bits = variant
+    folder = stem.with_name(f"{stem.name}-{form}-{activation}-per-{scope}" + ("-7bit" if bits == 7 else ""))
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    quantize_static(
+        source,
+        folder / "model.onnx",
+        Calibration(onnx.load(source).graph.input[0].name, batches),
+        FORMS[form],
+        per_channel=scope == "channel",
+        reduce_range=bits == 7,
+        activation_type=ACTIVATIONS[activation],
+        weight_type=QuantType.QInt8,
+    )
+    write_cases(folder, batches[:2])
+    print(folder, flush=True)
+    return folder
+
+
+def main(out: Path, others: list[Path]) -> None:
     logging.disable(logging.WARNING)
     random = np.random.default_rng(0)
     batches = [random.standard_normal((size, 3, SIDE, SIDE), np.float32) for size in (1, 3, 8)]
-    forms = {"qdq": QuantFormat.QDQ, "qoperator": QuantFormat.QOperator}
-    activations = {"uint8": QuantType.QUInt8, "int8": QuantType.QInt8}
+    usual: list[Variant] = [(form, "uint8", "channel", bits) for form in FORMS for bits in (8, 7)]
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(scratch) / "float.onnx"
         onnx.save(float_model(random), source)
-        for form, activation, scope in itertools.product(forms, activations, ("tensor", "channel")):
-            folder = out / f"cnn-{form}-{activation}-per-{scope}"
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-            quantize_static(
-                source,
-                folder / "model.onnx",
-                Calibration(batches),
-                forms[form],
-                per_channel=scope == "channel",
-                activation_type=activations[activation],
-                weight_type=QuantType.QInt8,
-            )
-            write_cases(folder, batches[:2])
-            print(folder, flush=True)
+        for variant in sorted({*usual, *itertools.product(FORMS, ACTIVATIONS, ("tensor", "channel"), (8,))}):
+            folder = quantize(source, out / "cnn", batches, variant)
+            tolerance = {"rtol": 0, "atol": TOLERATED_STEPS * output_step(folder / "model.onnx")}
+            (folder / "data.json").write_text(json.dumps(tolerance) + "\n")
+    for other, variant in itertools.product(others, usual):
+        inputs = [numpy_helper.to_array(onnx.load_tensor(file)) for file in sorted(other.glob("*/input_0.pb"))]
+        folder = quantize(other / "model.onnx", out / other.name, inputs[:1], variant)
+        (folder / "data.json").write_text(json.dumps({"min_cosine": LEAST_COSINE}) + "\n")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit("usage: quantized.py OUT_FOLDER")
-    main(Path(sys.argv[1]))
+    if len(sys.argv) < 2:
+        sys.exit("usage: quantized.py OUT_FOLDER [FOLDER...]")
+    main(Path(sys.argv[1]), [Path(folder) for folder in sys.argv[2:]])

@@ -21,7 +21,8 @@ import java.util.function.ToLongFunction;
  * @param weightBytes of constants read, each element once
  * @param tensorBytes of other tensors read or written, each element once; local ones are not counted
  */
-public record Workload(long operations, long byteOperations, long contractionOperations, long weightBytes, long tensorBytes) {
+public record Workload(
+        long operations, long byteOperations, long contractionOperations, long weightBytes, long tensorBytes) {
     public static Workload of(Routine routine, ToLongFunction<Atom> sizes) {
         // In doubles, since a count that saturates is better than a profile that fails.
         double operations = 0;
@@ -34,7 +35,9 @@ public record Workload(long operations, long byteOperations, long contractionOpe
             double elements = points(stage.shape(), sizes);
             Stage.Reduction reduction = stage.reduction();
             operations += elements * operations(stage.result());
-            if (reduction != null && reduction.term() instanceof Expr.Apply dot && dot.operation() instanceof DotProduct) {
+            if (reduction != null
+                    && reduction.term() instanceof Expr.Apply dot
+                    && dot.operation() instanceof DotProduct) {
                 byteOperations += points(stage.domain(), sizes) * 2 * DotProduct.BYTES_PER_WORD;
             } else if (reduction != null) {
                 int combining = reduction.term().type().isFloat() ? 1 : 0;
@@ -58,8 +61,11 @@ public record Workload(long operations, long byteOperations, long contractionOpe
             }
         }
         return new Workload(
-                (long) (operations + byteOperations), (long) byteOperations, routine.contractionOperations().evaluate(sizes), (long) weightBytes, (long)
-                        tensorBytes);
+                (long) (operations + byteOperations),
+                (long) byteOperations,
+                routine.contractionOperations().evaluate(sizes),
+                (long) weightBytes,
+                (long) tensorBytes);
     }
 
     public long bytes() {

@@ -105,9 +105,35 @@ public sealed interface Statement {
             Value aheadStride,
             @Nullable Pointer grades)
             implements Statement {
-        public TileProduct(Operation multiply, TileShape shape, Value rows, Value depth, Pointer left, Value leftRowStride,
-            Value leftDepthStride, Pointer right, Pointer sums, Value sumsRowStride, Value accumulate, Pointer ahead, Value aheadStride) {
-            this(multiply, shape, rows, depth, left, leftRowStride, leftDepthStride, right, sums, sumsRowStride, accumulate, ahead, aheadStride, null);
+        public TileProduct(
+                Operation multiply,
+                TileShape shape,
+                Value rows,
+                Value depth,
+                Pointer left,
+                Value leftRowStride,
+                Value leftDepthStride,
+                Pointer right,
+                Pointer sums,
+                Value sumsRowStride,
+                Value accumulate,
+                Pointer ahead,
+                Value aheadStride) {
+            this(
+                    multiply,
+                    shape,
+                    rows,
+                    depth,
+                    left,
+                    leftRowStride,
+                    leftDepthStride,
+                    right,
+                    sums,
+                    sumsRowStride,
+                    accumulate,
+                    ahead,
+                    aheadStride,
+                    null);
         }
     }
 

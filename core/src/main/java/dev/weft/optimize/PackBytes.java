@@ -97,10 +97,8 @@ final class PackBytes implements Rule {
         Expr rightByte = Expr.apply(Operator.AND, less(right.value(), rightOffset), integer(0xFF));
         Expr rightWord =
                 word(rightByte, Factors.indices(factors.sum.domain()), depth.index, Formula.ZERO, depth.index, depth);
-        Expr term = Expr.apply(
-                DotProduct.BYTES,
-                padded.with(leftWord, leftZero.times(integer(0x0101_0101))),
-                rightWord);
+        Expr term =
+                Expr.apply(DotProduct.BYTES, padded.with(leftWord, leftZero.times(integer(0x0101_0101))), rightWord);
         List<Formula> shape = factors.sum.shape();
         List<Formula> reduced = new ArrayList<>(factors.reduced());
         reduced.set(depth.index - shape.size(), depth.words());

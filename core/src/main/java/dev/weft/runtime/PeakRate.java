@@ -1,6 +1,5 @@
 package dev.weft.runtime;
 
-import dev.weft.kernel.TileShape;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
@@ -9,6 +8,7 @@ import dev.weft.kernel.Kernel;
 import dev.weft.kernel.KernelBuilder;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
+import dev.weft.kernel.TileShape;
 import dev.weft.kernel.Value;
 import dev.weft.memory.Pool;
 import dev.weft.schedule.Plan;
@@ -54,7 +54,8 @@ public final class PeakRate {
     static double bestOnBytes(String targetName, int threads) {
         Target target = Targets.choose(targetName);
         TileShape shape = target.tile(DataType.INT32, Integer.MAX_VALUE);
-        double operations = 2.0 * DotProduct.BYTES_PER_WORD * shape.rows() * shape.columns() * DEPTH * PRODUCTS_PER_TILE;
+        double operations =
+                2.0 * DotProduct.BYTES_PER_WORD * shape.rows() * shape.columns() * DEPTH * PRODUCTS_PER_TILE;
         return samples(target, threads, byteKernel(shape), operations)[SAMPLES - 1];
     }
 
@@ -70,7 +71,14 @@ public final class PeakRate {
         long tiles = TILES_PER_THREAD * used;
         Formula cycles = Formula.of(tiles * STEPS_PER_TILE * CHAINS);
         Plan plan = new Plan(
-                kernel, List.of(), Formula.of(tiles), Formula.of(4 * SCRATCH_WORDS), cycles, Set.of(), List.of(), List.of());
+                kernel,
+                List.of(),
+                Formula.of(tiles),
+                Formula.of(4 * SCRATCH_WORDS),
+                cycles,
+                Set.of(),
+                List.of(),
+                List.of());
         double[] rates = new double[SAMPLES];
         Workers.join(used);
         try (Pool pool = new Pool();
@@ -95,13 +103,25 @@ public final class PeakRate {
         Value depth = builder.constant(DEPTH);
         Pointer zeros = builder.locate(Pointer.SCRATCH, DataType.INT32, builder.constant(ZEROS_START));
         Value word = builder.beginLoop(zero, builder.constant(SCRATCH_WORDS - ZEROS_START), shape.lanes());
-        builder.add(new Statement.Store(new Address(zeros, word, 0), builder.constant(DataType.INT32, shape.lanes(), 0), null));
+        builder.add(new Statement.Store(
+                new Address(zeros, word, 0), builder.constant(DataType.INT32, shape.lanes(), 0), null));
         builder.end();
         builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1);
         builder.beginLoop(zero, builder.constant(PRODUCTS_PER_TILE), 1);
-        builder.add(new Statement.TileProduct(DotProduct.BYTES, shape, builder.constant(shape.rows()), depth, zeros, depth, one, zeros,
-                builder.locate(Pointer.SCRATCH, DataType.INT32, builder.constant(SUMS_START)), builder.constant(shape.columns()),
-                builder.constant(DataType.BOOL, 1, 0), zeros, zero,
+        builder.add(new Statement.TileProduct(
+                DotProduct.BYTES,
+                shape,
+                builder.constant(shape.rows()),
+                depth,
+                zeros,
+                depth,
+                one,
+                zeros,
+                builder.locate(Pointer.SCRATCH, DataType.INT32, builder.constant(SUMS_START)),
+                builder.constant(shape.columns()),
+                builder.constant(DataType.BOOL, 1, 0),
+                zeros,
+                zero,
                 builder.locate(Pointer.SCRATCH, DataType.UINT8, builder.constant(Integer.BYTES * ZEROS_START))));
         builder.end();
         builder.end();

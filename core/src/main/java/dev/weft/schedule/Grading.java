@@ -41,13 +41,17 @@ record Grading(int buffer, Formula words, int width) {
         Formula start = loops.named(panel);
         // The last row is never taken together with another.
         Formula below = row.position().plus(1).min(depth.plus(-1).max(Formula.ZERO));
-        Expr word = new Access(INT32, buffer, start.plus(row.position().times(width)).plus(column.position())).read();
+        Expr word = new Access(
+                        INT32, buffer, start.plus(row.position().times(width)).plus(column.position()))
+                .read();
         Expr next = new Access(INT32, buffer, start.plus(below.times(width)).plus(column.position())).read();
         Expr grade = Expr.select(
                 overflows(List.of(word)),
                 integer(Grade.ANY.ordinal()),
                 Expr.select(
-                        overflows(List.of(word, next)), integer(Grade.PAIRS.ordinal()), integer(Grade.FOURS.ordinal())));
+                        overflows(List.of(word, next)),
+                        integer(Grade.PAIRS.ordinal()),
+                        integer(Grade.FOURS.ordinal())));
         Nest.Reduction worst = new Nest.Reduction(List.of(column), Reducer.MAX, grade, false);
         Expr total = new Expr.Read(INT32, Stage.TOTAL, List.of());
         Access target = new Access(UINT8, buffer, loops.named(position(start)).plus(row.position()));

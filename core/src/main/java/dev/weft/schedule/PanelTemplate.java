@@ -131,16 +131,14 @@ final class PanelTemplate {
 
     private List<Plan.Packing> packing() {
         Loops packer = loops.sibling();
-        packer.forEachTile(
-                packedBatch,
-                List.of(product.panelCount()),
-                tile -> {
-                    Formula panel = packedOffset(tile.getFirst());
-                    product.in(packer).pack(product.outerDepth.whole(), columnsOf(packer, tile.getFirst()), packer.packedBuffer(), panel);
-                    if (grading != null) {
-                        grading.emit(packer, panel, product.depth(product.outerDepth.extent()));
-                    }
-                });
+        packer.forEachTile(packedBatch, List.of(product.panelCount()), tile -> {
+            Formula panel = packedOffset(tile.getFirst());
+            product.in(packer)
+                    .pack(product.outerDepth.whole(), columnsOf(packer, tile.getFirst()), packer.packedBuffer(), panel);
+            if (grading != null) {
+                grading.emit(packer, panel, product.depth(product.outerDepth.extent()));
+            }
+        });
         return packing(
                 packer.finish("pack", packedElements(), List.of()),
                 new TensorType(product.type, List.of(grading == null ? packedElements() : grading.bufferElements())),

@@ -193,7 +193,7 @@ final class Product {
                 loops.less(Formula.ZERO, block.begin()),
                 loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
                 loops.value(ahead == null ? Formula.ZERO : ahead.stride),
- grading == null ? null : grading.pointer(loops, panel)));
+                grading == null ? null : grading.pointer(loops, panel)));
     }
 
     @Nullable

@@ -1,7 +1,5 @@
 package dev.weft.target;
 
-import org.junit.jupiter.params.provider.ValueSource;
-import dev.weft.kernel.Grade;
 import static dev.weft.tensor.DataType.BOOL;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static dev.weft.tensor.DataType.FLOAT64;
@@ -16,6 +14,7 @@ import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Address;
+import dev.weft.kernel.Grade;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
@@ -37,6 +36,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What every target must do with each statement. A subclass names the target. */
 public abstract class TargetContract {
@@ -492,7 +492,8 @@ public abstract class TargetContract {
             for (int constants :
                     new int[] {0, 0b1111111, 0b0001000, 0b1000100, random.nextInt(128), random.nextInt(128)}) {
                 long[] sizes = tileSizes(shape, 1 + random.nextInt(shape.rows()), random);
-                try (CompiledKernel kernel = target.compile(tileKernel(multiply, type, shape, sizes, constants, graded))) {
+                try (CompiledKernel kernel =
+                        target.compile(tileKernel(multiply, type, shape, sizes, constants, graded))) {
                     for (int rows = 1; rows <= shape.rows(); rows++) {
                         long[] next = tileSizes(shape, rows, random);
                         Arrays.setAll(sizes, i -> (constants & (1 << i)) != 0 ? sizes[i] : next[i]);
@@ -517,7 +518,8 @@ public abstract class TargetContract {
     }
 
     /** Also keeps vectors and many scalars alive across the product, and stores their sum after it. */
-    private Kernel tileKernel(Operation multiply, DataType type, TileShape shape, long[] sizes, int constants, boolean graded) {
+    private Kernel tileKernel(
+            Operation multiply, DataType type, TileShape shape, long[] sizes, int constants, boolean graded) {
         HandKernel k = new HandKernel();
         Value[] size = new Value[sizes.length];
         Arrays.setAll(size, i -> (constants & (1 << i)) != 0 ? k.index(sizes[i]) : k.size(i));
@@ -543,7 +545,7 @@ public abstract class TargetContract {
                 accumulate,
                 k.locate(1, type, k.index(1 << 12)),
                 size[6],
- graded ? grades : null));
+                graded ? grades : null));
         for (Value bystander : bystanders) {
             total = k.compute(
                     Operator.ADD, total, k.broadcast(k.compute(Operator.CAST, type, bystander), shape.lanes()));
@@ -560,8 +562,7 @@ public abstract class TargetContract {
         try (GuardedMemory memory = new GuardedMemory()) {
             MemorySegment left = randomFactors(
                     memory, type, depth == 0 ? 0 : (rows - 1) * sizes[2] + (depth - 1) * sizes[3] + 1, random);
-            MemorySegment right =
-                    randomFactors(memory, type, depth * columns, random);
+            MemorySegment right = randomFactors(memory, type, depth * columns, random);
             MemorySegment grades = memory.beforeGuard(depth);
             if (!type.isFloat()) {
                 shrinkAndGrade(right, grades, random);
@@ -668,9 +669,11 @@ public abstract class TargetContract {
             int size = new int[] {32, 32, 32, 64, 128}[random.nextInt(5)];
             long length = panel.byteSize() / grades.byteSize();
             for (long at = row * length; at < (row + 1) * length; at++) {
-                panel.set(ValueLayout.JAVA_BYTE, at, (byte) Math.clamp(panel.get(ValueLayout.JAVA_BYTE, at), -size, size));
+                panel.set(ValueLayout.JAVA_BYTE, at, (byte)
+                        Math.clamp(panel.get(ValueLayout.JAVA_BYTE, at), -size, size));
             }
-            Grade grade = 2 * (size + below) <= Grade.LIMIT ? Grade.FOURS : 2 * size <= Grade.LIMIT ? Grade.PAIRS : Grade.ANY;
+            Grade grade =
+                    2 * (size + below) <= Grade.LIMIT ? Grade.FOURS : 2 * size <= Grade.LIMIT ? Grade.PAIRS : Grade.ANY;
             grades.set(ValueLayout.JAVA_BYTE, row, (byte) grade.ordinal());
             below = size;
         }

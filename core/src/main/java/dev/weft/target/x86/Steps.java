@@ -1,12 +1,12 @@
 package dev.weft.target.x86;
 
-import java.util.Objects;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Lays a kernel's statements out in a line, in the order of their code, with what each reads and writes. */

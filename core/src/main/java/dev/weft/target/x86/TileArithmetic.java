@@ -131,7 +131,8 @@ final class TileArithmetic {
             Register odd = factor(shape.vectors() + column);
             vectors.unary(Opcode.VMOVUPS, vectorBytes, odd, right.plus(column * vectorBytes));
             // One times the even byte and zero times the odd one, where shifts would take two instructions.
-            vectors.binary(Opcode.VPMADDUBSW, vectorBytes, even, emitter.inRegister(shortOnes(), even, vectorBytes), odd);
+            vectors.binary(
+                    Opcode.VPMADDUBSW, vectorBytes, even, emitter.inRegister(shortOnes(), even, vectorBytes), odd);
             vectors.unary(Opcode.VPSRAW, vectorBytes, odd, odd, Byte.SIZE);
         }
         for (int row = 0; row < lefts.size(); row++) {

@@ -1,11 +1,11 @@
 package dev.weft.target.x86;
 
-import dev.weft.kernel.Pointer;
-import dev.weft.kernel.Grade;
 import static dev.weft.target.x86.assembler.Register.RAX;
 import static dev.weft.target.x86.assembler.Register.RCX;
 import static dev.weft.target.x86.assembler.Register.RDX;
 
+import dev.weft.kernel.Grade;
+import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.target.x86.assembler.Assembler;
@@ -217,7 +217,9 @@ final class TileProductEmitter {
     private void moveOn(int rows, int steps) {
         if (ahead != null) {
             // A stride is at most a row of the panel.
-            for (int line = 0; line * CACHE_LINE_BYTES < steps * Math.min(vectorCount * vectorBytes, 2 * CACHE_LINE_BYTES); line++) {
+            for (int line = 0;
+                    line * CACHE_LINE_BYTES < steps * Math.min(vectorCount * vectorBytes, 2 * CACHE_LINE_BYTES);
+                    line++) {
                 assembler.prefetch(new Memory(ahead, line * CACHE_LINE_BYTES));
             }
         }
