@@ -47,11 +47,8 @@ record Grading(int buffer, Formula words, int width) {
         Expr next = new Access(INT32, buffer, start.plus(below.times(width)).plus(column.position())).read();
         Expr grade = Expr.select(
                 overflows(List.of(word)),
-                integer(Grade.ANY.ordinal()),
-                Expr.select(
-                        overflows(List.of(word, next)),
-                        integer(Grade.PAIRS.ordinal()),
-                        integer(Grade.FOURS.ordinal())));
+                integer(Grade.ANY.code),
+                Expr.select(overflows(List.of(word, next)), integer(Grade.PAIRS.code), integer(Grade.FOURS.code)));
         Nest.Reduction worst = new Nest.Reduction(List.of(column), Reducer.MAX, grade, false);
         Expr total = new Expr.Read(INT32, Stage.TOTAL, List.of());
         Access target = new Access(UINT8, buffer, loops.named(position(start)).plus(row.position()));

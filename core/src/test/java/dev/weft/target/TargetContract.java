@@ -674,7 +674,7 @@ public abstract class TargetContract {
             }
             Grade grade =
                     2 * (size + below) <= Grade.LIMIT ? Grade.FOURS : 2 * size <= Grade.LIMIT ? Grade.PAIRS : Grade.ANY;
-            grades.set(ValueLayout.JAVA_BYTE, row, (byte) grade.ordinal());
+            grades.set(ValueLayout.JAVA_BYTE, row, (byte) grade.code);
             below = size;
         }
     }

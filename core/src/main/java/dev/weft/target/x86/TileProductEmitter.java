@@ -197,11 +197,11 @@ final class TileProductEmitter {
         assembler.jumpIf(Condition.GREATER, done);
         assembler.extend(grades.grade, new Memory(RAX, 0), 1, false);
         assembler.jumpIf(Condition.EQUAL, alone);
-        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.FOURS.ordinal());
+        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.FOURS.code);
         assembler.jumpIf(Condition.EQUAL, fours);
 
         assembler.bind(alone);
-        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.PAIRS.ordinal());
+        assembler.arithmetic(Arithmetic.CMP, grades.grade, Grade.PAIRS.code);
         assembler.jumpIf(Condition.GREATER, any);
         arithmetic.stepInPairs(lefts(rows, 0), right);
         moveOn(rows, 1);
