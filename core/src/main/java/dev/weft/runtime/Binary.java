@@ -20,10 +20,10 @@ import org.jspecify.annotations.Nullable;
 /** A plan with its generated code, and the code of its packings. Equal routines share one. */
 record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packers) {
     /** A routine with a function that the target lacks goes to the jvm target. */
-    static Binary compile(Routine routine, ScheduleHints hints, Target preferred) {
+    static Binary compile(Routine routine, ScheduleHints hints, Target preferred, int threads) {
         Scheduler scheduler = new Scheduler(routine);
         Target target = targetFor(scheduler, preferred);
-        return compile(scheduler.schedule(target, hints), target);
+        return compile(scheduler.schedule(target, hints, threads), target);
     }
 
     static Binary of(PrimitiveKernel primitive) {

@@ -217,7 +217,7 @@ public final class Engine implements AutoCloseable {
             try {
                 binary = routine.primitive() != null
                         ? Binary.of(PrimitiveKernel.of(routine, holdings.streams))
-                        : Binary.compile(routine, hints, preferred);
+                        : Binary.compile(routine, hints, preferred, threads);
             } catch (WeftException beyondLimits) {
                 throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }

@@ -24,12 +24,7 @@ final class ParallelLoop extends SharedWork {
     }
 
     @Override
-    void lead() {
-        help();
-    }
-
-    @Override
-    void help() {
+    void work(int thread) {
         try {
             for (long turn = claimed.getAndIncrement();
                     turn < turns && failure == null;

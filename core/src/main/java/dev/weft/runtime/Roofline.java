@@ -29,6 +29,9 @@ final class Roofline {
     /** Beyond the last-level cache that one core can use on most processors. */
     static final long UNCACHED_BYTES = 64 << 20;
 
+    /** One core reads faster along several at once. */
+    private static final int STREAMS = 4;
+
     private static final long ROW_FLOATS = 4096;
     private static final int SAMPLES = 7;
     private static final Map<List<Object>, Roofline> KNOWN = new ConcurrentHashMap<>();
@@ -84,12 +87,17 @@ final class Roofline {
 
     /** The best of a few samples of summing the block's rows, over and over if it is small. */
     private double measureReading(long bytes) {
-        long rows = bytes / Float.BYTES / ROW_FLOATS;
+        long rows = bytes / Float.BYTES / ROW_FLOATS / STREAMS;
         long repeats = UNCACHED_BYTES / bytes;
         GraphBuilder builder = new GraphBuilder("bandwidth");
         builder.at(new Origin.OnnxNode("bandwidth", "ReduceSum", 0));
-        Node block = builder.input("block", new TensorType(DataType.FLOAT32, Formula.listOf(rows, ROW_FLOATS)));
+        Node block =
+                builder.input("block", new TensorType(DataType.FLOAT32, Formula.listOf(STREAMS * rows, ROW_FLOATS)));
         Expr term = Expr.read(DataType.FLOAT32, 0, Formula.indices(3).subList(1, 3));
+        for (int stream = 1; stream < STREAMS; stream++) {
+            term = term.plus(
+                    Expr.read(DataType.FLOAT32, 0, List.of(Formula.index(1).plus(stream * rows), Formula.index(2))));
+        }
         builder.output(
                 "sums",
                 builder.reduce(
@@ -100,7 +108,7 @@ final class Roofline {
             Storage storage = pool.allocate(bytes);
             // Untouched pages would all be the system's one page of zeros.
             storage.segment().fill((byte) 0);
-            List<Tensor> inputs = List.of(Tensor.over(storage, 0, DataType.FLOAT32, rows, ROW_FLOATS));
+            List<Tensor> inputs = List.of(Tensor.over(storage, 0, DataType.FLOAT32, STREAMS * rows, ROW_FLOATS));
             List<Tensor> outputs = program.run(inputs);
             long best = Long.MAX_VALUE;
             for (int sample = 0; sample < SAMPLES; sample++) {

@@ -11,8 +11,8 @@ import java.util.function.ToLongFunction;
  */
 @SuppressWarnings("ArrayRecordComponent") // Passed to the kernel as it is, and never compared.
 record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long tileCycles) {
-    /** Handing work to a spinning thread and getting it back costs about a fifth of this. */
-    private static final long CYCLES_PER_THREAD = 6_000;
+    /** Handing work to a spinning thread and getting it back costs from a fifth to half of this. */
+    private static final long CYCLES_PER_THREAD = 8_000;
 
     /** About a millisecond, so that an interrupt is noticed. */
     private static final long MOST_CYCLES_PER_CALL = 4_000_000;
@@ -22,6 +22,9 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
 
     /** Keeps threads' scratch memory off each other's lines, and the prefetcher too. */
     private static final long SCRATCH_GAP_BYTES = 256;
+
+    /** No cache keeps more. */
+    private static final long MOST_ROUNDED_BYTES = 1 << 20;
 
     static Sizing of(Plan plan, long[] sizes, int mostThreads) {
         ToLongFunction<Atom> binding = binding(plan, sizes);
@@ -40,7 +43,10 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
 
     /** Where a thread's scratch memory starts; for the number of threads, the size of it all. */
     long scratchOffset(int thread) {
-        return Math.multiplyExact(scratchBytes + SCRATCH_GAP_BYTES, thread);
+        long stride = scratchBytes + SCRATCH_GAP_BYTES;
+        // Kernels that get the same block from the pool then cut it alike, and its lines stay with their threads.
+        boolean rounded = threads > 1 && stride <= MOST_ROUNDED_BYTES;
+        return Math.multiplyExact(rounded ? Long.highestOneBit(2 * stride - 1) : stride, thread);
     }
 
     /** Calls start long, so that there are few, and shrink, so that the threads finish together. */

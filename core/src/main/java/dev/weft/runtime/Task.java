@@ -8,7 +8,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * the same rows in successive kernels and its prefetches serve itself. Then it helps with the others' shares.
  */
 final class Task extends SharedWork {
-    /** Longs between two cursors: two cache lines, since lines are fetched in pairs. */
+    /** Longs around each cursor: two cache lines, since lines are fetched in pairs. */
     private static final int SPACING = 16;
 
     private final Plan plan;
@@ -26,7 +25,6 @@ final class Task extends SharedWork {
     private final MemorySegment[] buffers;
     private final MemorySegment scratch;
     private final AtomicLongArray claimed;
-    private final AtomicInteger helpersStarted = new AtomicInteger();
     private final @Nullable String spanName;
     private final @Nullable Span[] spans;
 
@@ -45,7 +43,7 @@ final class Task extends SharedWork {
         this.sizing = sizing;
         this.buffers = buffers;
         this.scratch = scratch;
-        this.claimed = new AtomicLongArray((sizing.threads() - 1) * SPACING + 1);
+        this.claimed = new AtomicLongArray(sizing.threads() == 1 ? 1 : (sizing.threads() + 1) * SPACING);
     }
 
     @Override
@@ -54,16 +52,18 @@ final class Task extends SharedWork {
     }
 
     @Override
-    void lead() {
-        work(0);
-    }
-
-    @Override
-    void help() {
-        int thread = helpersStarted.incrementAndGet();
+    void work(int thread) {
         long start = spanName == null ? 0 : System.nanoTime();
-        work(thread);
-        if (spanName != null) {
+        try {
+            MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
+            own.set(ValueLayout.JAVA_LONG, 0, 0);
+            for (int step = 0; step < threads(); step++) {
+                drain((thread + step) % threads(), own, thread == 0);
+            }
+        } catch (RuntimeException | Error thrown) {
+            failure = thrown;
+        }
+        if (spanName != null && thread > 0) {
             spans[thread] = new Span(spanName, Thread.currentThread().getName(), start, System.nanoTime());
         }
     }
@@ -79,32 +79,20 @@ final class Task extends SharedWork {
         return found;
     }
 
-    /** Thread 0 is the caller. */
-    private void work(int thread) {
-        try {
-            MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
-            own.set(ValueLayout.JAVA_LONG, 0, 0);
-            for (int step = 0; step < threads(); step++) {
-                drain((thread + step) % threads(), own, thread == 0);
-            }
-        } catch (RuntimeException | Error thrown) {
-            failure = thrown;
-        }
-    }
-
     private void drain(int share, MemorySegment own, boolean isCaller) {
         long begin = sizing.shareStart(share);
         long end = sizing.shareStart(share + 1);
+        int cursor = threads() == 1 ? 0 : (share + 1) * SPACING;
         while (failure == null) {
-            long done = claimed.get(share * SPACING);
+            long done = claimed.get(cursor);
             long first = begin + done;
             if (first >= end) {
                 return;
             }
             long count = sizing.nextCall(end - first);
             if (threads() == 1) {
-                claimed.setPlain(0, done + count);
-            } else if (!claimed.compareAndSet(share * SPACING, done, done + count)) {
+                claimed.setPlain(cursor, done + count);
+            } else if (!claimed.compareAndSet(cursor, done, done + count)) {
                 continue;
             }
             if (isCaller && Thread.currentThread().isInterrupted()) {

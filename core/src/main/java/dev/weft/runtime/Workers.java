@@ -2,7 +2,7 @@ package dev.weft.runtime;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -17,7 +17,9 @@ final class Workers {
     private static final long SPIN_NANOS = 500_000;
 
     private static final Object FREE = new Object();
-    private static final Object BUSY = new Object();
+
+    /** An invitation to be the thread with this number. */
+    private record Offer(SharedWork task, int thread) {}
 
     private static int users;
     private static volatile List<Worker> workers = List.of();
@@ -45,57 +47,77 @@ final class Workers {
         }
     }
 
-    /** Returns when no thread is inside the task any more. */
+    /**
+     * Returns when no thread is inside the task any more. A cache line takes up to a quarter of a microsecond from one
+     * core to another, so each worker's mailbox alone carries the offer, its taking and its end.
+     */
     static void run(SharedWork task) {
         List<Worker> all = task.threads() > 1 ? workers : List.of();
         int offers = 0;
-        for (int position = 0; position < all.size() && offers < task.threads() - 1; position++) {
-            Worker worker = all.get(position);
-            if (worker.mailbox.compareAndSet(FREE, task)) {
-                offers++;
-                if (worker.parked) {
-                    LockSupport.unpark(worker);
-                }
-            }
+        int asked = 0;
+        while (asked < all.size() && offers < task.threads() - 1) {
+            // With one caller a worker always has the same number, and so the same rows.
+            offers += all.get(asked++).offer(new Offer(task, offers + 1)) ? 1 : 0;
         }
-        task.lead();
-        int taken = offers;
-        for (int position = 0; position < all.size() && offers > 0; position++) {
-            taken -= all.get(position).mailbox.compareAndSet(task, FREE) ? 1 : 0;
+        task.work(0);
+        for (int position = 0; position < asked; position++) {
+            all.get(position).withdraw(task);
         }
-        for (int spins = 0; task.helpersDone() < taken; spins++) {
-            if (spins < 1 << 14) {
-                Thread.onSpinWait();
-            } else {
-                // The helper has probably lost its processor.
-                LockSupport.parkNanos(20_000);
-            }
+        for (int position = 0; position < asked; position++) {
+            all.get(position).awaitEnd(task);
         }
     }
 
     private static final class Worker extends Thread {
-        /** {@link #FREE}, {@link #BUSY}, or a task on offer. */
-        final AtomicReference<Object> mailbox = new AtomicReference<>(FREE);
+        /** The middle of the mailbox, which keeps other data two cache lines away. */
+        private static final int SLOT = 32;
+
+        /** {@link #FREE}, an {@link Offer}, or the task in hand. */
+        private final AtomicReferenceArray<Object> mailbox = new AtomicReferenceArray<>(2 * SLOT);
 
         volatile boolean parked;
         volatile boolean retired;
 
         Worker(int number) {
             super(null, null, "weft-worker-" + number, 0, false);
+            mailbox.set(SLOT, FREE);
             setDaemon(true);
             // A worker may outlive the class loader of whoever started it.
             setContextClassLoader(null);
+        }
+
+        boolean offer(Offer offer) {
+            boolean free = mailbox.compareAndSet(SLOT, FREE, offer);
+            if (free && parked) {
+                LockSupport.unpark(this);
+            }
+            return free;
+        }
+
+        void withdraw(SharedWork task) {
+            if (mailbox.get(SLOT) instanceof Offer offer && offer.task.equals(task)) {
+                mailbox.compareAndSet(SLOT, offer, FREE);
+            }
+        }
+
+        void awaitEnd(SharedWork task) {
+            for (int spins = 0; task.equals(mailbox.get(SLOT)); spins++) {
+                if (spins < 1 << 14) {
+                    Thread.onSpinWait();
+                } else {
+                    // It has probably lost its processor.
+                    LockSupport.parkNanos(20_000);
+                }
+            }
         }
 
         @Override
         public void run() {
             long idleSince = System.nanoTime();
             while (!retired) {
-                if (mailbox.get() instanceof SharedWork task && mailbox.compareAndSet(task, BUSY)) {
-                    task.help();
-                    // Free first, so that the caller's next task finds this worker.
-                    mailbox.set(FREE);
-                    task.helperDone();
+                if (mailbox.get(SLOT) instanceof Offer offer && mailbox.compareAndSet(SLOT, offer, offer.task)) {
+                    offer.task.work(offer.thread);
+                    mailbox.set(SLOT, FREE);
                     idleSince = System.nanoTime();
                 } else if (System.nanoTime() - idleSince < SPIN_NANOS) {
                     Thread.onSpinWait();
@@ -108,7 +130,7 @@ final class Workers {
 
         private void park() {
             parked = true;
-            if (!(mailbox.get() instanceof SharedWork) && !retired) {
+            if (!(mailbox.get(SLOT) instanceof Offer) && !retired) {
                 LockSupport.park();
                 // An interrupt that stayed set would turn parking into spinning.
                 Thread.interrupted();

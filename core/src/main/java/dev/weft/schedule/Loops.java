@@ -34,6 +34,7 @@ final class Loops {
     final KernelBuilder builder = new KernelBuilder();
     final Machine machine;
     final ScheduleHints hints;
+    final int threads;
 
     private final int bufferCount;
     private final List<Atom> sizes;
@@ -47,9 +48,10 @@ final class Loops {
     private int nextTemporary = FIRST_TEMPORARY;
 
     /** @param packedCount how many buffers for packed constants follow the slots */
-    Loops(Machine machine, ScheduleHints hints, int slotCount, int packedCount, List<Atom> sizes) {
+    Loops(Machine machine, ScheduleHints hints, int threads, int slotCount, int packedCount, List<Atom> sizes) {
         this.machine = machine;
         this.hints = hints;
+        this.threads = threads;
         this.bufferCount = slotCount + packedCount;
         this.packedBuffer = slotCount;
         this.sizes = sizes;
@@ -58,7 +60,7 @@ final class Loops {
 
     /** For another kernel on the same buffers that depends on no size. */
     Loops sibling() {
-        Loops sibling = new Loops(machine, hints, packedBuffer, bufferCount - packedBuffer, List.of());
+        Loops sibling = new Loops(machine, hints, threads, packedBuffer, bufferCount - packedBuffer, List.of());
         sibling.nextTemporary = nextTemporary;
         return sibling;
     }

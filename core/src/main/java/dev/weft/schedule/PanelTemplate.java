@@ -31,6 +31,12 @@ final class PanelTemplate {
     /** Enough rows that fetching a packed panel from memory is hidden, and few enough that they stay in L2. */
     private static final long ROWS_FOR_PACKED = 144;
 
+    /**
+     * With this many for each, threads split the rows and all read every weight. Each then finds its rows in its own
+     * cache, kernel after kernel. Between two dies of an EPYC, reading another's is slower than reading memory.
+     */
+    private static final long OWN_ROWS = 32;
+
     /** Enough rows to spread the cost of packing a panel. */
     private static final long ROWS_FOR_UNPACKED = 528;
 
@@ -160,13 +166,15 @@ final class PanelTemplate {
         int tileRows = product.shape.rows();
         long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
+        Formula blockCount =
+                loops.hints.rows() == 0 && prepacked ? blocks.countFor(loops.threads, OWN_ROWS) : blocks.count();
         Formula strip = Formula.of(stripColumns());
         List<Axis> inner = batch.subList(outerCount, batch.size());
-        List<Formula> counts = List.of(
-                blocks.count(), Nest.points(inner), product.column.extent().dividedUp(strip));
+        List<Formula> counts =
+                List.of(blockCount, Nest.points(inner), product.column.extent().dividedUp(strip));
         loops.forEachTile(batch.subList(0, outerCount), counts, tile -> {
             loops.bind(inner, tile.get(1));
-            Range rows = blocks.range(loops, tile.getFirst());
+            Range rows = blocks.evenRange(loops, tile.getFirst(), blockCount);
             Range columns = loops.named(product.column.block(tile.getLast().times(strip), strip));
             Formula most = Formula.of(RowStream.MOST_ROWS);
             if (prepacked && !unfolding.copies(product) && RowStream.suits(product)) {

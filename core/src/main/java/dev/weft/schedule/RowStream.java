@@ -37,7 +37,8 @@ final class RowStream {
         this.loops = loops;
         this.builder = loops.builder;
         this.product = product;
-        this.panels = Math.clamp(stripPanels, 1, MOST_VECTORS / product.shape.vectors());
+        long passes = Math.ceilDiv(stripPanels, MOST_VECTORS / product.shape.vectors());
+        this.panels = (int) Math.ceilDiv(stripPanels, passes);
     }
 
     /** Whether it can take this product, and the product can have so few rows other than by being empty. */
@@ -50,7 +51,7 @@ final class RowStream {
     void emit(Range rows, Range strip, Formula origin) {
         long width = product.shape.columns();
         Formula perColumn = product.depth(product.outerDepth.extent());
-        Formula lastPanel = product.panelCount().plus(-1).times(width);
+        Formula lastPanel = loops.named(strip.end().plus(-1).dividedBy(width).times(width));
         Formula sums = loops.scratch(product.type, Formula.of(panels * width));
         loops.forEachBlock(strip, panels * width, columns -> {
             List<Formula> starts = new ArrayList<>();

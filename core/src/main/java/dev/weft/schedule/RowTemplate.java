@@ -68,6 +68,12 @@ final class RowTemplate {
         for (Nest nest : nests) {
             cycles = cycles.plus(nest.cycles());
             products |= nest.isProduct();
+            if (nest.isProduct()) {
+                // With few rows the time goes into fetching the right side.
+                Formula columns = nest.outputs().getLast().extent();
+                Formula right = Nest.points(template.outer).times(columns).times(Nest.points(nest.reduced()));
+                cycles = cycles.plus(right.dividedBy(4));
+            }
             if (routine.slots().get(nest.store().buffer()).role() == Routine.Role.OUTPUT) {
                 cycles = cycles.plus(Nest.points(nest.outputs())
                         .times(nest.store().type().bytes())

@@ -34,9 +34,15 @@ public final class Scheduler {
         return false;
     }
 
-    public Plan schedule(Machine machine, ScheduleHints hints) {
+    /** The number of threads may shape the tiles, but never changes a result. */
+    public Plan schedule(Machine machine, ScheduleHints hints, int threads) {
         Loops loops = new Loops(
-                machine, hints, routine.slots().size(), routine.passesLines() ? nests.size() : 1, routine.symbols());
+                machine,
+                hints,
+                threads,
+                routine.slots().size(),
+                routine.passesLines() ? nests.size() : 1,
+                routine.symbols());
         if (routine.passesLines()) {
             return LineTemplate.schedule(loops, nests, routine);
         }

@@ -26,7 +26,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Contractions on both sides of every tile and block edge, which are too large for the random graphs. */
 class ContractionTest {
-    private static final int[] ROWS = {0, 1, 2, 5, 6, 7, 13, 145, 530};
+    private static final int[] ROWS = {0, 1, 2, 5, 6, 7, 13, 65, 145, 530};
 
     @ParameterizedTest
     @CsvSource({
@@ -61,7 +61,7 @@ class ContractionTest {
         Graph graph = b.build();
 
         for (Target target : Agreement.targets()) {
-            try (Engine engine = new Engine(new GuardedTarget(target), 1)) {
+            try (Engine engine = new Engine(new GuardedTarget(target), 1 + depth % 2)) {
                 Program program = engine.compile(graph, ScheduleHints.DEFAULT);
                 assertThat(program.listing().kernels().keySet()).containsExactly("contraction_0");
                 // The tallest is for the row blocks, which are the same on every target.

@@ -25,8 +25,10 @@ public record GuardedTarget(Target target) implements Target {
     public CompiledKernel compile(Kernel kernel) {
         CompiledKernel code = target.compile(kernel);
         return new CompiledKernel() {
+            // One thread at a time, since whole buffers are copied back.
             @Override
-            public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
+            public synchronized int run(
+                    MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
                 int status = 0;
                 for (boolean last : new boolean[] {false, true}) {
                     try (GuardedMemory memory = new GuardedMemory()) {

@@ -73,7 +73,7 @@ class KernelListingTest {
                     Scheduler scheduler = new Scheduler(group.routine());
                     if (!scheduler.needsJava()) {
                         Kernel kernel = scheduler
-                                .schedule(target, ScheduleHints.DEFAULT)
+                                .schedule(target, ScheduleHints.DEFAULT, 2)
                                 .kernel();
                         Objdump.assertLists(target.listing(kernel), target.machineCode(kernel), folder);
                         listed++;
