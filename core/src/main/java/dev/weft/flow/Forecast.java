@@ -24,20 +24,33 @@ final class Forecast {
     /** Enough for one carried value's growth to reach two others. What is missed costs a compilation in the first run. */
     private static final int MOST_WIDENINGS = 3;
 
+    /** In statements. It spans the usual computation of a size or a condition. */
+    private static final int FIRST_LENGTH = 16;
+
+    private final Partition partition;
+    private final Map<String, Guess> seen;
     private final Map<String, Guess> guesses = new HashMap<>();
 
-    /** Whether every run comes this far, with the types and ranks that are guessed. A fault then fails the load. */
-    private boolean certain = true;
+    /** Whether the partition has learnt of obstacles, so that the block is out of date and not worth compiling. */
+    boolean obstructed;
 
-    Forecast(List<Port> inputs, Block block) {
+    /** Whether every run comes this far, with the types and ranks that are guessed. A fault then fails the load. */
+    private boolean certain;
+
+    /** @param seen what a run has met, to stand in for guesses that say too little. With any, nothing is compiled. */
+    Forecast(List<Port> inputs, Partition partition, Block block, Map<String, Guess> seen) {
+        this.partition = partition;
+        this.seen = seen;
+        this.certain = seen.isEmpty();
         for (Port input : inputs) {
             guesses.put(input.name(), new Guess(input.type(), input.shape(), null));
         }
-        walk(block, true);
+        walk(block, seen.isEmpty());
     }
 
     Guess of(String name) {
-        return guesses.getOrDefault(name, Guess.NOTHING);
+        Guess guess = guesses.getOrDefault(name, Guess.NOTHING);
+        return guess.type() == null || guess.shape() == null ? seen.getOrDefault(name, guess) : guess;
     }
 
     private List<Guess> of(List<String> names) {
@@ -51,28 +64,95 @@ final class Forecast {
     private List<Guess> walk(Block block, boolean compile) {
         for (Statement statement : block.statements()) {
             certain &= statement instanceof Compiled;
-            List<Guess> results = switch (statement) {
-                case Compiled(Region region) -> region(region, compile);
-                case Operation(Resolved resolved) ->
-                    ((HostOperator) resolved.operator())
-                            .guess(resolved.node(), of(resolved.node().inputs()));
-                case Branch branch -> branch(branch, compile);
-                case Repeat repeat -> repeat(repeat, compile);
-                case Stored _ -> List.of();
-            };
-            for (int position = 0; position < statement.outputs().size(); position++) {
-                put(
-                        statement.outputs().get(position),
-                        position < results.size() ? results.get(position) : Guess.NOTHING);
-            }
+            step(statement, compile);
         }
         return of(block.results());
+    }
+
+    private void step(Statement statement, boolean compile) {
+        put(
+                statement.outputs(),
+                switch (statement) {
+                    case Compiled(Region region) -> regionOrParts(region, compile);
+                    case Operation(Resolved resolved) ->
+                        ((HostOperator) resolved.operator())
+                                .guess(resolved.node(), of(resolved.node().inputs()));
+                    case Branch branch -> branch(branch, compile);
+                    case Repeat repeat -> repeat(repeat, compile);
+                    case Stored _ -> List.of();
+                });
+    }
+
+    private void put(List<String> names, List<Guess> results) {
+        for (int position = 0; position < names.size(); position++) {
+            put(names.get(position), position < results.size() ? results.get(position) : Guess.NOTHING);
+        }
     }
 
     private void put(String name, Guess guess) {
         if (!name.isEmpty()) {
             guesses.put(name, Guesses.plain(name, guess));
         }
+    }
+
+    private List<Guess> regionOrParts(Region region, boolean compile) {
+        try {
+            return region(region, compile && !obstructed);
+        } catch (Replan obstacle) {
+            if (partition.isAmongConstants(obstacle)) {
+                throw obstacle;
+            }
+            partition.learn(obstacle);
+            obstructed = true;
+            certain = false;
+            scout(region, compile);
+            return of(region.outputs);
+        }
+    }
+
+    /**
+     * Finds all the obstacles in a region. Each part is tried at twice the length until it meets one, since to set up all
+     * the rest after each would take quadratic time.
+     */
+    private void scout(Region region, boolean compile) {
+        List<Statement> run = region.statements;
+        Map<String, Integer> lastReader = new HashMap<>();
+        for (int position = 0; position < run.size(); position++) {
+            for (String name : run.get(position).reads()) {
+                lastReader.put(name, position);
+            }
+        }
+        region.outputs.forEach(name -> lastReader.put(name, run.size()));
+        for (int start = 0, length = FIRST_LENGTH; start < run.size(); ) {
+            if (!partition.isInside(run.get(start))) {
+                step(partition.withRegions(run.get(start++)), compile);
+                continue;
+            }
+            int end = endOfPart(run, start, length);
+            Region part = partition.region(run.subList(start, end), name -> lastReader.getOrDefault(name, -1) >= end);
+            try {
+                List<Guess> results = region(part, false);
+                if (end < run.size() && partition.continues(run.get(end))) {
+                    length *= 2;
+                } else {
+                    put(part.outputs, results);
+                    start = end;
+                    length = FIRST_LENGTH;
+                }
+            } catch (Replan obstacle) {
+                if (partition.isAmongConstants(obstacle) || !partition.learn(obstacle)) {
+                    throw obstacle;
+                }
+            }
+        }
+    }
+
+    private int endOfPart(List<Statement> run, int start, int length) {
+        int end = start + 1;
+        while (end < run.size() && end - start < length && partition.continues(run.get(end))) {
+            end++;
+        }
+        return end;
     }
 
     private List<Guess> region(Region region, boolean compile) {

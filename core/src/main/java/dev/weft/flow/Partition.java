@@ -17,6 +17,8 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gathers each run of dense statements into a region. What depends on no input belongs to no block: every region that
@@ -39,6 +41,9 @@ final class Partition {
     private final Set<String> dense = new HashSet<>();
     private final Set<String> fromSizes = new HashSet<>();
 
+    /** The key of the statement whose block holds each. */
+    private final Map<String, String> enclosing = new HashMap<>();
+
     Partition(OnnxSource source, Engine engine) {
         this.source = source;
         this.engine = engine;
@@ -47,7 +52,33 @@ final class Partition {
 
     /** False if that was known, as it may be when two threads meet the same obstacle. */
     boolean learn(Replan obstacle) {
-        return (obstacle.remedy == Replan.Remedy.BORDER ? borders : outside).add(obstacle.key);
+        if (obstacle.remedy == Replan.Remedy.BORDER) {
+            return borders.add(obstacle.key);
+        }
+        for (String key = obstacle.key; key != null; key = enclosing.get(key)) {
+            dense.remove(key);
+        }
+        return outside.add(obstacle.key);
+    }
+
+    /** Grows with each obstacle that is learnt. */
+    int obstacleCount() {
+        return borders.size() + outside.size();
+    }
+
+    /** Any region may have taken such a statement in, so only a new plan can get round it. */
+    boolean isAmongConstants(Replan obstacle) {
+        return constants.containsKey(obstacle.key);
+    }
+
+    /** Whether the statement still belongs in a region. */
+    boolean isInside(Statement statement) {
+        return dense.contains(statement.key());
+    }
+
+    /** Whether it can share a region with the statement before it. */
+    boolean continues(Statement statement) {
+        return isInside(statement) && !borders.contains(statement.key());
     }
 
     /** The model with its dense statements replaced by regions. */
@@ -57,16 +88,19 @@ final class Partition {
         constants = new HashMap<>();
         dense.clear();
         fromSizes.clear();
-        classify(whole);
+        classify(whole, null);
         Block block = partition(whole);
         earlier = Map.of();
         return block;
     }
 
     /** True if all the block's statements are dense. */
-    private boolean classify(Block block) {
+    private boolean classify(Block block, @Nullable Statement owner) {
         boolean all = true;
         for (Statement statement : block.statements()) {
+            if (owner != null) {
+                enclosing.put(statement.key(), owner.key());
+            }
             if (isDense(statement) && !outside.contains(statement.key())) {
                 dense.add(statement.key());
                 trace(statement);
@@ -83,11 +117,11 @@ final class Partition {
             case Operation(Resolved resolved) ->
                 !(resolved.operator() instanceof HostOperator host && host.runsOnHost(resolved.node(), false));
             case Branch branch -> {
-                boolean first = classify(branch.whenTrue());
-                yield classify(branch.whenFalse()) && first && fromSizes.contains(branch.condition());
+                boolean first = classify(branch.whenTrue(), branch);
+                yield classify(branch.whenFalse(), branch) && first && fromSizes.contains(branch.condition());
             }
             case Repeat repeat -> {
-                classify(repeat.body());
+                classify(repeat.body(), repeat);
                 yield false;
             }
         };
@@ -155,7 +189,7 @@ final class Partition {
         wanted.addAll(names);
         for (String name : new LinkedHashSet<>(names)) {
             if (!name.isEmpty() && constants.containsKey(name)) {
-                reversed.add(compiled(List.of(), List.of(), List.of(name)));
+                reversed.add(new Compiled(region(List.of(), List.of(), List.of(name))));
             }
         }
     }
@@ -171,7 +205,7 @@ final class Partition {
         return statement instanceof Branch branch ? List.of(branch.condition()) : statement.reads();
     }
 
-    private Statement withRegions(Statement statement) {
+    Statement withRegions(Statement statement) {
         if (statement instanceof Branch branch) {
             return new Branch(
                     branch.origin(),
@@ -184,6 +218,13 @@ final class Partition {
     }
 
     private Statement gather(List<Statement> run, Set<String> wanted) {
+        Region region = region(run, wanted::contains);
+        wanted.addAll(region.inputs);
+        return new Compiled(region);
+    }
+
+    /** Its outputs are those of the run's values that are wanted. */
+    Region region(List<Statement> run, Predicate<String> wanted) {
         Set<String> defined = new HashSet<>();
         Set<String> inputs = new LinkedHashSet<>();
         List<String> outputs = new ArrayList<>();
@@ -194,16 +235,15 @@ final class Partition {
                 }
             }
             for (String name : statement.outputs()) {
-                if (!name.isEmpty() && defined.add(name) && wanted.contains(name)) {
+                if (!name.isEmpty() && defined.add(name) && wanted.test(name)) {
                     outputs.add(name);
                 }
             }
         }
-        wanted.addAll(inputs);
-        return compiled(List.copyOf(run), List.copyOf(inputs), outputs);
+        return region(List.copyOf(run), List.copyOf(inputs), outputs);
     }
 
-    private Statement compiled(List<Statement> run, List<String> inputs, List<String> outputs) {
+    private Region region(List<Statement> run, List<String> inputs, List<String> outputs) {
         List<String> keys = new ArrayList<>();
         for (Statement statement : run) {
             keys.add(statement.key());
@@ -214,6 +254,6 @@ final class Partition {
             region = new Region(source, engine, run, constants, inputs, outputs);
         }
         regions.put(key, region);
-        return new Compiled(region);
+        return region;
     }
 }

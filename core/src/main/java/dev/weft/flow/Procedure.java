@@ -3,6 +3,7 @@ package dev.weft.flow;
 import dev.weft.WeftException;
 import dev.weft.graph.GraphSource;
 import dev.weft.onnx.OnnxSource;
+import dev.weft.onnx.host.Guess;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.LaunchTotals;
@@ -13,10 +14,10 @@ import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.locks.Lock;
 import org.jspecify.annotations.Nullable;
 
 /** A model as bytecode that calls regions and host operators. Any number of threads may run it at once. */
@@ -38,33 +39,44 @@ public final class Procedure implements Runner {
         this.hosts = new HostFunctions(source.file(), engine::forEach);
         try {
             this.partition = new Partition(source, engine);
-            this.plan = plan();
+            this.plan = plan(Map.of());
         } catch (WeftException fault) {
             throw new WeftException(source.file().name() + ": " + fault.getMessage(), fault);
         }
     }
 
-    private Plan plan() {
+    private Plan plan(Map<String, Guess> seen) {
         List<String> inputs = new ArrayList<>();
         for (GraphSource.Port input : source.inputs()) {
             inputs.add(input.name());
         }
+        if (!seen.isEmpty()) {
+            forecast(partition.plan(), seen);
+        }
         while (true) {
-            try {
-                Block block = partition.plan();
-                ProcedureGenerator generator = new ProcedureGenerator(new Forecast(source.inputs(), block), hosts);
+            int known = partition.obstacleCount();
+            Block block = partition.plan();
+            Forecast forecast = forecast(block, Map.of());
+            if (forecast != null) {
+                ProcedureGenerator generator = new ProcedureGenerator(forecast, hosts);
                 Executable executable = generator.generate(inputs, block);
                 return new Plan(
                         new VirtualMachine(executable, generator.functions, engine.working()), generator.regions);
-            } catch (Replan obstacle) {
-                learn(obstacle);
+            }
+            if (partition.obstacleCount() == known) {
+                throw new IllegalStateException("a new plan did not help");
             }
         }
     }
 
-    private void learn(Replan obstacle) {
-        if (!partition.learn(obstacle)) {
-            throw new IllegalStateException("a new plan did not help " + obstacle.key, obstacle);
+    /** Null if it met obstacles, which the partition then knows. */
+    private @Nullable Forecast forecast(Block block, Map<String, Guess> seen) {
+        try {
+            Forecast forecast = new Forecast(source.inputs(), partition, block, seen);
+            return forecast.obstructed ? null : forecast;
+        } catch (Replan obstacle) {
+            partition.learn(obstacle);
+            return null;
         }
     }
 
@@ -72,7 +84,7 @@ public final class Procedure implements Runner {
     private synchronized void replace(Plan failed, Replan obstacle) {
         if (plan.machine == failed.machine) {
             partition.learn(obstacle);
-            plan = plan();
+            plan = plan(obstacle.seen);
         }
     }
 
@@ -80,21 +92,18 @@ public final class Procedure implements Runner {
     public List<Object> run(Map<String, ?> inputs, List<ExecutionObserver> observers) {
         @Nullable Object[] arguments = values.arguments(inputs);
         observers.forEach(engine.timeline()::tell);
-        Lock use = engine.enter();
-        try {
-            while (true) {
-                Plan current = plan;
-                try {
-                    Object results = current.machine.invoke(observers, ProcedureGenerator.MAIN, arguments);
-                    return values.results((Tuple) Objects.requireNonNull(results), arguments);
-                } catch (Replan obstacle) {
-                    replace(current, obstacle);
-                }
+        return engine.run(source.file().shortName(), Arrays.asList(arguments), () -> invoke(arguments, observers));
+    }
+
+    private List<Object> invoke(@Nullable Object[] arguments, List<ExecutionObserver> observers) {
+        while (true) {
+            Plan current = plan;
+            try {
+                Object results = current.machine.invoke(observers, ProcedureGenerator.MAIN, arguments);
+                return values.results((Tuple) Objects.requireNonNull(results), arguments);
+            } catch (Replan obstacle) {
+                replace(current, obstacle);
             }
-        } catch (ArithmeticException overflow) {
-            throw new WeftException(source.file().shortName() + ": a size does not fit in 64 bits", overflow);
-        } finally {
-            use.unlock();
         }
     }
 

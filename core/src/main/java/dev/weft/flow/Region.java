@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,6 +34,9 @@ final class Region {
 
     /** The least recently used specialisation beyond these is dropped. */
     private static final int KEPT = 256;
+
+    /** As many shapes as are likely to be in flight at once. To pass over one costs nanoseconds. */
+    private static final int RECENT = 32;
 
     /** An input whose values decide shapes is a list of sizes or axes, so this is far above real use. */
     private static final int MOST_ELEMENTS = 1 << 16;
@@ -58,6 +62,9 @@ final class Region {
 
     /** The trips of a loop, and successive runs, mostly have the same shapes. */
     private volatile @Nullable Binding last;
+
+    /** Threads that run different shapes at once displace each other's last, and must not queue to bind in every trip. */
+    private volatile List<Binding> recent = List.of();
 
     Region(
             OnnxSource source,
@@ -161,10 +168,25 @@ final class Region {
     Object[] run(@Nullable Object[] arguments, Caller caller, boolean[] pooled) {
         Binding binding = last;
         if (binding == null || !binding.serves(arguments)) {
-            binding = bind(arguments);
+            binding = find(arguments);
             last = binding;
         }
         return binding.run(arguments, caller, pooled);
+    }
+
+    private Binding find(@Nullable Object[] arguments) {
+        List<Binding> known = recent;
+        for (Binding binding : known) {
+            if (binding.serves(arguments)) {
+                return binding;
+            }
+        }
+        List<Binding> latest = new ArrayList<>(List.of(bind(arguments)));
+        // If two threads do this at once, one binding is lost and made again.
+        known = recent;
+        latest.addAll(known.subList(0, Math.min(known.size(), RECENT - 1)));
+        recent = latest;
+        return latest.getFirst();
     }
 
     private synchronized Binding bind(@Nullable Object[] arguments) {
@@ -185,6 +207,10 @@ final class Region {
                 return specialisation(key).bind(tensors, guesses.sizes);
             } catch (RegionSource.Refit _) {
                 specialisations.remove(key);
+            } catch (Replan obstacle) {
+                obstacle.seen = new HashMap<>();
+                key.forEach(guess -> obstacle.seen.put(inputs.get(obstacle.seen.size()), guess));
+                throw obstacle;
             }
         }
     }

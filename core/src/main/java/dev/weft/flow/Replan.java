@@ -1,5 +1,8 @@
 package dev.weft.flow;
 
+import dev.weft.onnx.host.Guess;
+import java.util.Map;
+
 /**
  * A region has found that it cannot be one graph. The procedure is partitioned anew, and a run that was under way starts
  * again, which it may since it has no effects. That happens at most twice for a statement.
@@ -16,6 +19,9 @@ final class Replan extends RuntimeException {
 
     final String key;
     final Remedy remedy;
+
+    /** The region's inputs, if a run found it. With them the obstacles behind it can be found at once. */
+    transient Map<String, Guess> seen = Map.of();
 
     Replan(Statement statement, Remedy remedy) {
         super(null, null, false, false);

@@ -16,8 +16,10 @@ import dev.weft.memory.Pool;
 import dev.weft.memory.Slabs;
 import dev.weft.optimize.Optimizer;
 import dev.weft.primitive.PrimitiveKernel;
+import dev.weft.profile.ShapeStrings;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
+import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;
 import java.lang.ref.Cleaner;
@@ -31,6 +33,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.locks.Lock;
 import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Compiles graphs for one target, and owns the code, weights and working memory of its programs. Thread-safe. */
 public final class Engine implements AutoCloseable {
@@ -225,6 +229,32 @@ public final class Engine implements AutoCloseable {
             timeline.add("generate " + binary.plan().kernel().name(), start);
         }
         return binary;
+    }
+
+    /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. */
+    public <T extends @Nullable Object> T run(
+            String name, List<? extends @Nullable Object> arguments, Supplier<T> call) {
+        FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
+        Lock use = enter();
+        try {
+            if (event != null) {
+                event.begin();
+            }
+            T results = call.get();
+            if (event != null && event.shouldCommit()) {
+                event.graph = name;
+                event.shapes = ShapeStrings.of(arguments.stream()
+                        .filter(Tensor.class::isInstance)
+                        .map(Tensor.class::cast)
+                        .toList());
+                event.commit();
+            }
+            return results;
+        } catch (ArithmeticException overflow) {
+            throw Program.tooLarge(name, overflow);
+        } finally {
+            use.unlock();
+        }
     }
 
     /** Keeps the engine open until the returned lock is released. */

@@ -5,7 +5,6 @@ import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
 import dev.weft.profile.ExecutionObserver;
-import dev.weft.profile.ShapeStrings;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
@@ -13,7 +12,6 @@ import dev.weft.vm.VirtualMachine;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.Lock;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -126,24 +124,7 @@ public final class Program {
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
-        FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
-        Lock use = engine.enter();
-        try {
-            if (event != null) {
-                event.begin();
-            }
-            Object results = machine.invoke(observers, function, arguments.toArray());
-            if (event != null && event.shouldCommit()) {
-                event.graph = boundary().name();
-                event.shapes = ShapeStrings.of(arguments);
-                event.commit();
-            }
-            return results;
-        } catch (ArithmeticException overflow) {
-            throw tooLarge(boundary().name(), overflow);
-        } finally {
-            use.unlock();
-        }
+        return engine.run(boundary().name(), arguments, () -> machine.invoke(observers, function, arguments.toArray()));
     }
 
     static WeftException tooLarge(String name, ArithmeticException overflow) {
