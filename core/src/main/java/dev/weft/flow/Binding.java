@@ -8,6 +8,7 @@ import dev.weft.memory.Storage;
 import dev.weft.onnx.host.Guess;
 import dev.weft.runtime.Listing;
 import dev.weft.runtime.Program;
+import dev.weft.runtime.Replay;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
@@ -24,15 +25,24 @@ final class Binding {
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and read in every trip.
     private record Input(DataType type, long[] shape, long @Nullable [] elements) {}
 
+    @SuppressWarnings("ArrayRecordComponent") // Likewise.
+    private record Output(DataType type, long[] shape, long bytes) {}
+
     private final List<Input> inputs = new ArrayList<>();
     private final List<Tensor> phantoms;
-    private final List<TensorInfo> outputs = new ArrayList<>();
+    private final List<Output> outputs = new ArrayList<>();
     private final List<Guess> results;
     private final List<String> strings;
     private final @Nullable Program program;
     private final boolean isConstant;
     private long[] heap = {};
+    private ToLongFunction<Atom> sizes = _ -> 0;
     private boolean hasStrings;
+
+    /** A race can only delay the replay, or make it twice. */
+    private int fills;
+
+    private volatile @Nullable Replay replay;
 
     /** The one output of a region that depends on nothing, once it has been computed. */
     private volatile @Nullable Tensor constant;
@@ -48,12 +58,13 @@ final class Binding {
             inputs.add(new Input(tensor.type(), tensor.shape(), guess.elements() == null ? null : bits(tensor)));
             hasStrings |= tensor.type() == DataType.STRING;
         }
-        ToLongFunction<Atom> sizes = Objects.requireNonNull(program.boundary().bind(tensors));
+        this.sizes = Objects.requireNonNull(program.boundary().bind(tensors));
         this.heap = program.heapFor(sizes);
         for (Port port : program.boundary().outputs()) {
             TensorType type = new TensorType(Objects.requireNonNull(port.type()), Objects.requireNonNull(port.shape()));
             hasStrings |= results.get(outputs.size()).type() == DataType.STRING;
-            outputs.add(TensorInfo.of(type.element(), type.evaluate(sizes)));
+            TensorInfo info = TensorInfo.of(type.element(), type.evaluate(sizes));
+            outputs.add(new Output(info.type(), info.shapeArray(), info.byteSize()));
         }
     }
 
@@ -109,23 +120,25 @@ final class Binding {
             return new Object[] {known};
         }
         StringNumbers numbers = hasStrings ? new StringNumbers(strings) : null;
-        List<Object> all = new ArrayList<>(1 + arguments.length + phantoms.size() + outputs.size());
-        all.add(heap);
+        Tensor[] all = new Tensor[arguments.length + phantoms.size() + outputs.size()];
+        int count = 0;
         for (Object argument : arguments) {
             Tensor tensor = (Tensor) Objects.requireNonNull(argument);
-            all.add(numbers != null && tensor.type() == DataType.STRING ? numbers.number(tensor) : tensor);
+            all[count++] = numbers != null && tensor.type() == DataType.STRING ? numbers.number(tensor) : tensor;
         }
-        all.addAll(phantoms);
+        for (int position = 0; position < phantoms.size(); position++) {
+            all[count++] = phantoms.get(position);
+        }
         Object[] made = new Object[outputs.size()];
         for (int position = 0; position < made.length; position++) {
-            TensorInfo info = outputs.get(position);
+            Output output = outputs.get(position);
             Storage storage = pooled[position] && !isConstant
-                    ? caller.allocate(info.byteSize())
-                    : caller.allocateResult(info.byteSize());
-            all.add(Tensor.over(storage, 0, info.type(), info.shapeArray()));
-            made[position] = all.getLast();
+                    ? caller.allocate(output.bytes)
+                    : caller.allocateResult(output.bytes);
+            all[count] = Tensor.over(storage, 0, output.type, output.shape);
+            made[position] = all[count++];
         }
-        Objects.requireNonNull(program).fill(all.toArray(), caller.observers());
+        fill(all, caller);
         for (int position = 0; numbers != null && position < made.length; position++) {
             if (results.get(position).type() == DataType.STRING) {
                 made[position] = numbers.spell((Tensor) made[position]);
@@ -136,6 +149,22 @@ final class Binding {
             constant = (Tensor) made[0];
         }
         return made;
+    }
+
+    private void fill(Tensor[] tensors, Caller caller) {
+        Replay quick = replay;
+        if (quick != null && caller.observers().isEmpty()) {
+            quick.run(tensors, caller);
+            return;
+        }
+        Object[] arguments = new Object[1 + tensors.length];
+        arguments[0] = heap;
+        System.arraycopy(tensors, 0, arguments, 1, tensors.length);
+        Objects.requireNonNull(program).fill(arguments, caller.observers());
+        // Shapes that change in every trip are not worth it.
+        if (quick == null && fills < 2 && ++fills >= 2) {
+            replay = program.replay(sizes);
+        }
     }
 
     @Nullable

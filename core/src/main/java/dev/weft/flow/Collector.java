@@ -36,15 +36,15 @@ final class Collector {
         this.fixedRows = fixedRows;
     }
 
-    /** Gives the storage of the rows, which the caller must keep in a register until they are finished. */
+    /** Gives the sequence or the storage of the rows, which the caller must keep in a register until they are finished. */
     @Nullable
-    Storage add(@Nullable Object value, Caller caller) {
+    Object add(@Nullable Object value, Caller caller) {
         if (!(value instanceof Tensor part)) {
             throw new WeftException("it collects tensors, but its body gave " + HostCall.describe(value));
         }
         if (order == Order.SEQUENCE) {
-            sequence = sequence.append(part.storage().isPooled() ? part.copy() : part);
-            return null;
+            sequence = sequence.append(part.storage().isPooled() ? caller.metered(part::copy) : part);
+            return sequence;
         }
         if (rows == null) {
             shape = part.shape();

@@ -37,16 +37,17 @@ final class HostFunctions {
             throw new WeftException(resolved.node().origin().describe(String.valueOf(fault.getMessage())), fault);
         }
         int count = resolved.node().outputs().size();
-        return (arguments, _) -> {
-            for (int position = 0; position < arguments.length; position++) {
-                // The operator may keep it in a sequence, where the VM would not find it.
-                if (arguments[position] instanceof Tensor tensor
-                        && tensor.storage().isPooled()) {
-                    arguments[position] = tensor.copy();
-                }
+        return (arguments, caller) -> ProcedureGenerator.pack(
+                caller.metered(() -> run(body, arguments)).subList(0, count).toArray());
+    }
+
+    private List<? extends @Nullable Object> run(HostOperator.Body body, @Nullable Object[] arguments) {
+        for (int position = 0; position < arguments.length; position++) {
+            // The operator may keep it in a sequence, where the VM would not find it.
+            if (arguments[position] instanceof Tensor tensor && tensor.storage().isPooled()) {
+                arguments[position] = tensor.copy();
             }
-            List<? extends @Nullable Object> results = body.run(new HostCall(arguments, threads));
-            return ProcedureGenerator.pack(results.subList(0, count).toArray());
-        };
+        }
+        return body.run(new HostCall(arguments, threads));
     }
 }

@@ -100,7 +100,10 @@ public final class Procedure implements Runner {
             Plan current = plan;
             try {
                 Object results = current.machine.invoke(observers, ProcedureGenerator.MAIN, arguments);
-                return values.results((Tuple) Objects.requireNonNull(results), arguments);
+                return values.results(
+                        (Tuple) Objects.requireNonNull(results),
+                        arguments,
+                        engine.working().budget());
             } catch (Replan obstacle) {
                 replace(current, obstacle);
             }

@@ -3,7 +3,6 @@ package dev.weft.flow;
 import dev.weft.WeftException;
 import dev.weft.flow.Statement.Repeat;
 import dev.weft.flow.Statement.Repeat.Order;
-import dev.weft.memory.Storage;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.Slices;
@@ -93,7 +92,7 @@ final class Trips {
 
     /** As {@link Collector#add}. */
     @Nullable
-    Storage collect(int position, @Nullable Object value, Caller caller) {
+    Object collect(int position, @Nullable Object value, Caller caller) {
         return collectors.get(position).add(value, caller);
     }
 

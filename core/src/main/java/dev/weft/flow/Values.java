@@ -2,6 +2,7 @@ package dev.weft.flow;
 
 import dev.weft.WeftException;
 import dev.weft.graph.GraphSource.Port;
+import dev.weft.memory.Budget;
 import dev.weft.memory.Storage;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.onnx.file.ValueInfo;
@@ -103,7 +104,31 @@ public final class Values {
     }
 
     /** The outputs as the caller may keep and change them: no tensor shares memory with an input or with another. */
-    List<Object> results(Tuple tuple, @Nullable Object[] arguments) {
+    List<Object> results(Tuple tuple, @Nullable Object[] arguments, Budget budget) {
+        // A sequence may hold one tensor many times, and each becomes a copy.
+        long bytes = 0;
+        for (int position = 0; budget.isCapped() && position < tuple.size(); position++) {
+            bytes += bytesOf(tuple.get(position));
+        }
+        budget.take(bytes);
+        try {
+            return results(tuple, arguments);
+        } finally {
+            budget.giveBack(bytes);
+        }
+    }
+
+    private static long bytesOf(@Nullable Object value) {
+        return switch (value) {
+            case Tensor tensor when tensor.type() != DataType.STRING -> tensor.byteSize();
+            case MapRows rows -> rows.matrix().byteSize();
+            case List<?> sequence ->
+                sequence.stream().mapToLong(Values::bytesOf).sum();
+            case null, default -> 0;
+        };
+    }
+
+    private List<Object> results(Tuple tuple, @Nullable Object[] arguments) {
         Set<Storage> taken = Collections.newSetFromMap(new IdentityHashMap<>());
         for (Object argument : arguments) {
             claim(argument, taken);

@@ -3,6 +3,8 @@ package dev.weft.memory;
 import dev.weft.WeftException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 public final class Storage {
     /** A cache line, and the width of the widest vector. */
     public static final int ALIGNMENT = 64;
+
+    private static final ScopedValue<LongConsumer> METER = ScopedValue.newInstance();
 
     private final MemorySegment segment;
     private final Pool.@Nullable Lease lease;
@@ -25,12 +29,20 @@ public final class Storage {
     /** Zeroed bytes that the garbage collector frees. They count against {@code -XX:MaxDirectMemorySize}. */
     public static Storage collected(long bytes) {
         checkSize(bytes);
+        if (METER.isBound()) {
+            METER.get().accept(bytes);
+        }
         try {
             return new Storage(Arena.ofAuto().allocate(bytes, ALIGNMENT), null);
         } catch (OutOfMemoryError e) {
             throw new WeftException(
                     "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
         }
+    }
+
+    /** Does the work, and first tells the meter of all that it asks of {@link #collected} on this thread. That may refuse. */
+    public static <T> T metered(LongConsumer meter, Supplier<T> work) {
+        return ScopedValue.where(METER, meter).call(work::get);
     }
 
     /** Bytes that stay valid for as long as their owner keeps the segment's arena open, aligned as the owner chose. */

@@ -60,22 +60,25 @@ record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packer
 
     /** Runs all tiles. The caller has checked that the buffers have the routine's sizes. */
     void run(MemorySegment[] buffers, Sizing sizing, Pool pool) {
-        run(buffers, sizing, pool, null);
+        Storage scratch = pool.allocate(sizing.allScratchBytes());
+        try {
+            run(buffers, sizing, scratch.segment(), null);
+        } finally {
+            scratch.release();
+        }
     }
 
     /** Given a name for them, it also returns the spans in which workers helped. */
-    List<Span> run(MemorySegment[] buffers, Sizing sizing, Pool pool, @Nullable String spanName) {
+    List<Span> run(MemorySegment[] buffers, Sizing sizing, MemorySegment scratch, @Nullable String spanName) {
         if (sizing.tileCount() == 0) {
             return List.of();
         }
-        Storage scratch = pool.allocate(sizing.scratchOffset(sizing.threads()));
         try {
-            Task task = new Task(plan, code, sizing, buffers, scratch.segment(), spanName);
+            Task task = new Task(plan, code, sizing, buffers, scratch, spanName);
             Workers.run(task);
             task.throwIfFailed();
-            return task.helperSpans();
+            return spanName == null ? List.of() : task.helperSpans();
         } finally {
-            scratch.release();
             // Generated code has only addresses, and both the code and a user's tensors go with their objects.
             Reference.reachabilityFence(buffers);
             Reference.reachabilityFence(this);

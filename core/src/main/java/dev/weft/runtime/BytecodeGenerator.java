@@ -47,6 +47,11 @@ final class BytecodeGenerator {
     private final Boundary boundary;
     private final ShapeHeap heap;
 
+    record Generated(Executable executable, Replay.Script script) {}
+
+    /** Where the body's registers lead. */
+    private final Map<Argument, Replay.Place> places = new HashMap<>();
+
     // Registers of the function being written.
     private final Map<Object, Argument> known = new HashMap<>();
     private Argument heapRegister = Argument.VOID;
@@ -58,9 +63,9 @@ final class BytecodeGenerator {
     }
 
     /** Adds the formulas that it needs to the heap. */
-    static Executable generate(Graph graph, Boundary boundary, ShapeHeap heap, Drafting drafting) {
+    static Generated generate(Graph graph, Boundary boundary, ShapeHeap heap, Drafting drafting) {
         BytecodeGenerator generator = new BytecodeGenerator(graph, boundary, heap);
-        generator.body(
+        Replay.Script script = generator.body(
                 List.copyOf(drafting.launched().values()),
                 List.copyOf(drafting.launched().keySet()),
                 drafting.results());
@@ -71,7 +76,7 @@ final class BytecodeGenerator {
         }
         generator.entry(MAIN, false);
         generator.entry(MAIN_INTO, true);
-        return generator.builder.get();
+        return new Generated(generator.builder.get(), script);
     }
 
     private void begin(String function, List<String> before, boolean takesOutputs) {
@@ -137,9 +142,14 @@ final class BytecodeGenerator {
         builder.emitCall(BUILTIN + "match_shape", arguments);
     }
 
-    private void body(List<Group> groups, List<String> launches, Map<Node, Integer> constants) {
+    private Replay.Script body(List<Group> groups, List<String> launches, Map<Node, Integer> constants) {
         begin(BODY, List.of("heap"), true);
         heapRegister = builder.r(0);
+        for (int position = 0;
+                position < graph.inputs().size() + graph.outputs().size();
+                position++) {
+            places.put(builder.r(1L + position), new Replay.Place(position, Formula.ZERO));
+        }
         for (int position = 0; position < graph.inputs().size(); position++) {
             known.put(graph.inputs().get(position), builder.r(1L + position));
         }
@@ -158,15 +168,29 @@ final class BytecodeGenerator {
                 copies.add(List.of(source, output));
             }
         }
-        launch(groups, launches, new MemoryPlan(groups, results));
+        MemoryPlan memory = new MemoryPlan(groups, results);
+        List<Replay.Call> calls = launch(groups, launches, memory);
+        List<List<Replay.Place>> copied = new ArrayList<>();
         for (List<Argument> copy : copies) {
             builder.emitCall(COPY, copy);
+            copied.add(places(copy));
         }
         builder.emitRet(builder.call(BUILTIN + "null_value"));
         builder.endFunction();
+        return new Replay.Script(calls, copied, memory.totalBytes());
     }
 
-    private void launch(List<Group> groups, List<String> launches, MemoryPlan memory) {
+    /** A constant, which only a copy reads, is no argument either. */
+    private List<Replay.Place> places(List<Argument> tensors) {
+        List<Replay.Place> found = new ArrayList<>();
+        for (Argument tensor : tensors) {
+            found.add(places.getOrDefault(tensor, new Replay.Place(-1, Formula.ZERO)));
+        }
+        return found;
+    }
+
+    private List<Replay.Call> launch(List<Group> groups, List<String> launches, MemoryPlan memory) {
+        List<Replay.Call> calls = new ArrayList<>();
         Argument workspace = Argument.VOID;
         List<Formula> symbols = new ArrayList<>();
         for (Atom symbol : graph.symbols()) {
@@ -184,12 +208,15 @@ final class BytecodeGenerator {
                     }
                     tensor = tensor(workspace, memory.offsetBytes(node), node.type());
                     known.put(node, tensor);
+                    places.put(tensor, new Replay.Place(-1, memory.offsetBytes(node)));
                 }
                 arguments.add(tensor);
             }
+            calls.add(new Replay.Call(launches.get(step), places(arguments)));
             arguments.add(shape(symbols));
             builder.emitCall(launches.get(step), arguments);
         }
+        return calls;
     }
 
     private Argument storage(List<Formula> shape, DataType type, String scope) {

@@ -123,11 +123,12 @@ public final class Engine implements AutoCloseable {
             timeline.add("optimize and fuse", start);
             Drafting drafting = new Drafting(optimized, groups);
             ShapeHeap heap = new ShapeHeap(boundary, List.of());
-            Executable executable = BytecodeGenerator.generate(optimized, boundary, heap, drafting);
+            BytecodeGenerator.Generated generated = BytecodeGenerator.generate(optimized, boundary, heap, drafting);
+            Executable executable = generated.executable();
             KernelModule kernels = new KernelModule(drafting.finish(boundary, hints, heap.formulas()), null);
             executable.importModule(kernels);
             kernels.link(this);
-            Program program = new Program(executable, new Listing.Stages(graph, optimized, groups));
+            Program program = new Program(executable, new Listing.Stages(graph, optimized, groups), generated.script());
             timeline.add("compile", start);
 
             return program;

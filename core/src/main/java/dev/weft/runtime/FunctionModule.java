@@ -88,7 +88,7 @@ public final class FunctionModule implements VmModule, Saveable {
             if (imports.isEmpty() || !(imports.getFirst() instanceof Executable executable)) {
                 throw new WeftException("the module of " + name + " lacks its executable");
             }
-            program = new Program(executable, null);
+            program = new Program(executable, null, null);
         }
         return program;
     }

@@ -6,6 +6,7 @@ import dev.weft.fuse.Routine;
 import dev.weft.fuse.Workload;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Origin;
+import dev.weft.memory.Storage;
 import dev.weft.profile.Job;
 import dev.weft.profile.Span;
 import dev.weft.tensor.DataType;
@@ -15,6 +16,7 @@ import dev.weft.vm.Shape;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
@@ -29,15 +31,15 @@ import org.jspecify.annotations.Nullable;
  * tensor is seen here to be as large as that type.
  */
 final class Launch implements ReportingFunction {
-    private static final class Prepared {
+    static final class Prepared {
         final Shape symbols;
         final Sizing sizing;
-        final List<Long> bytes;
+        final long[] bytes;
 
         /** Made when a run is first observed. */
         volatile @Nullable LaunchFacts facts;
 
-        Prepared(Shape symbols, Sizing sizing, List<Long> bytes) {
+        Prepared(Shape symbols, Sizing sizing, long[] bytes) {
             this.symbols = symbols;
             this.sizing = sizing;
             this.bytes = bytes;
@@ -118,19 +120,41 @@ final class Launch implements ReportingFunction {
             prepared = prepare(values);
             last = prepared;
         }
-        MemorySegment[] buffers = constants.clone();
+        MemorySegment[] buffers = buffers();
         for (int position = 0; position < argumentSlots.size(); position++) {
-            buffers[argumentSlots.get(position)] = buffer(arguments, position, prepared.bytes.get(position));
+            buffers[slot(position)] = buffer(arguments, position, prepared.bytes[position]);
         }
-        FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
         // A VM other than the program's own may be the caller.
         Lock use = engine.enter();
+        try {
+            Storage scratch = engine.working().allocate(prepared.sizing.allScratchBytes());
+            try {
+                run(buffers, prepared, scratch.segment(), job);
+            } finally {
+                scratch.release();
+            }
+        } finally {
+            use.unlock();
+        }
+    }
+
+    /** A new array with the constants in their slots. */
+    MemorySegment[] buffers() {
+        return Arrays.copyOf(constants, constants.length);
+    }
+
+    int slot(int argument) {
+        return argumentSlots.get(argument);
+    }
+
+    /** The caller has checked the buffers' sizes, and keeps the engine open. */
+    void run(MemorySegment[] buffers, Prepared prepared, MemorySegment scratch, @Nullable Job job) {
+        FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
         try {
             if (event != null) {
                 event.begin();
             }
-            List<Span> workerSpans =
-                    binary.run(buffers, prepared.sizing, engine.working(), job == null ? null : job.name());
+            List<Span> workerSpans = binary.run(buffers, prepared.sizing, scratch, job == null ? null : job.name());
             if (job != null) {
                 job.report(facts(prepared), workerSpans);
             }
@@ -138,7 +162,6 @@ final class Launch implements ReportingFunction {
                 commit(event, prepared);
             }
         } finally {
-            use.unlock();
             Reference.reachabilityFence(weights);
         }
     }
@@ -182,7 +205,7 @@ final class Launch implements ReportingFunction {
         return facts;
     }
 
-    private Prepared prepare(Shape values) {
+    Prepared prepare(Shape values) {
         for (int position = 0; position < values.rank(); position++) {
             if (values.size(position) < 0) {
                 throw HostArguments.fault(name, argumentSlots.size(), "has a negative size: " + values);
@@ -197,9 +220,10 @@ final class Launch implements ReportingFunction {
             for (int position = 0; position < sizes.length; position++) {
                 sizes[position] = binding.applyAsLong(binary.plan().sizes().get(position));
             }
-            List<Long> bytes = new ArrayList<>();
-            for (int slot : argumentSlots) {
-                bytes.add(routine.slots().get(slot).type().byteSize().evaluate(binding));
+            long[] bytes = new long[argumentSlots.size()];
+            for (int position = 0; position < bytes.length; position++) {
+                bytes[position] =
+                        routine.slots().get(slot(position)).type().byteSize().evaluate(binding);
             }
             return new Prepared(values, Sizing.of(binary.plan(), sizes, engine.threads()), bytes);
         } catch (ArithmeticException overflow) {

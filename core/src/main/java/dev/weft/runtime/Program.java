@@ -20,11 +20,14 @@ public final class Program {
     private final Engine engine;
     private final Listing listing;
     private final VirtualMachine machine;
+    private final Linkage linkage;
+    private final Replay.@Nullable Script script;
 
     /** The executable imports its kernels, which are linked now unless they have been. */
-    Program(Executable executable, Listing.@Nullable Stages stages) {
+    Program(Executable executable, Listing.@Nullable Stages stages, Replay.@Nullable Script script) {
         KernelModule module = KernelModule.of(executable);
-        Linkage linkage = module.linkage();
+        this.linkage = module.linkage();
+        this.script = script;
         this.engine = linkage.engine();
         this.listing = new Listing(stages, module.blueprint, linkage.kernels(), executable);
         this.machine = new VirtualMachine(executable, Map.of(), engine.working());
@@ -121,6 +124,13 @@ public final class Program {
      */
     public void fill(Object[] arguments, List<ExecutionObserver> observers) {
         machine.invoke(observers, BytecodeGenerator.BODY, arguments);
+    }
+
+    /** A quicker way to {@link #fill} for these sizes, which no observer sees; null if it would not pay. */
+    public @Nullable Replay replay(ToLongFunction<Atom> sizes) {
+        return script == null
+                ? null
+                : Replay.of(script, linkage.functions(), boundary().symbols(), sizes);
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {

@@ -32,7 +32,7 @@ public final class SavedSource implements GraphSource {
     Program link(Engine engine) {
         try {
             kernels.link(engine);
-            return new Program(executable, null);
+            return new Program(executable, null, null);
         } catch (WeftException failure) {
             throw new WeftException(file + ": " + failure.getMessage(), failure);
         }

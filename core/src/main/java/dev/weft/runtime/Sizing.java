@@ -49,6 +49,10 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
         return Math.multiplyExact(rounded ? Long.highestOneBit(2 * stride - 1) : stride, thread);
     }
 
+    long allScratchBytes() {
+        return tileCount == 0 ? 0 : scratchOffset(threads);
+    }
+
     /** Calls start long, so that there are few, and shrink, so that the threads finish together. */
     long nextCall(long tilesLeft) {
         long wanted = threads == 1 ? tilesLeft : Math.max(tilesLeft / 2, FEWEST_CYCLES_PER_CALL / tileCycles);

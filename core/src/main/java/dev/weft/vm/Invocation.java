@@ -7,9 +7,11 @@ import dev.weft.profile.Job;
 import dev.weft.vm.VirtualMachine.BytecodeFunction;
 import dev.weft.vm.nested.Caller;
 import dev.weft.vm.nested.NestedFunction;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One call into a VM from Java: its frames and the dispatch loop. Frames are on the heap, not on Java's stack. */
@@ -43,11 +45,11 @@ final class Invocation implements Caller {
         }
     }
 
-    private Invocation(VirtualMachine vm, List<ExecutionObserver> observers, int nesting) {
+    private Invocation(VirtualMachine vm, List<ExecutionObserver> observers, int nesting, @Nullable Object[] inputs) {
         this.vm = vm;
         this.observers = observers;
         this.nesting = nesting;
-        this.leases = new Leases(vm.pool);
+        this.leases = new Leases(vm.pool, frames, inputs);
         Instrument instrument = vm.instrument;
         this.watch = observers.isEmpty() && instrument == null ? null : new Watch(vm, observers, instrument);
     }
@@ -69,7 +71,7 @@ final class Invocation implements Caller {
             throw new WeftException(
                     "calls between host functions and bytecode nest more than " + MAX_NESTING + " deep");
         }
-        Invocation invocation = new Invocation(vm, observers, nesting);
+        Invocation invocation = new Invocation(vm, observers, nesting, arguments);
         RUNNING.set(invocation);
         try {
             Object result = invocation.call(function, Values.normalized(arguments), null);
@@ -92,12 +94,22 @@ final class Invocation implements Caller {
 
     @Override
     public Storage allocate(long bytes) {
-        return leases.allocate(bytes);
+        return leases.recycle(bytes);
     }
 
     @Override
     public Storage allocateResult(long bytes) {
-        return leases.allocateResult(bytes);
+        return leases.allocateCounted(bytes);
+    }
+
+    @Override
+    public MemorySegment borrow(long bytes) {
+        return leases.borrow(bytes);
+    }
+
+    @Override
+    public <T> T metered(Supplier<T> work) {
+        return leases.metered(work);
     }
 
     private @Nullable Object dispatch() {
@@ -218,7 +230,7 @@ final class Invocation implements Caller {
             leases.noteReplaced(frame.registers[destination], result);
             frame.registers[destination] = result;
         }
-        leases.releaseGarbage(frames);
+        leases.endCall();
     }
 
     private @Nullable Object read(Frame frame, int register) {

@@ -1,14 +1,18 @@
 package dev.weft.vm;
 
+import dev.weft.WeftException;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,30 +22,126 @@ import org.jspecify.annotations.Nullable;
  * instead would tax every instruction of straight-line code, which drops none.
  */
 final class Leases {
+    /** To look for garbage and go to the pool for a block this small takes as long as the kernel that fills it. */
+    private static final long SMALL_BYTES = 1 << 14;
+
+    /** How many pages of small blocks are handed out between two searches: few enough to stay in cache. */
+    private static final long SMALL_PAGES = 48;
+
+    /** Each of that many registers allows a page more, so that searches take linear time in a long function. */
+    private static final long REGISTERS_PER_PAGE = 32;
+
+    private static final class Lease {
+        final Storage storage;
+
+        /** Garbage that is lazy waits for a search, and then serves this invocation again. */
+        final boolean isLazy;
+
+        boolean isSpare;
+        long lastSearch;
+        long call;
+
+        Lease(Storage storage, boolean isLazy) {
+            this.storage = storage;
+            this.isLazy = isLazy;
+        }
+    }
+
     private final Pool pool;
-
-    /** With the number of the last search that found each. */
-    private final IdentityHashMap<Storage, long[]> held = new IdentityHashMap<>(2);
-
+    private final List<Invocation.Frame> frames;
+    private final Tally tally;
+    private final IdentityHashMap<Storage, Lease> held = new IdentityHashMap<>(2);
+    private final Map<Long, List<Lease>> sparesBySize = new HashMap<>();
+    private @Nullable Storage lent;
     private long searches;
+    private long calls;
+    private long smallPages;
     private boolean mayHoldGarbage;
-    private long resultBytes;
 
-    Leases(Pool pool) {
+    Leases(Pool pool, List<Invocation.Frame> frames, @Nullable Object[] inputs) {
         this.pool = pool;
+        this.frames = frames;
+        this.tally = new Tally(pool.budget(), frames, inputs);
     }
 
     Storage allocate(long bytes) {
-        Storage storage = pool.allocate(bytes);
-        held.put(storage, new long[1]);
+        return hold(pool.allocate(bytes), false);
+    }
+
+    /** For Weft's own functions, which keep no storage that the registers do not show. */
+    Storage recycle(long bytes) {
+        if (bytes > SMALL_BYTES) {
+            return hold(reclaiming(() -> pool.allocate(bytes)), false);
+        }
+        if (smallPages >= SMALL_PAGES + frames.getLast().registers.length / REGISTERS_PER_PAGE) {
+            releaseGarbage();
+        }
+        smallPages += 1 + bytes / Pool.PAGE_BYTES;
+        List<Lease> spares = sparesBySize.get(bytes);
+        if (spares == null || spares.isEmpty()) {
+            return hold(reclaiming(() -> pool.allocate(bytes)), true);
+        }
+        Lease lease = spares.removeLast();
+        lease.isSpare = false;
+        lease.call = calls;
+        return lease.storage;
+    }
+
+    private Storage hold(Storage storage, boolean isLazy) {
+        Lease lease = new Lease(storage, isLazy);
+        lease.call = calls;
+        held.put(storage, lease);
         return storage;
+    }
+
+    MemorySegment borrow(long bytes) {
+        if (lent != null && lent.byteSize() < bytes) {
+            lent.release();
+            lent = null;
+        }
+        if (lent == null) {
+            lent = reclaiming(() -> pool.allocate(bytes));
+        }
+        return lent.segment();
     }
 
     /** The garbage collector owns it, and it counts against the pool's budget until the invocation ends. */
     Storage allocateResult(long bytes) {
-        pool.budget().take(bytes);
-        resultBytes += bytes;
+        tally.take(bytes);
         return pool.allocateResult(bytes);
+    }
+
+    /** As {@link #allocateResult}, but only while a register leads to it. */
+    Storage allocateCounted(long bytes) {
+        count(bytes);
+        return pool.allocateResult(bytes);
+    }
+
+    <T> T metered(Supplier<T> work) {
+        return pool.budget().isCapped() ? Storage.metered(this::count, work) : work.get();
+    }
+
+    private void count(long bytes) {
+        if (tally.isDue()) {
+            tally.recount();
+        }
+        reclaiming(() -> {
+            tally.take(bytes);
+            return bytes;
+        });
+    }
+
+    /** Garbage must not be why a request is refused. */
+    private <T> T reclaiming(Supplier<T> request) {
+        try {
+            return request.get();
+        } catch (WeftException refused) {
+            // The second search releases what the first made spare.
+            releaseGarbage();
+            releaseGarbage();
+            tally.recount();
+            return request.get();
+        }
     }
 
     void suspectGarbage() {
@@ -57,9 +157,20 @@ final class Leases {
     /** One row of a tensor in place of the last, as in a loop, frees nothing. */
     void noteReplaced(@Nullable Object old, @Nullable Object value) {
         Storage storage = storageOf(old);
-        if (storage == null || (storage != storageOf(value) && held.containsKey(storage))) {
-            noteDropped(old);
+        if (storage != null) {
+            mayHoldGarbage |= storage != storageOf(value) && isEager(storage);
+            return;
         }
+        @Nullable Object[] items = itemsOf(old);
+        for (int position = 0; items != null && position < items.length && !mayHoldGarbage; position++) {
+            Storage inner = storageOf(items[position]);
+            mayHoldGarbage = inner != null ? isEager(inner) : itemsOf(items[position]) != null && !held.isEmpty();
+        }
+    }
+
+    private boolean isEager(Storage storage) {
+        Lease lease = held.get(storage);
+        return lease != null && !lease.isLazy;
     }
 
     /** An object of the host's own may wrap any of the arguments, so their storage must last as long as it does. */
@@ -79,12 +190,43 @@ final class Leases {
         }
     }
 
-    void releaseGarbage(List<Invocation.Frame> frames) {
-        if (!mayHoldGarbage) {
+    /** The call's result is in its register. */
+    void endCall() {
+        calls++;
+        tally.endCall();
+        if (mayHoldGarbage) {
+            releaseGarbage();
+        }
+    }
+
+    private void releaseGarbage() {
+        mayHoldGarbage = false;
+        smallPages = 0;
+        if (markReachable(++searches)) {
             return;
         }
-        mayHoldGarbage = false;
-        long search = ++searches;
+        sparesBySize.values().removeIf(List::isEmpty);
+        sparesBySize.values().forEach(List::clear);
+        for (var leases = held.values().iterator(); leases.hasNext(); ) {
+            Lease lease = leases.next();
+            // What the call under way has allocated is in no register yet.
+            if (lease.lastSearch == searches || lease.call == calls) {
+                continue;
+            }
+            if (lease.isLazy && !lease.isSpare) {
+                lease.isSpare = true;
+                sparesBySize
+                        .computeIfAbsent(lease.storage.byteSize(), _ -> new ArrayList<>())
+                        .add(lease);
+            } else {
+                lease.storage.release();
+                leases.remove();
+            }
+        }
+    }
+
+    /** True if that is all. */
+    private boolean markReachable(long search) {
         int unseen = held.size();
         List<@Nullable Object[]> arrays = new ArrayList<>();
         for (Invocation.Frame frame : frames) {
@@ -94,23 +236,17 @@ final class Leases {
         for (int next = 0; next < arrays.size(); next++) {
             for (Object value : arrays.get(next)) {
                 Storage storage = storageOf(value);
-                long[] found = storage == null ? null : held.get(storage);
-                if (found != null && found[0] != search) {
-                    found[0] = search;
+                Lease found = storage == null ? null : held.get(storage);
+                if (found != null && found.lastSearch != search) {
+                    found.lastSearch = search;
                     if (--unseen == 0) {
-                        return;
+                        return true;
                     }
                 }
                 addItems(value, arrays, visited);
             }
         }
-        for (var entries = held.entrySet().iterator(); entries.hasNext(); ) {
-            Map.Entry<Storage, long[]> entry = entries.next();
-            if (entry.getValue()[0] != search) {
-                entry.getKey().release();
-                entries.remove();
-            }
-        }
+        return false;
     }
 
     /** The result as the caller may keep it: what lies in this invocation's storage or in a constant is copied. */
@@ -140,10 +276,10 @@ final class Leases {
             storage.release();
         }
         held.clear();
-        if (resultBytes > 0) {
-            pool.budget().giveBack(resultBytes);
-            resultBytes = 0;
+        if (lent != null) {
+            lent.release();
         }
+        tally.keep(0);
     }
 
     private static Storage copyOf(Storage storage) {

@@ -22,7 +22,7 @@ class SavedProgramTest {
 
     private static Program link(Executable executable, Engine engine) {
         KernelModule.of(executable).link(engine);
-        return new Program(executable, null);
+        return new Program(executable, null, null);
     }
 
     private static Target targetFor(long seed) {

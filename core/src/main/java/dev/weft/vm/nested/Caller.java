@@ -2,7 +2,9 @@ package dev.weft.vm.nested;
 
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** The invocation in which a {@link NestedFunction} runs. */
 public interface Caller {
@@ -14,4 +16,13 @@ public interface Caller {
 
     /** Zeroed storage that may outlive the run, and counts against its memory limit until then. */
     Storage allocateResult(long bytes);
+
+    /** At least that many bytes, not zeroed, until the function returns or borrows again. */
+    MemorySegment borrow(long bytes);
+
+    /**
+     * Does work whose new tensors count against the memory limit for as long as a register leads to them, also through a
+     * list.
+     */
+    <T> T metered(Supplier<T> work);
 }
