@@ -1,5 +1,6 @@
 package dev.weft.fuse;
 
+import java.util.Objects;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -24,6 +25,9 @@ final class LineChain {
 
     /** Each thread computes the lines that its first window shares with another's, and wants many more of its own. */
     private static final long FEWEST_LINES = 24;
+
+    /** The most terms for each element of a line that a thread may repeat for that. */
+    private static final long MOST_REPEATED_TERMS = 160;
 
     /** A window over more channels than this is better off with {@code WinogradTemplate} or unfolded in long blocks. */
     private static final long FEW_CHANNELS = 8;
@@ -79,17 +83,17 @@ final class LineChain {
         for (int position = 0; position < stages.size(); position++) {
             Stage stage = stages.get(position);
             List<Formula> image = image(stage);
+            List<Formula> depth = Objects.requireNonNull(stage.reduction()).extents();
             if (Contraction.of(stage, isConstant) != null) {
-                List<Formula> domain = stage.domain();
-                List<Formula> depth = domain.subList(stage.shape().size(), domain.size());
                 weights += Formula.product(depth).times(image.getLast()).constant();
                 pays &= !stage.overlaps()
                         || (position == 0 && depth.stream().allMatch(extent -> extent.constant() <= FEW_CHANNELS));
             }
             windows += position > 0 && stage.overlaps() ? 1 : 0;
             if (position < stages.size() - 1) {
-                boolean recomputed =
-                        Lines.between(stage, stages.get(position + 1)).shared() > 0;
+                long shared = Lines.between(stage, stages.get(position + 1)).shared();
+                boolean recomputed = shared > 0;
+                pays &= shared * Formula.product(depth).constant() <= MOST_REPEATED_TERMS;
                 pays &= (position > 0 || isAtLeast(Formula.product(image), FEWEST_ELEMENTS))
                         && isAtLeast(image.getFirst(), recomputed || position > 0 ? FEWEST_LINES : FEWEST_LINES / 2);
             }

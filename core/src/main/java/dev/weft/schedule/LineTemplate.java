@@ -92,7 +92,7 @@ final class LineTemplate {
         return bytes;
     }
 
-    /** Where the sizes are known, one that gives two threads equal shares. */
+    /** One that gives two threads equal shares, exactly so where the sizes are known. */
     private Formula height() {
         if (loops.hints.rows() > 0) {
             return Formula.of(Math.min(loops.hints.rows(), MOST_LINES));
@@ -109,7 +109,7 @@ final class LineTemplate {
                 return Formula.of(height);
             }
         }
-        return most;
+        return all.dividedUp(all.dividedUp(most.times(2)).max(Formula.ONE).times(2)).max(Formula.ONE);
     }
 
     private void emitTiles() {
