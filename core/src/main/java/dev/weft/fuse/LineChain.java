@@ -1,11 +1,11 @@
 package dev.weft.fuse;
 
-import java.util.Objects;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.tensor.DataType;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntPredicate;
 
 /**
@@ -18,7 +18,7 @@ final class LineChain {
     private static final int MAXIMUM_STAGES = 3;
 
     /** They are read again for every few lines, and must stay in L2 beside those. */
-    private static final long MOST_WEIGHTS = 40 << 10;
+    private static final long MOST_WEIGHTS = 64 << 10;
 
     /** A smaller image stays in L2 as it is. */
     private static final long FEWEST_ELEMENTS = 1 << 17;

@@ -109,7 +109,8 @@ final class LineTemplate {
                 return Formula.of(height);
             }
         }
-        return all.dividedUp(all.dividedUp(most.times(2)).max(Formula.ONE).times(2)).max(Formula.ONE);
+        return all.dividedUp(all.dividedUp(most.times(2)).max(Formula.ONE).times(2))
+                .max(Formula.ONE);
     }
 
     private void emitTiles() {

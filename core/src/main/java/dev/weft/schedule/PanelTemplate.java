@@ -23,9 +23,6 @@ final class PanelTemplate {
     /** One AVX-512 panel. Narrower panels are grouped, or fetching the rows again for each would limit the speed. */
     private static final long STRIP_BYTES = 256;
 
-    /** A product this shallow waits for the lines that it stores. A deeper one loses more by prefetching than it gains. */
-    private static final long SHALLOW_DEPTH = 32;
-
     private static final long FEW_STRIPS = 16;
 
     /** Few enough for one set of an 8-way L1, where rows of 4 KiB all land. */
@@ -245,7 +242,6 @@ final class PanelTemplate {
     /** @param kept 1 if tiles of sums wait for later blocks; 0 if each is finished at once, and all can share memory */
     private void emitBlock(Range rows, Range strip, Range block, Formula sums, long kept) {
         Formula longest = Formula.of(blockSize);
-        Formula depth = product.depth(product.outerDepth.extent());
         int buffer = prepacked ? loops.packedBuffer() : Pointer.SCRATCH;
         // A panel starts at origin + its first column * perColumn.
         Formula perColumn = product.depth(prepacked ? product.outerDepth.extent() : longest);
@@ -268,9 +264,6 @@ final class PanelTemplate {
                             .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
                     Formula tileSums = sums.plus(earlier.times(kept));
                     Product.Ahead ahead = ahead(rows, done, block, panel);
-                    if (depth.isConstant() && depth.constant() <= SHALLOW_DEPTH) {
-product.prefetchFinish(tile, columns);
-}
                     if (unfolded == null) {
                         product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
                     } else {

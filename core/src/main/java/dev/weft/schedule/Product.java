@@ -26,8 +26,6 @@ final class Product {
     /** What to prefetch during a tile, in the buffer of the panel. */
     record Ahead(Formula offset, Formula stride) {}
 
-    private static final int LINE_BYTES = 64;
-
     final DataType type;
     final Expr right;
     final Axis row;
@@ -243,31 +241,6 @@ final class Product {
         Formula begin = loops.named(block.begin().min(latest.plus(-fewest).max(all.begin())));
         return new Range(
                 block.index(), begin, loops.named(block.end().min(latest).minus(begin)));
-    }
-
-    /** Asks for the lines that finishing a tile will read and write, so that they arrive while it is multiplied. */
-    void prefetchFinish(Range rows, Range columns) {
-        List<Access> accesses = new Dependence(nest.result()).accesses();
-        accesses.add(nest.store());
-        accesses.removeIf(access -> access.isGathered()
-                || access.buffer() == Pointer.SCRATCH
-                || !access.isContiguousAlong(column.index())
-                || Objects.requireNonNullElse(access.offset().stride(row.index()), Formula.ZERO)
-                        .is(0));
-        for (Access access : loops.machine.callsJava() ? List.<Access>of() : accesses) {
-            for (int down = 0; down < shape.rows(); down++) {
-                Formula start =
-                        access.offset().withIndex(row.index(), rows.begin().plus(down));
-                for (int across = 0;
-                        across < shape.columns();
-                        across += LINE_BYTES / access.type().bytes()) {
-                    Formula offset =
-                            start.withIndex(column.index(), columns.begin().plus(across));
-                    loops.builder.add(
-                            new Statement.Prefetch(loops.address(access.type(), access.buffer(), offset, null)));
-                }
-            }
-        }
     }
 
     /** Applies the epilogue to a tile of sums and stores the result. */

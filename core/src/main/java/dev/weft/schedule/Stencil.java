@@ -29,7 +29,7 @@ record Stencil(
     /** No formula mentions its index. */
     static final Axis NO_CHANNEL = new Axis(-1, Formula.ONE);
 
-    /** The likeliest first. Empty if the nest, which slides, has no such axes. */
+    /** The likeliest first. Empty if the nest has no such axes. */
     static List<Stencil> readings(Loops loops, Nest nest, Routine routine) {
         Nest.Reduction reduction = nest.reduction();
         if (reduction == null

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class StencilTemplate {
     /** Cuts the one long line of a sound into tiles, and leaves the lines of most images whole. */
-    private static final long LINE_PIXELS = 512;
+    private static final long LINE_PIXELS = 320;
 
     /** A longer row of taps stays a loop: its weights would not fit the registers. */
     private static final long MOST_UNROLLED_TAPS = 7;
@@ -30,6 +30,9 @@ final class StencilTemplate {
 
     /** A window whose elements lie in shorter runs than this is slow to copy for any number of filters. */
     private static final long SHORT_RUN = 16;
+
+    /** A product without a window gains up to this depth, since its sums are finished in their registers. */
+    private static final long SHALLOW_DEPTH = 24;
 
     /** All the weights are read for each group of pixels, so they must stay in or near L1. */
     private static final long MOST_WEIGHTS = 16 << 10;
@@ -69,7 +72,10 @@ final class StencilTemplate {
 
     /** Null, with nothing emitted, if the nest has another form or is better off as a product of matrices. */
     static @Nullable Plan schedule(Loops loops, Nest nest, Stage stage, Routine routine) {
-        for (Stencil stencil : stage.slides() ? Stencil.readings(loops, nest, routine) : List.<Stencil>of()) {
+        for (Stencil stencil :
+                stage.slides() || (nest.isProduct() && stage.shape().size() > 3)
+                        ? Stencil.readings(loops, nest, routine)
+                        : List.<Stencil>of()) {
             StencilTemplate template = new StencilTemplate(loops, stencil);
             if (nest.isProduct() ? template.isNarrow() : template.lanes > 1 || !stencil.hasChannels()) {
                 template.emitTiles();
@@ -108,7 +114,8 @@ final class StencilTemplate {
         long run =
                 data.isContiguousAlong(innermost.index()) ? innermost.extent().constant() : 1;
         boolean window = stencil.taps().size() > 1 || !padding.margins().isEmpty();
-        return window && depth * filters <= MOST_WEIGHTS && (filters <= FEW_FILTERS || run < SHORT_RUN);
+        boolean suits = window ? filters <= FEW_FILTERS || run < SHORT_RUN : run <= SHALLOW_DEPTH && run == depth;
+        return suits && depth * filters <= MOST_WEIGHTS;
     }
 
     private void emitTiles() {
