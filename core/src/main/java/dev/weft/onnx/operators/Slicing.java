@@ -47,6 +47,11 @@ final class Slicing {
             Formula start = position(sizes, starts.get(entry), extent, Formula.ZERO, highest);
             Formula end = position(sizes, ends.get(entry), extent, Formula.of(stride > 0 ? 0 : -1), highest);
             Formula count = count(sizes, end.minus(start), stride);
+            if (Math.abs(stride) >= Integer.MAX_VALUE && isBeyond(sizes, stride, extent)) {
+                // It takes one element at most, and its multiples would overflow an address.
+                stride = Long.signum(stride);
+                count = sizes.min(count(sizes, end.minus(start), stride), Formula.ONE);
+            }
             shape.set(axis, count);
             subscripts.set(
                     axis, count.is(1) ? start : start.plus(Formula.index(axis).times(stride)));
@@ -71,11 +76,15 @@ final class Slicing {
                 .dividedUp(Formula.of(Math.absExact(stride)));
     }
 
+    private static boolean isBeyond(Sizes sizes, long number, Formula extent) {
+        long magnitude = Math.abs(number);
+        return magnitude == ENDLESS || sizes.assumeAtMost(extent, Formula.of(magnitude - 1));
+    }
+
     private static Formula position(Sizes sizes, Formula bound, Formula extent, Formula lowest, Formula highest) {
         // Exporters write the largest or smallest int64 or int32 for "to the end".
         if (bound.isConstant() && !(bound.constant() > -Integer.MAX_VALUE && bound.constant() < Integer.MAX_VALUE)) {
-            long magnitude = Math.abs(bound.constant());
-            if (magnitude == ENDLESS || sizes.assumeAtMost(extent, Formula.of(magnitude - 1))) {
+            if (isBeyond(sizes, bound.constant(), extent)) {
                 return bound.constant() > 0 ? highest : sizes.min(lowest, highest);
             }
         }
