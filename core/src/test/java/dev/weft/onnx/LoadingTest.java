@@ -83,6 +83,14 @@ class LoadingTest {
     }
 
     @Test
+    void theLastInitialiserOfANameCounts() {
+        ModelText text = new ModelText(13, "y=Identity w");
+        text.graph.add(5, Protos.tensor("w", Tensor.of(new float[] {1})));
+        text.graph.add(5, Protos.tensor("w", Tensor.of(new float[] {2, 3})));
+        assertThat(only(Weft.load(text.bytes()), Map.of())).containsExactly(2, 3);
+    }
+
+    @Test
     void bytesAndStreamsHoldEitherFormat() {
         assertGivesWeights(Weft.load(INLINE));
         assertGivesWeights(Weft.load(new ByteArrayInputStream(saved(INLINE))));

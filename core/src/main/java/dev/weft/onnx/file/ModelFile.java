@@ -14,8 +14,10 @@ import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.Set;
@@ -24,6 +26,9 @@ import java.util.TreeMap;
 
 /** An open ONNX file and the files of its external data, from which weights are read on demand. */
 public final class ModelFile implements AutoCloseable {
+    /** How the files of a repository start if it was cloned without Git LFS. */
+    private static final byte[] LFS_POINTER = "version https://git-lfs.".getBytes(StandardCharsets.US_ASCII);
+
     private final ByteSource file;
     private final ExternalFiles dataFiles;
     private final IdentityHashMap<Object, ConstantData> constants = new IdentityHashMap<>();
@@ -87,10 +92,20 @@ public final class ModelFile implements AutoCloseable {
             }
             return ModelReader.read(file.stream(), (int) length, defined);
         } catch (InvalidProtocolBufferException e) {
-            throw new WeftException("not an ONNX model, or a truncated one", e);
+            throw new WeftException(isLfsPointer() ? "not an ONNX model but Git LFS's pointer to one; run git lfs pull" : "not an ONNX model, or a truncated one", e);
         } catch (IOException e) {
             throw new WeftException("cannot be read: " + e.getMessage(), e);
         }
+    }
+
+    private boolean isLfsPointer() {
+        byte[] start = new byte[(int) Math.min(file.length(), LFS_POINTER.length)];
+        try {
+            file.read(0, MemorySegment.ofArray(start));
+        } catch (IOException _) {
+            return false;
+        }
+        return Arrays.equals(start, LFS_POINTER);
     }
 
     /**

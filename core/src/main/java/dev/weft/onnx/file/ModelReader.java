@@ -12,6 +12,7 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -150,7 +151,12 @@ final class ModelReader {
         if (!sparseNames.isEmpty()) {
             inputs.removeIf(input -> sparseNames.contains(input.name()));
         }
-        return NodeOrder.graph(inputs, outputs, initializers, nodes);
+        // Tools that merge or quantise models repeat shared weights, and ONNX Runtime takes the last of a name.
+        Map<String, TensorProto> byName = new LinkedHashMap<>();
+        for (TensorProto tensor : initializers) {
+            byName.put(tensor.name(), tensor);
+        }
+        return NodeOrder.graph(inputs, outputs, new ArrayList<>(byName.values()), nodes);
     }
 
     private NodeProto node(int index) throws IOException {
