@@ -140,7 +140,9 @@ class BadModelTest {
         assertRefused(folder.resolve("absent.onnx"), "no such file");
         assertRefused(folder, "not a regular file");
         assertRefused(Files.writeString(folder.resolve("empty.onnx"), ""), "the file is empty");
-        assertRefused(Files.writeString(folder.resolve("clone.onnx"), "version https://git-lfs.github.com/spec/v1\n"), "git lfs pull");
+        assertRefused(
+                Files.writeString(folder.resolve("clone.onnx"), "version https://git-lfs.github.com/spec/v1\n"),
+                "git lfs pull");
         assertRefused(Files.writeString(folder.resolve("page.onnx"), "<html>Not found</html>"), "not an ONNX model");
     }
 

@@ -63,7 +63,8 @@ class DifferentialTest {
                 "13 | x:float32[n,3]; t:float32[9,3]; s=Shape x; e=Gather s [0]; p=Slice t [0] e; y=Add x p",
                 "13 | x:float32[n]; t:float32[5]; s=Shape x; e=Neg s; y=Slice t e [2147483647]",
                 "13 | x:float32[n]; t:float32[5]; s=Shape x; e=Sub s 2; y=Slice t [0] e",
-                "13 | x:float32[n,9,m]; y=Slice x [4] [-" + MAX + "] [1] [-" + MAX + "]; z=Slice x [1] [9] [0] [" + MAX + "]; return y z",
+                "13 | x:float32[n,9,m]; y=Slice x [4] [-" + MAX + "] [1] [-" + MAX + "]; z=Slice x [1] [9] [0] [" + MAX
+                        + "]; return y z",
                 "13 | x:float32[n,m]; y=Slice x [4] [-" + MAX + "] [1] [-" + MAX + "]",
                 "7 | x:float32[n,2]; y:float32[m,2]; z=Concat x y x axis=0",
                 "7 | x:float32[n,2]; y:float32[n,0]; z=Concat y x y x axis=1",

@@ -92,7 +92,11 @@ public final class ModelFile implements AutoCloseable {
             }
             return ModelReader.read(file.stream(), (int) length, defined);
         } catch (InvalidProtocolBufferException e) {
-            throw new WeftException(isLfsPointer() ? "not an ONNX model but Git LFS's pointer to one; run git lfs pull" : "not an ONNX model, or a truncated one", e);
+            throw new WeftException(
+                    isLfsPointer()
+                            ? "not an ONNX model but Git LFS's pointer to one; run git lfs pull"
+                            : "not an ONNX model, or a truncated one",
+                    e);
         } catch (IOException e) {
             throw new WeftException("cannot be read: " + e.getMessage(), e);
         }

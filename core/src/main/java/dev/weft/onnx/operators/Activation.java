@@ -16,7 +16,7 @@ enum Activation implements OnnxOperator {
     Relu("1: X consumed_inputs=ints 6: X"),
     LeakyRelu("1: X alpha=float consumed_inputs=ints 6: X alpha=float"),
     PRelu("1: X slope consumed_inputs=ints 6: X slope"),
-    ThresholdedRelu("10: X alpha=float"),
+    ThresholdedRelu("1: X alpha=float"),
     Elu("1: X alpha=float consumed_inputs=ints 6: X alpha=float"),
     Selu("1: X alpha=float gamma=float consumed_inputs=ints 6: X alpha=float gamma=float"),
     Celu("12: X alpha=float"),

@@ -13,6 +13,7 @@ public final class Operators {
     public static final Map<String, OnnxOperator> BY_NAME = table(
             Unary.values(),
             Activation.values(),
+            Experimental.values(),
             Binary.values(),
             Selection.values(),
             Casting.values(),

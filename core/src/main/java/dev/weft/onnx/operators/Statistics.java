@@ -25,7 +25,7 @@ enum Statistics implements OnnxOperator {
     InstanceNormalization("1: X scale bias epsilon=float consumed_inputs=ints 6: X scale bias epsilon=float"),
     GroupNormalization("18: X scale bias num_groups=int! epsilon=float"
             + " 21: X scale bias num_groups=int! epsilon=float stash_type=int"),
-    MeanVarianceNormalization("9: X axes=ints"),
+    MeanVarianceNormalization("1: X across_channels=int normalize_variance=int 9: X axes=ints"),
     LpNormalization("1: X axis=int p=int"),
     LRN("1: X size=int! alpha=float beta=float bias=float");
 
@@ -109,8 +109,18 @@ enum Statistics implements OnnxOperator {
     }
 
     private static Value standardize(Call call, Value x) throws Underdetermined {
-        List<Integer> axes = call.has("axes") ? call.axes("axes", x.rank()) : List.of(0, 2, call.axis(3, x.rank()));
+        List<Integer> axes;
+        if (call.opset() < 9) {
+            // As ONNX Runtime has it, the batch shares its statistics, as it does from opset 9 on.
+            Shapes.requireRank(call, "X", x, 4);
+            axes = call.node().integer("across_channels", 0) != 0 ? List.of() : List.of(0, 2, 3);
+        } else {
+            axes = call.has("axes") ? call.axes("axes", x.rank()) : List.of(0, 2, call.axis(3, x.rank()));
+        }
         Moments moments = Moments.of(call, x, axes.isEmpty() ? Axes.from(0, x) : axes);
+        if (call.node().integer("normalize_variance", 1) == 0) {
+            return call.apply(Operator.SUBTRACT, x, moments.mean);
+        }
         Value deviation = call.apply(Operator.SQRT, moments.variance);
         Step step = call.step(x.shape());
         return step.map(
