@@ -30,7 +30,7 @@ class ClassicalModelTest {
     private static final String CONTEST = "y,z=ai.onnx.ml.SVMClassifier x vectors_per_class=[1,1,1] rho=[0.1,-0.2,0.3]"
             + " coefficients=[1.0,-1,-0.5,0.7,0.9,-1]" + VECTORS + LABELS;
     private static final String STUMP = X + "y=ai.onnx.ml.TreeEnsembleRegressor x n_targets=1 nodes_treeids=[0,0]"
-            + " nodes_nodeids=[0,1] nodes_modes={BRANCH_LEQ,LEAF} nodes_values=[0.0,0] nodes_truenodeids=[1,0]"
+            + " nodes_nodeids=[0,1] nodes_modes=(BRANCH_LEQ,LEAF) nodes_values=[0.0,0] nodes_truenodeids=[1,0]"
             + " target_treeids=[0] target_nodeids=[1] target_ids=[0] target_weights=[1.0] ";
 
     @TempDir
@@ -73,9 +73,9 @@ class ClassicalModelTest {
 
     @Test
     void stringsGoInAndMapsComeOut() throws IOException {
-        String text = "town:string[n]; hot=ai.onnx.ml.OneHotEncoder town cats_strings={Oslo,Lima};"
+        String text = "town:string[n]; hot=ai.onnx.ml.OneHotEncoder town cats_strings=(Oslo,Lima);"
                 + " label,scores=ai.onnx.ml.LinearClassifier hot coefficients=[3.0,0,0,2] intercepts=[0.0,1]"
-                + " classlabels_strings={cold,warm}; maps=ai.onnx.ml.ZipMap scores classlabels_strings={cold,warm};"
+                + " classlabels_strings=(cold,warm); maps=ai.onnx.ml.ZipMap scores classlabels_strings=(cold,warm);"
                 + " return label maps";
         Map<String, Tensor> inputs = Map.of("town", Tensor.of(new String[] {"Oslo", "Atlantis"}));
         try (Model model = Weft.load(new ModelText(18, text).write(folder))) {
@@ -178,7 +178,7 @@ class ClassicalModelTest {
         }
 
         private void add(String name, Object entry) {
-            String brackets = entry instanceof String ? "{}" : "[]";
+            String brackets = entry instanceof String ? "()" : "[]";
             lists.computeIfAbsent(
                             name,
                             _ -> new StringJoiner(",", " " + name + "=" + brackets.charAt(0), brackets.substring(1)))

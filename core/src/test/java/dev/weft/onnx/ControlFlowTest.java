@@ -105,7 +105,7 @@ class ControlFlowTest {
             LSTM | 20 | 1 | x w r b _ h c direction=reverse input_forget=1
             GRU  | 15 | 1 | x w r b _ h
             GRU  | 15 | 2 | x w r b l h direction=bidirectional linear_before_reset=1
-            GRU  | 15 | 1 | x w r _ l activations=HardSigmoid,Softsign activation_alpha=[0.3] activation_beta=[0.4]
+            GRU  | 15 | 1 | x w r _ l activations=(HardSigmoid,Softsign) activation_alpha=[0.3] activation_beta=[0.4]
             RNN  | 5  | 2 | x w r b _ h direction=bidirectional
             RNN  | 5  | 1 | x w r b l direction=reverse
             """)

@@ -22,7 +22,8 @@ import java.util.Locale;
  * <p>{@code name:type[sizes]} is an input; a size is a number, a name or {@code ?}, and without brackets there is no
  * rank. {@code a,b=Op arguments} is a node. An argument is a name, {@code _} for none, an attribute, or a number or list
  * that becomes an initialiser: int64, or float32 if it has a point. {@code return a b} lists the outputs, which
- * otherwise are the last node's. An attribute in braces is a subgraph, whose inputs may have the type {@code any}. An attribute that lists strings has them in braces.
+ * otherwise are the last node's. An attribute in braces is a subgraph, whose inputs may have the type {@code any}.
+ * An attribute that lists strings has them in parentheses.
  */
 final class ModelText {
     /** A protobuf message being written. */
@@ -165,16 +166,12 @@ final class ModelText {
 
     private Message attribute(String operator, String name, String text) {
         Message attribute = new Message().add(1, name);
-        if (text.startsWith("{")) {
+        if (text.startsWith("(")) {
             entries(text.substring(1, text.length() - 1)).forEach(entry -> attribute.add(9, entry));
             return attribute.add(20, 8);
         }
         if (text.startsWith("@")) {
             return attribute.add(20, 5).add(6, subgraphs.get(Integer.parseInt(text.substring(1))));
-        }
-        if (name.equals("activations")) {
-            entries(text).forEach(entry -> attribute.add(9, entry));
-            return attribute.add(20, 8);
         }
         if (!isLiteral(text)) {
             return attribute.add(20, 3).add(4, text);
