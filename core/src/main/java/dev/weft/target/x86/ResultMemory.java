@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * still unused. Thread-safe.
  *
  * <p>A run makes next to no garbage on the heap, so a loop of runs would pile up gigabytes here before any collection
- * came. One is therefore asked for, but only when it is cheap beside what it frees.
+ * came. Each block therefore comes with a little, which brings the quick young collections sooner. Where that is not
+ * enough a full one is asked for, but only when it is cheap beside what it frees.
  */
 @SuppressWarnings("restricted")
 final class ResultMemory {
@@ -22,6 +23,12 @@ final class ResultMemory {
 
     /** Collections that are asked for take at most this part of the time. */
     private static final long TIME_PER_COLLECTION = 40;
+
+    /** The bytes of a block for each byte of garbage on the heap. */
+    private static final long BYTES_PER_BALLAST = 8;
+
+    /** Small enough for any collector to put among its young objects. */
+    private static final int BALLAST_PIECE_BYTES = 8 << 10;
 
     /** Sizes are rounded up by an eighth at most, so that a growing cache finds blocks to use again. */
     private static final long SIZES_PER_DOUBLING = 8;
@@ -32,10 +39,13 @@ final class ResultMemory {
     // All guarded by this.
     private WeakReference<@Nullable Map<Long, ArrayDeque<MemorySegment>>> idle = new WeakReference<>(null);
     private long lentBytes;
-    /** The least that has been lent since a collection was last asked for, which is taken to be in use. */
+    /** The least that has been lent since the last collection, which is taken to be in use. */
     private long keptBytes;
 
     private long earliestCollection = System.nanoTime();
+
+    @SuppressWarnings("UnusedVariable") // The store keeps the JIT from dropping the allocation.
+    private volatile byte @Nullable [] ballast;
 
     ResultMemory(long limitBytes, Runnable collect) {
         this.pages = new HugePages(limitBytes);
@@ -55,7 +65,13 @@ final class ResultMemory {
             collectIfCheap();
             block = pages.allocate(Arena.ofAuto(), rounded);
         }
-        return block == null ? null : lend(block).asSlice(0, bytes);
+        if (block == null) {
+            return null;
+        }
+        for (long left = bytes / BYTES_PER_BALLAST; left >= BALLAST_PIECE_BYTES; left -= BALLAST_PIECE_BYTES) {
+            ballast = new byte[BALLAST_PIECE_BYTES];
+        }
+        return lend(block).asSlice(0, bytes);
     }
 
     /** The cleanup holds the block, whose own arena unmaps it once nothing does. */
@@ -67,18 +83,23 @@ final class ResultMemory {
     private synchronized void takeBack(MemorySegment block) {
         lentBytes -= block.byteSize();
         keptBytes = Math.min(keptBytes, lentBytes);
+        idle().computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>()).add(block);
+    }
+
+    private synchronized @Nullable MemorySegment reuse(long bytes) {
+        ArrayDeque<MemorySegment> blocks = idle().get(bytes);
+        return blocks == null ? null : blocks.pollLast();
+    }
+
+    /** By size. It is gone after each collection, which is how one is noticed. */
+    private Map<Long, ArrayDeque<MemorySegment>> idle() {
         Map<Long, ArrayDeque<MemorySegment>> bySize = idle.get();
         if (bySize == null) {
             bySize = new HashMap<>();
             idle = new WeakReference<>(bySize);
+            keptBytes = lentBytes;
         }
-        bySize.computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>()).add(block);
-    }
-
-    private synchronized @Nullable MemorySegment reuse(long bytes) {
-        Map<Long, ArrayDeque<MemorySegment>> bySize = idle.get();
-        ArrayDeque<MemorySegment> blocks = bySize == null ? null : bySize.get(bytes);
-        return blocks == null ? null : blocks.pollLast();
+        return bySize;
     }
 
     /** A collection takes time in proportion to the heap in use, so a large heap is left alone. */
@@ -89,7 +110,7 @@ final class ResultMemory {
             Runtime runtime = Runtime.getRuntime();
             if (garbage < LEAST_GARBAGE_BYTES
                     || start - earliestCollection < 0
-                    || garbage < 2 * (runtime.totalMemory() - runtime.freeMemory())) {
+                    || garbage < runtime.totalMemory() - runtime.freeMemory()) {
                 return;
             }
             keptBytes = lentBytes;

@@ -65,9 +65,10 @@ class ResultMemoryTest {
             kept.add(requireNonNull(memory.allocate(MIB)));
         }
         assertThat(collections).hasValue(0);
-        // They are never touched, so they take only addresses.
-        for (long bytes = 0; bytes < 2 * Runtime.getRuntime().totalMemory() + 128 * MIB; bytes += 64 * MIB) {
-            kept.add(requireNonNull(memory.allocate(64 * MIB)));
+        // They are never touched, so they take only addresses. The heap grows an eighth as fast.
+        System.gc();
+        while (collections.get() == 0 && kept.size() < 1000) {
+            kept.add(requireNonNull(memory.allocate(16 * MIB)));
         }
         assertThat(collections).hasPositiveValue();
     }
