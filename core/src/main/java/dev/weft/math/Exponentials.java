@@ -63,6 +63,24 @@ final class Exponentials {
         return reduced.timesExp(reduced.rest.plus(low));
     }
 
+    /**
+     * 1 / (1 + exp(-x)), within 3 ULP where that is a normal number. The sum hides an underflow, and the power overflows
+     * only where the result is subnormal, so it scales in one step.
+     */
+    static Real logistic(Real x) {
+        double offset = x.rounder() + x.exponentBias();
+        Real clamped = x.atLeast(-(x.exponentBias() + 1) * LN_2).atMost(40);
+        Real rounded = clamped.fma(-LOG2_E, offset);
+        Real n = rounded.plus(-offset);
+        Real r = n.fma(x.remainderOf(LN_2, LN_2_LOW), n.fma(LN_2, clamped));
+        double[] mirrored = series(x).clone();
+        for (int degree = 1; degree < mirrored.length; degree += 2) {
+            mirrored[degree] = -mirrored[degree];
+        }
+        Real value = r.polynomial(mirrored).fma(r, -1).fma(r, 1);
+        return value.fma(x.fromExponent(rounded.bits()), 1).reciprocal();
+    }
+
     /** Within 1.5 ULP, and exact for integers. */
     static Real exp2(Real x) {
         Reduced reduced = Reduced.of(x, 1, 0);

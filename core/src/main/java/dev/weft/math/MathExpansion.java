@@ -10,6 +10,24 @@ import org.jspecify.annotations.Nullable;
 public final class MathExpansion {
     private MathExpansion() {}
 
+    /** A shorter form of {@code 1 / (exp(-x) + 1)} than its parts have. Any other expression stays as it is. */
+    public static Expr expandLogistic(Expr expr) {
+        if (!(expr instanceof Expr.Apply quotient && quotient.operation() == Operator.DIVIDE)
+                || !(quotient.argument(1) instanceof Expr.Apply sum && sum.operation() == Operator.ADD)) {
+            return expr;
+        }
+        Expr one = Expr.number(expr.type(), 1);
+        int place = sum.arguments().indexOf(one);
+        return place >= 0
+                        && quotient.argument(0).equals(one)
+                        && sum.argument(1 - place) instanceof Expr.Apply power
+                        && power.operation() == MathFunction.EXP
+                        && power.argument(0) instanceof Expr.Apply negation
+                        && negation.operation() == Operator.NEGATE
+                ? Exponentials.logistic(new Real(negation.argument(0))).expr()
+                : expr;
+    }
+
     /** The function of these arguments, or null if it has no expansion for their type and has to be called. */
     public static @Nullable Expr expand(MathFunction function, List<Expr> arguments) {
         Real x = new Real(arguments.getFirst());

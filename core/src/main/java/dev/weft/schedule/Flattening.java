@@ -116,7 +116,7 @@ final class Flattening {
 
     private Expr flatten(Expr expr, List<Formula> domain, List<Formula> indices) {
         Bounds bounds = new Bounds(domain, List.of());
-        Expr flat = Expressions.rewrite(expr, part -> {
+        Expr flat = Expressions.rewrite(Expressions.rewrite(expr, MathExpansion::expandLogistic), part -> {
             if (part instanceof Expr.Read read && read.operand() != Stage.TOTAL) {
                 return access(read, bounds).read();
             }

@@ -7,7 +7,6 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -66,9 +65,12 @@ final class NestLoops {
                     ? 1
                     : result.lanes(stored.index(), result.widestBytes(stored.index()), loops.machine);
             if (lanes > 1 && stored != null && isStub(stored, box)) {
-                List<Range> swapped = new ArrayList<>(box);
-                Collections.swap(swapped, box.size() - 2, box.size() - 1);
-                loops.forEach(swapped, () -> store(Pass.SCALAR, List.of()));
+                for (long place = 0; place < stored.count().constant(); place++) {
+                    emit(
+                            loops,
+                            nest.withIndex(stored.index(), stored.begin().plus(place)),
+                            box.subList(0, box.size() - 1));
+                }
                 return;
             }
             forEachPass(

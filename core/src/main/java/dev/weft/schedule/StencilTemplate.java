@@ -37,6 +37,12 @@ final class StencilTemplate {
     /** All the weights are read for each group of pixels, so they must stay in or near L1. */
     private static final long MOST_WEIGHTS = 16 << 10;
 
+    /** In parts: more than a hard swish has, and fewer than anything with an exponential. */
+    private static final int LONG_EPILOGUE = 26;
+
+    /** A line of so few groups is written out, since its borders are much of it. */
+    private static final long MOST_GROUPS_WRITTEN_OUT = 3;
+
     /** One term of one of the pixels that are reduced together. */
     private record Term(int pixel, long tap) {}
 
@@ -132,6 +138,9 @@ final class StencilTemplate {
     }
 
     private void emitLine(Range line, List<Range> taps, Padding sides) {
+        if (writeOut(line, taps, sides)) {
+            return;
+        }
         Range inside = sides.clip(loops, line, List.of(lastTap.whole()));
         int width = stencil.hasChannels() ? 1 : lanesAlong(pixel);
         Range shared = width > 1 ? emitAlong(inside, width, taps) : emitGroups(inside, taps);
@@ -143,6 +152,36 @@ final class StencilTemplate {
                     clipped.add(sides.clip(loops, lastTap.whole(), List.of()));
                     emitVectors(channel.whole(), lanes, clipped);
                 }));
+    }
+
+    /** Emits groups that each lack their taps in the padding. False, with nothing emitted, unless the line is short. */
+    private boolean writeOut(Range line, List<Range> taps, Padding sides) {
+        long length = line.count().constant();
+        int count = pixelsTogether(line.count());
+        if (!stencil.hasChannels()
+                || !line.begin().is(0)
+                || !line.count().isConstant()
+                || length > MOST_GROUPS_WRITTEN_OUT * count
+                || !lastTap.extent().is(unrolledTaps())
+                || !Formula.allConstant(margins(sides, 0, 0))) {
+            return false;
+        }
+        for (long first = 0; first < length; first += count) {
+            long start = first;
+            int pixels = (int) Math.min(count, length - first);
+            List<Term> terms = terms(pixels);
+            terms.removeIf(each ->
+                    margins(sides, start + each.pixel, each.tap).stream().anyMatch(margin -> margin.constant() < 0));
+            emitGroup(Formula.of(first), pixels, taps, terms);
+        }
+        return true;
+    }
+
+    private List<Formula> margins(Padding sides, long position, long tap) {
+        return sides.margins().stream()
+                .map(margin -> margin.withIndex(pixel.index(), Formula.of(position))
+                        .withIndex(lastTap.index(), Formula.of(tap)))
+                .toList();
     }
 
     private Range emitAlong(Range inside, int width, List<Range> taps) {
@@ -164,7 +203,7 @@ final class StencilTemplate {
                         shared,
                         count,
                         group -> emitGroup(
-                                loops.named(group.begin().min(shared.end().plus(-count))), count, taps)));
+                                loops.named(group.begin().min(shared.end().plus(-count))), count, taps, terms(count))));
         return shared;
     }
 
@@ -191,12 +230,18 @@ final class StencilTemplate {
                         : most);
     }
 
-    private void emitGroup(Formula first, int count, List<Range> taps) {
+    private void emitGroup(Formula first, int count, List<Range> taps, List<Term> terms) {
         boolean unrolled = lastTap.extent().is(unrolledTaps());
         List<Range> looped = new ArrayList<>(taps);
         if (!unrolled) {
             looped.add(lastTap.whole());
         }
+        // A long epilogue wants the registers for several vectors at once, so it runs on the stored sums.
+        Expr total = new Expr.Read(reduction.term().type(), Stage.TOTAL, List.of());
+        boolean later = new Dependence(nest.result()).size() > LONG_EPILOGUE
+                && stencil.hasChannels()
+                && total.type() == nest.store().type();
+        Nest finish = later ? new Nest(List.of(), null, total, nest.store(), null) : nest.epilogue();
         loops.unlessEmpty(
                 List.of(channel.whole()),
                 () -> Pass.forEach(loops, channel.whole(), lanes, vectorsTogether(), pass -> {
@@ -207,10 +252,12 @@ final class StencilTemplate {
                     loops.unlessEmpty(
                             looped,
                             () -> loops.forEach(looped, () -> {
-                                for (Term each : terms(count)) {
-                                    if (broadcasts && each.pixel == 0) {
+                                long tap = -1;
+                                for (Term each : terms) {
+                                    if (broadcasts && each.tap != tap) {
                                         loops.builder.fence();
                                     }
+                                    tap = each.tap;
                                     Expr value = Expressions.withIndex(
                                             padding.inside(), pixel.index(), first.plus(each.pixel));
                                     value = unrolled
@@ -220,12 +267,15 @@ final class StencilTemplate {
                                 }
                             }));
                     for (int position = 0; position < count; position++) {
-                        store(
-                                nest.epilogue().withIndex(pixel.index(), first.plus(position)),
-                                pass,
-                                totals.get(position));
+                        store(finish.withIndex(pixel.index(), first.plus(position)), pass, totals.get(position));
                     }
                 }));
+        if (later) {
+            NestLoops.emit(
+                    loops,
+                    nest.epilogueOf(nest.store()),
+                    List.of(pixel.part(first, Formula.of(count)), channel.whole()));
+        }
     }
 
     /** Tap by tap, or in the order of the data that they read, so that each vector of it is loaded, used and dropped. */

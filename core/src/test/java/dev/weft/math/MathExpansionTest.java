@@ -145,6 +145,30 @@ class MathExpansionTest {
         assertThat(largest).isEqualTo(function == MathFunction.EXP ? Float.POSITIVE_INFINITY : 1);
     }
 
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT32", "FLOAT64"})
+    void theLogisticFunctionHoldsItsBound(DataType type) {
+        Expr one = Expr.number(type, 1);
+        Expr power = Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, MapKernel.operand(type, 0)));
+        Program program = new Program(MathExpansion.expandLogistic(one.over(power.plus(one))));
+        boolean single = type == DataType.FLOAT32;
+        Random random = new Random(1);
+        for (int sample = 0; sample < EDGES.length + 4 * SAMPLES; sample++) {
+            double drawn = sample < EDGES.length ? EDGES[sample] : draw(random, type);
+            double x = single ? (float) drawn : drawn;
+            double exact = 1 / (1 + Math.exp(-x));
+            double least = single ? Float.MIN_NORMAL : Double.MIN_NORMAL;
+            double allowed = single ? 3 * Math.ulp((float) exact) : 5 * Math.ulp(exact);
+            if (Double.isFinite(x)) {
+                assertThat(Math.abs(program.run(x) - exact))
+                        .as("at %s", x)
+                        .isLessThanOrEqualTo(exact < least ? least : allowed);
+            } else {
+                assertThat(Double.valueOf(program.run(x))).isEqualTo(Double.valueOf(exact));
+            }
+        }
+    }
+
     @Test
     void expOfAMaskedScoreMeetsNoSubnormalNumber() {
         Program program = new Program(expand(MathFunction.EXP, DataType.FLOAT32));

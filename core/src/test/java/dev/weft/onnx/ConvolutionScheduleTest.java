@@ -93,6 +93,9 @@ class ConvolutionScheduleTest {
                 // Zeros that a convolution reads as its own padding.
                 "x:float32[b,16,9,m]; a=Pad x [0,0,1,0,0,0,2,2]; y=Conv a {16,16,3,3} pads=[1,0,0,0]",
                 "x:float32[b,8,9,m]; a=Pad x [0,1,0,-1,0,0,1,3]; y=Conv a {9,1,3,3} group=9 strides=[2,2]",
+                // Short lines that are written out with their borders, and an epilogue that runs on stored sums.
+                "x:float32[b,20,m,13]; a=Conv x {20,1,7,7} {20} group=20 pads=[3,3,3,3]; s=Sigmoid a; c=Mul a s;"
+                        + " d=Conv c {16,10,3,3} group=2 pads=[1,4,1,0] strides=[1,2]; t=Tanh d; y=Conv t {3,16,1,1}",
                 // Squeeze and excite.
                 "x:float32[b,2,5,m]; a=Conv x {12,2,1,1}; g=GlobalAveragePool a; c=Conv g {12,12,1,1}; y=Mul a c",
                 // A line longer than a tile.
