@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
 import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,6 +57,7 @@ final class Launch implements ReportingFunction {
     private final MemorySegment[] constants;
     private final List<Integer> argumentSlots;
     private final List<Atom.Symbol> symbols;
+    private final int[] relevant;
 
     /** Successive runs mostly have the same sizes. */
     private volatile @Nullable Prepared last;
@@ -76,6 +78,11 @@ final class Launch implements ReportingFunction {
         this.weights = weights;
         this.argumentSlots = argumentSlots(routine);
         this.symbols = symbols;
+        List<Atom> used = routine.symbols();
+        // A proof may rest on assumptions about any size.
+        this.relevant = IntStream.range(0, symbols.size())
+                .filter(position -> proof != null || used.contains(symbols.get(position)))
+                .toArray();
         this.constants = binary.emptyBuffers();
         for (Map.Entry<Integer, Weights.Weight> weight : weights.entrySet()) {
             constants[weight.getKey()] = weight.getValue().data;
@@ -116,7 +123,7 @@ final class Launch implements ReportingFunction {
             throw HostArguments.fault(name, argumentSlots.size(), "must be a shape with the sizes " + symbols);
         }
         Prepared prepared = last;
-        if (prepared == null || !prepared.symbols.equals(values)) {
+        if (prepared == null || differ(prepared.symbols, values)) {
             prepared = prepare(values);
             last = prepared;
         }
@@ -164,6 +171,16 @@ final class Launch implements ReportingFunction {
         } finally {
             Reference.reachabilityFence(weights);
         }
+    }
+
+    /** In the sizes that matter here. A decoder's cache grows with every run, but most of its kernels never see it. */
+    private boolean differ(Shape earlier, Shape values) {
+        for (int position : relevant) {
+            if (earlier.size(position) != values.size(position)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private MemorySegment buffer(@Nullable Object[] arguments, int position, long bytes) {

@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.Bounds;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
@@ -25,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 final class Product {
     /** What to prefetch during a tile, in the buffer of the panel. */
     record Ahead(Formula offset, Formula stride) {}
+
+    /** At this stride the terms fall into two sets of L1. */
+    private static final long SCATTERED_BYTES = 2048;
 
     final DataType type;
     final Expr right;
@@ -199,9 +203,26 @@ final class Product {
         return Access.of(left);
     }
 
+    /** Whether it can have so few rows other than by being empty. */
+    boolean canHaveAtMost(long rows) {
+        return row.extent().substitute(_ -> Formula.ONE).constant() <= rows;
+    }
+
     boolean hasMatrixOnTheLeft() {
         Access source = Access.of(left);
         return source != null && isMatrix(source);
+    }
+
+    /** Whether the left side's terms lie so far apart that no cache would keep them from one panel to the next. */
+    boolean hasScatteredLeft() {
+        Access source = Access.of(left);
+        Formula stride = source == null
+                ? null
+                : source.offset().stride(depthAxes.getLast().index());
+        return stride != null
+                && stride.isConstant()
+                && stride.constant() * type.bytes() >= SCATTERED_BYTES
+                && !Bounds.isAtMost(panelCount(), Formula.of(2));
     }
 
     /** Whether two strides describe the left side, so that it can be read where it lies. */

@@ -41,10 +41,8 @@ final class RowStream {
         this.panels = (int) Math.ceilDiv(stripPanels, passes);
     }
 
-    /** Whether it can take this product, and the product can have so few rows other than by being empty. */
     static boolean suits(Product product) {
-        Formula fewest = product.row.extent().substitute(_ -> Formula.ONE);
-        return product.type.isFloat() && product.hasMatrixOnTheLeft() && fewest.constant() <= MOST_ROWS;
+        return product.type.isFloat() && product.hasMatrixOnTheLeft() && product.canHaveAtMost(MOST_ROWS);
     }
 
     /** @param origin where the first panel of the whole right side starts in the packed buffer */

@@ -50,6 +50,10 @@ public final class Scheduler {
             return RowTemplate.schedule(loops, nests, routine);
         }
         Nest nest = nests.getFirst();
+        Plan swept = SweepTemplate.schedule(loops, nest, routine);
+        if (swept != null) {
+            return swept;
+        }
         if (nest.isProduct()) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);

@@ -108,7 +108,7 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
 
     /** False if the left side can be read where it lies. */
     boolean copies(Product product) {
-        return lines.size() > 1 || (lines.size() == 1 && !product.hasMatrixOnTheLeft());
+        return lines.size() > 1 || (lines.size() == 1 && (!product.hasMatrixOnTheLeft() || product.hasScatteredLeft()));
     }
 
     /** Copies these rows of a depth block to the start of the scratch memory given, and tells how to read them there. */

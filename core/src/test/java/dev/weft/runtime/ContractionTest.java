@@ -76,6 +76,33 @@ class ContractionTest {
         }
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        // reducer, rows, depth, columns, left transposed
+        "SUM, 1, 67, 1030, false",
+        "SUM, 3, 64, 257, true",
+        "MAX, 2, 65, 300, false",
+        "SUM, 515, 9, 50, true",
+    })
+    void wideAndScatteredOperandsOfFixedSizeAreExact(Reducer reducer, int rows, int depth, int columns, boolean leftT) {
+        Tensor left = leftT ? quarters(FLOAT32, 1, depth, rows) : quarters(FLOAT32, 1, rows, depth);
+        List<Tensor> inputs = List.of(left, quarters(FLOAT32, 2, depth, columns));
+        GraphBuilder b = Graphs.builder();
+        Node x = b.input("x", new TensorType(FLOAT32, Formula.listOf(left.shape())));
+        Node w = b.input("w", new TensorType(FLOAT32, shape(depth, columns)));
+        Expr term = (leftT ? Graphs.read(0, 2, 0) : Graphs.read(0, 0, 2)).times(Graphs.read(1, 2, 1));
+        Node total = b.reduce(List.of(x, w), shape(rows, columns), reducer, shape(depth), term);
+        b.output("y", b.map(List.of(total), total.shape(), Graphs.read(0, 0, 1).plus(Expr.number(FLOAT32, 1))));
+        Graph graph = b.build();
+        List<Tensor> expected = Interpreter.run(graph, inputs);
+        for (Target target : Agreement.targets()) {
+            try (Engine engine = new Engine(new GuardedTarget(target), 2)) {
+                Agreement.assertAgree(
+                        expected, engine.compile(graph, ScheduleHints.DEFAULT).run(inputs), 0, target::name);
+            }
+        }
+    }
+
     private static double[] product(
             Tensor left, boolean leftT, Tensor right, boolean rightT, Tensor bias, int rows, int depth) {
         double[] a = left.toDoubleArray();
