@@ -18,8 +18,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes the constants of one program resident, in the layouts that its kernels read. A weight that is only needed packed
- * passes through a temporary, so just the packed copy stays. What another program of the engine has made is shared.
+ * Makes the constants of one program resident, in the layouts that its kernels read. A weight that is only packed or summed
+ * passes through a temporary, so just the result stays. What another program of the engine has made is shared.
  */
 final class Weights {
     /** Its memory is freed when this object is unreachable, or the engine closes. */
@@ -83,17 +83,14 @@ final class Weights {
         for (int source : constant.step().constants().values()) {
             key.add(identity(source));
         }
-        computed.put(position, make(key, constant.step().origins().getFirst(), constant.byteSize(), destination -> {
-            Map<Integer, Weight> sources = of(constant.step(), binary);
-            MemorySegment[] buffers = binary.emptyBuffers();
-            sources.forEach((buffer, weight) -> buffers[buffer] = weight.data);
-            buffers[constant.outputSlot()] = destination;
-            try {
-                run(binary, buffers);
-            } finally {
-                Reference.reachabilityFence(sources);
-            }
-        }));
+        Blueprint.Step step = constant.step();
+        computed.put(
+                position,
+                make(
+                        key,
+                        step.origins().getFirst(),
+                        constant.byteSize(),
+                        destination -> fill(step, binary, constant.outputSlot(), destination)));
     }
 
     private Weight packed(Blueprint.Step step, Binary binary, int position) {
@@ -106,31 +103,43 @@ final class Weights {
                 key,
                 step.origins().getFirst(),
                 packing.type().byteSize().constant(),
-                destination -> pack(step, binary.packers().get(position), destination));
+                destination -> fill(
+                        step,
+                        binary.packers().get(position),
+                        step.routine().slots().size() + position,
+                        destination));
     }
 
-    private void pack(Blueprint.Step step, Binary packer, MemorySegment destination) {
-        MemorySegment[] buffers = packer.emptyBuffers();
+    /** Runs a kernel that makes one constant of others. Those from the file are only borrowed. */
+    private void fill(Blueprint.Step step, Binary binary, int output, MemorySegment destination) {
+        MemorySegment[] buffers = binary.emptyBuffers();
         List<Storage> borrowed = new ArrayList<>();
+        List<Weight> sources = new ArrayList<>();
         try {
-            for (int buffer : packer.plan().buffers()) {
+            for (int buffer : binary.plan().buffers()) {
                 Integer constant = step.constants().get(buffer);
-                if (constant != null && constants.get(constant) instanceof Blueprint.Stored stored) {
+                if (buffer == output) {
+                    buffers[buffer] = destination;
+                } else if (constant != null && constants.get(constant) instanceof Blueprint.Stored stored) {
                     borrowed.add(temporaries.allocate(stored.byteSize()));
                     buffers[buffer] = borrowed.getLast().segment();
                     stored.data().copyTo(buffers[buffer]);
                 } else {
-                    buffers[buffer] = constant == null ? destination : plain(constant).data;
+                    sources.add(
+                            constant != null
+                                    ? plain(constant)
+                                    : packed(
+                                            step,
+                                            binary,
+                                            buffer - step.routine().slots().size()));
+                    buffers[buffer] = sources.getLast().data;
                 }
             }
-            run(packer, buffers);
+            binary.run(buffers, Sizing.of(binary.plan(), new long[0], threads), temporaries);
         } finally {
             borrowed.forEach(Storage::release);
+            Reference.reachabilityFence(sources);
         }
-    }
-
-    private void run(Binary binary, MemorySegment[] buffers) {
-        binary.run(buffers, Sizing.of(binary.plan(), new long[0], threads), temporaries);
     }
 
     private Object identity(int constant) {
