@@ -11,7 +11,7 @@
   <artifactId>weft-bench</artifactId>
 
   <name>Weft races</name>
-  <description>Races Weft against ONNX Runtime and against the processor's limit.</description>
+  <description>Races Weft against ONNX Runtime, OpenBLAS, PyTorch and the processor's limit.</description>
 
   <properties>
     <!-- ./race compares the jar's age with the sources', those of other modules too. -->
@@ -28,10 +28,36 @@
       <groupId>com.microsoft.onnxruntime</groupId>
       <artifactId>onnxruntime</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.bytedeco</groupId>
+      <artifactId>openblas</artifactId>
+      <version>0.3.31-1.5.13</version>
+      <classifier>linux-x86_64</classifier>
+      <scope>runtime</scope>
+      <exclusions>
+        <!-- The race calls the library itself. -->
+        <exclusion>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>javacpp</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>
     <finalName>${project.artifactId}</finalName>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>../examples</directory>
+        <targetPath>dev/weft/bench</targetPath>
+        <includes>
+          <include>*.tc</include>
+        </includes>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -29,7 +29,7 @@ final class Host {
                 .orElse(Double.NaN);
     }
 
-    /** Waits until no thread of the process wants a core: idle workers spin for a while, and so does the JIT. */
+    /** Waits until no other thread of the process wants a core: idle workers spin for a while, and so does the JIT. */
     static void awaitIdle(long pid) throws InterruptedException {
         Path threads = PROC.resolve(pid + "/task");
         if (!Files.isDirectory(threads)) {
@@ -48,7 +48,9 @@ final class Host {
     private static boolean isAnyRunning(Path threads) {
         try (Stream<Path> each = Files.list(threads)) {
             // The state follows the thread's name, which is in brackets and may hold any character.
-            return each.flatMap(thread -> lines(thread.resolve("stat")).stream())
+            Path own = Files.readSymbolicLink(PROC.resolve("thread-self"));
+            return each.filter(thread -> !thread.endsWith(own))
+                    .flatMap(thread -> lines(thread.resolve("stat")).stream())
                     .anyMatch(stat -> stat.startsWith(") R", stat.lastIndexOf(')')));
         } catch (IOException | UncheckedIOException _) {
             return false;

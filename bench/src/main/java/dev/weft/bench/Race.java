@@ -39,6 +39,27 @@ public final class Race extends Subcommand {
     @Nullable
     Integer productSize;
 
+    @Option(
+            names = "--products",
+            arity = "0..1",
+            split = ",",
+            paramLabel = "MxNxK[:NT]",
+            description = "Race these products, or the usual ones, against OpenBLAS. T marks a transposed side.")
+    @Nullable
+    List<String> products;
+
+    @Option(
+            names = "--kernels",
+            arity = "0..1",
+            split = ",",
+            paramLabel = "DEF",
+            description = "Race these benchmark kernels of the language, or all, against eager PyTorch.")
+    @Nullable
+    List<String> kernels;
+
+    @Option(names = "--python", paramLabel = "FILE", description = "For --kernels: a Python that has PyTorch.")
+    String python = "python3";
+
     @Option(names = "--load", paramLabel = "N", description = "Time loading graphs of N nodes and of a tenth as many.")
     @Nullable
     Integer loadNodes;
@@ -92,7 +113,7 @@ public final class Race extends Subcommand {
     @Override
     public Integer call() throws IOException, InterruptedException {
         requireUsage(
-                !folders.isEmpty() || productSize != null || loadNodes != null,
+                !folders.isEmpty() || productSize != null || products != null || kernels != null || loadNodes != null,
                 "give a FOLDER, --product N or --load N");
         requireUsage(loadNodes == null || loadNodes >= 10, "--load must be at least 10");
         requireUsage(
@@ -127,6 +148,12 @@ public final class Race extends Subcommand {
         }
         if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());
+        }
+        if (products != null) {
+            new BlasRace(BlasRace.shapes(products, quick), schedule(1, 2).shortened()).run(out());
+        }
+        if (kernels != null) {
+            new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python).run(out());
         }
         if (loadNodes != null) {
             new LoadRace(loadNodes, graphs.isEmpty() ? List.of(LargeGraph.values()) : graphs, target).run(out());

@@ -12,6 +12,11 @@ import java.util.List;
  * @param starts how many fresh JVMs each contender gets for its first answer, which is not raced if none
  */
 record Schedule(String target, List<Integer> threads, int rounds, double seconds, int starts) {
+    /** For the races whose rows are many and whose runs are short. */
+    Schedule shortened() {
+        return new Schedule(target, threads, rounds, seconds / 5, starts);
+    }
+
     double sliceSeconds() {
         return seconds / rounds;
     }
