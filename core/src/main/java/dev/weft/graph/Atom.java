@@ -1,9 +1,21 @@
 package dev.weft.graph;
 
+import org.jspecify.annotations.Nullable;
+
 /** A factor of a {@link Formula} that cannot be multiplied out any further. */
 public sealed interface Atom extends Comparable<Atom> {
     /** A size that is known only at run time. Never negative. */
     record Symbol(String name) implements Atom {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Symbol that && name.equals(that.name);
+        }
+
+        @Override
+        public int hashCode() {
+            return name.hashCode();
+        }
+
         @Override
         public String toString() {
             return name;
@@ -13,12 +25,35 @@ public sealed interface Atom extends Comparable<Atom> {
     /** A loop index, from 0 up to its extent. A comprehension numbers its output axes first, then those it reduces. */
     record Index(int number) implements Atom {
         @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Index that && number == that.number;
+        }
+
+        @Override
+        public int hashCode() {
+            return number;
+        }
+
+        @Override
         public String toString() {
             return "i" + number;
         }
     }
 
     record Binary(Kind kind, Formula left, Formula right) implements Atom {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Binary that
+                    && kind == that.kind
+                    && left.equals(that.left)
+                    && right.equals(that.right);
+        }
+
+        @Override
+        public int hashCode() {
+            return (left.hashCode() * 0x9E3779B1 + right.hashCode()) * 31 + kind.hashCode();
+        }
+
         @Override
         public String toString() {
             return kind.spelling + "(" + left + ", " + right + ")";

@@ -49,6 +49,16 @@ public final class Bounds {
      * made at load, to pack a weight. Its proof therefore uses nothing that is known of the sizes, which could be false.
      */
     public boolean isInRange(Formula subscript, Formula extent) {
+        if (subscript.asAtom() instanceof Atom.Index(int number)
+                && extents.get(number).equals(extent)) {
+            return true;
+        }
+        if (subscript.isConstant()
+                && extent.isConstant()
+                && subscript.constant() >= 0
+                && subscript.constant() < extent.constant()) {
+            return true;
+        }
         boolean sized = !extent.isConstant() || !isFixed(subscript, extents);
         try {
             return proves(subscript, sized) && proves(extent.minus(subscript).plus(-1), sized);

@@ -16,15 +16,53 @@ public sealed interface Expr {
     DataType type();
 
     /** A constant, in the bits that {@link Scalars} holds it in. */
-    record Literal(DataType type, long bits) implements Expr {}
+    record Literal(DataType type, long bits) implements Expr {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Literal that && bits == that.bits && type == that.type;
+        }
+
+        @Override
+        public int hashCode() {
+            return Long.hashCode(bits) * 31 + type.hashCode();
+        }
+    }
 
     /** The value of a formula of indices and sizes. Whoever makes it guarantees that it fits the integer type. */
-    record Indexed(DataType type, Formula formula) implements Expr {}
+    record Indexed(DataType type, Formula formula) implements Expr {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Indexed that && type == that.type && formula.equals(that.formula);
+        }
+
+        @Override
+        public int hashCode() {
+            return formula.hashCode();
+        }
+    }
 
     /** An element of the node's operand with this position. Subscripts are integers, one for each axis. */
     record Read(DataType type, int operand, List<Expr> subscripts) implements Expr {
         public Read {
             subscripts = List.copyOf(subscripts);
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return this == other
+                    || (other instanceof Read that
+                            && operand == that.operand
+                            && type == that.type
+                            && subscripts.equals(that.subscripts));
+        }
+
+        @Override
+        public int hashCode() {
+            int hash = operand;
+            for (int axis = subscripts.size() - 1; axis >= 0; axis--) {
+                hash = hash * 0x9E3779B1 + subscripts.get(axis).hashCode();
+            }
+            return hash;
         }
 
         /** The subscripts, unless one of them is checked at run time. */
@@ -88,12 +126,23 @@ public sealed interface Expr {
         private final List<Expr> arguments;
         private final int hash;
 
+        /** As {@link Expressions#contents}. */
+        final long contents;
+
         private Apply(Operation operation, DataType type, List<Expr> arguments) {
             this.operation = operation;
             this.type = type;
             this.arguments = List.copyOf(arguments);
+            int all = 1;
+            long held = 0;
+            for (int position = 0; position < arguments.size(); position++) {
+                Expr argument = arguments.get(position);
+                all = 31 * all + argument.hashCode();
+                held |= Expressions.contents(argument);
+            }
+            this.contents = held;
             // Rotated, since 31 * h + h is even and a chain of squarings would otherwise lose all its bits.
-            this.hash = Integer.rotateLeft(arguments.hashCode(), 7) * 0x9E3779B1 + operation.hashCode();
+            this.hash = Integer.rotateLeft(all, 7) * 0x9E3779B1 + operation.hashCode();
         }
 
         public Operation operation() {
@@ -121,7 +170,7 @@ public sealed interface Expr {
         @Override
         public boolean equals(@Nullable Object other) {
             return this == other
-                    || (other instanceof Apply apply && hash == apply.hash && same(apply, new IdentityHashMap<>()));
+                    || (other instanceof Apply apply && hash == apply.hash && same(apply, new IdentityHashMap<>(4)));
         }
 
         @SuppressWarnings("ReferenceEquality")

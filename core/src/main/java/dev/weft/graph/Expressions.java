@@ -13,7 +13,38 @@ import java.util.function.UnaryOperator;
 
 /** Walks over expressions that visit each shared part once. */
 public final class Expressions {
+    private static final long READS = Long.MIN_VALUE;
+    private static final long INDICES = ~READS;
+
+    /** Leaves out no part, not even a literal. */
+    private static final long EVERYTHING = 0;
+
     private Expressions() {}
+
+    /** The {@linkplain Formula#bit bits} of the indices in it, and {@link #READS}. Walks skip what lacks their quarry. */
+    static long contents(Expr expr) {
+        if (expr instanceof Expr.Apply apply) {
+            return apply.contents;
+        }
+        if (expr instanceof Expr.Indexed indexed) {
+            return indexed.formula().indices;
+        }
+        if (expr instanceof Expr.Read read) {
+            long contents = READS;
+            for (int axis = read.subscripts().size() - 1; axis >= 0; axis--) {
+                contents |= contents(read.subscripts().get(axis));
+            }
+            return contents;
+        }
+        return expr instanceof Expr.Checked checked ? contents(checked.subscript()) : 0;
+    }
+
+    private static boolean lacks(Expr expr, long wanted) {
+        if (wanted == READS && expr instanceof Expr.Read) {
+            return false;
+        }
+        return wanted != EVERYTHING && (contents(expr) & wanted) == 0;
+    }
 
     public static List<Expr> children(Expr expr) {
         if (expr instanceof Expr.Apply apply) {
@@ -47,15 +78,20 @@ public final class Expressions {
 
     /** Every distinct part, each after its children. */
     public static List<Expr> parts(Expr root) {
+        return parts(root, EVERYTHING);
+    }
+
+    private static List<Expr> parts(Expr root, long wanted) {
         List<Expr> parts = new ArrayList<>();
-        collect(root, new HashSet<>(), parts);
+        collect(root, wanted, new HashSet<>(), parts);
         return parts;
     }
 
-    private static void collect(Expr expr, Set<Expr> seen, List<Expr> parts) {
-        if (seen.add(expr)) {
-            for (Expr child : children(expr)) {
-                collect(child, seen, parts);
+    private static void collect(Expr expr, long wanted, Set<Expr> seen, List<Expr> parts) {
+        if (!lacks(expr, wanted) && seen.add(expr)) {
+            List<Expr> children = children(expr);
+            for (int position = 0, count = children.size(); position < count; position++) {
+                collect(children.get(position), wanted, seen, parts);
             }
             parts.add(expr);
         }
@@ -78,7 +114,7 @@ public final class Expressions {
     /** Every distinct read, those inside subscripts included. */
     public static List<Expr.Read> reads(Expr root) {
         List<Expr.Read> reads = new ArrayList<>();
-        for (Expr part : parts(root)) {
+        for (Expr part : parts(root, READS)) {
             if (part instanceof Expr.Read read) {
                 reads.add(read);
             }
@@ -88,18 +124,28 @@ public final class Expressions {
 
     /** Rebuilds from the leaves up. The rule sees each part with its children rewritten, and not its own result. */
     public static Expr rewrite(Expr root, UnaryOperator<Expr> rule) {
-        return rewrite(root, rule, new HashMap<>());
+        return rewrite(root, EVERYTHING, rule, new HashMap<>());
     }
 
     /** Equal parts get one result, not just identical ones: two copies of it would double at every later rewrite. */
-    private static Expr rewrite(Expr expr, UnaryOperator<Expr> rule, Map<Expr, Expr> done) {
+    @SuppressWarnings("ReferenceEquality")
+    private static Expr rewrite(Expr expr, long wanted, UnaryOperator<Expr> rule, Map<Expr, Expr> done) {
+        if (lacks(expr, wanted)) {
+            return expr;
+        }
         Expr result = done.get(expr);
         if (result == null) {
-            List<Expr> children = new ArrayList<>();
-            for (Expr child : children(expr)) {
-                children.add(rewrite(child, rule, done));
+            List<Expr> children = children(expr);
+            Expr[] changed = null;
+            for (int position = 0, count = children.size(); position < count; position++) {
+                Expr child = children.get(position);
+                Expr rewritten = rewrite(child, wanted, rule, done);
+                if (rewritten != child) {
+                    changed = changed == null ? children.toArray(new Expr[count]) : changed;
+                    changed[position] = rewritten;
+                }
             }
-            result = rule.apply(withChildren(expr, children));
+            result = rule.apply(changed == null ? expr : withChildren(expr, List.of(changed)));
             done.put(expr, result);
         }
         return result;
@@ -109,18 +155,26 @@ public final class Expressions {
     public static Expr withIndices(Expr root, List<Formula> replacements) {
         return rewrite(
                 root,
+                INDICES,
                 part -> part instanceof Expr.Indexed indexed
-                        ? Expr.of(indexed.type(), indexed.formula().withIndices(replacements))
-                        : part);
+                        ? withFormula(indexed, indexed.formula().withIndices(replacements))
+                        : part,
+                new HashMap<>());
     }
 
     /** Replaces one index. */
     public static Expr withIndex(Expr root, int index, Formula replacement) {
         return rewrite(
                 root,
+                Formula.bit(index),
                 part -> part instanceof Expr.Indexed indexed
-                        ? Expr.of(indexed.type(), indexed.formula().withIndex(index, replacement))
-                        : part);
+                        ? withFormula(indexed, indexed.formula().withIndex(index, replacement))
+                        : part,
+                new HashMap<>());
+    }
+
+    private static Expr withFormula(Expr.Indexed indexed, Formula formula) {
+        return formula.equals(indexed.formula()) ? indexed : Expr.of(indexed.type(), formula);
     }
 
     /** Whether a subscript moves both with one of the first {@code rank} indices and with a later one, as a window's does. */
@@ -170,9 +224,13 @@ public final class Expressions {
     public static Expr withOperands(Expr root, IntUnaryOperator numbers) {
         return rewrite(
                 root,
-                part -> part instanceof Expr.Read read
-                        ? new Expr.Read(read.type(), numbers.applyAsInt(read.operand()), read.subscripts())
-                        : part);
+                READS,
+                part -> part instanceof Expr.Read read ? withOperand(read, numbers.applyAsInt(read.operand())) : part,
+                new HashMap<>());
+    }
+
+    private static Expr withOperand(Expr.Read read, int operand) {
+        return operand == read.operand() ? read : new Expr.Read(read.type(), operand, read.subscripts());
     }
 
     /** The size symbols that occur, in their fixed order. */
@@ -207,7 +265,7 @@ public final class Expressions {
     }
 
     public static boolean uses(Expr root, int index) {
-        for (Expr part : parts(root)) {
+        for (Expr part : parts(root, Formula.bit(index))) {
             if (part instanceof Expr.Indexed indexed && indexed.formula().uses(index)) {
                 return true;
             }

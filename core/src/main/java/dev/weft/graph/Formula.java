@@ -19,6 +19,9 @@ public final class Formula implements Comparable<Formula> {
     public static final Formula ZERO = new Formula(0, List.of());
     public static final Formula ONE = new Formula(1, List.of());
 
+    /** So many indices have a {@link #bit} to themselves. */
+    private static final int OWN_BITS = 31;
+
     /** A non-zero coefficient times one or more sorted factors. */
     public record Term(long coefficient, List<Atom> factors) {
         public Formula formula() {
@@ -28,15 +31,49 @@ public final class Formula implements Comparable<Formula> {
 
     private final long constant;
     private final List<Term> terms;
+    private final boolean isConstant;
+
+    /** The {@link #bit} of each index that occurs, at any depth. */
+    final long indices;
+
     private int hash;
 
     private Formula(long constant, List<Term> terms) {
         this.constant = constant;
         this.terms = terms;
+        int count = terms.size();
+        long used = 0;
+        for (int position = 0; position < count; position++) {
+            List<Atom> factors = terms.get(position).factors;
+            for (int factor = factors.size() - 1; factor >= 0; factor--) {
+                used |= indices(factors.get(factor));
+            }
+        }
+        this.isConstant = count == 0;
+        this.indices = used;
+    }
+
+    private Formula(long constant, Formula sameTerms) {
+        this.constant = constant;
+        this.terms = sameTerms.terms;
+        this.isConstant = sameTerms.isConstant;
+        this.indices = sameTerms.indices;
+    }
+
+    /** An index as a member of a set in a word. High ones share their bits, and the sign stays free. */
+    static long bit(int index) {
+        return 1L << (index >= 0 && index < OWN_BITS ? index : OWN_BITS + (index & 31));
+    }
+
+    private static long indices(Atom atom) {
+        if (atom instanceof Atom.Binary binary) {
+            return binary.left().indices | binary.right().indices;
+        }
+        return atom instanceof Atom.Index index ? bit(index.number()) : 0;
     }
 
     public static Formula of(long value) {
-        return new Formula(value, List.of());
+        return new Formula(value, ZERO);
     }
 
     public static Formula of(Atom atom) {
@@ -96,11 +133,11 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public boolean isConstant() {
-        return terms.isEmpty();
+        return isConstant;
     }
 
     public boolean is(long value) {
-        return terms.isEmpty() && constant == value;
+        return isConstant && constant == value;
     }
 
     /** The atom, if this formula is nothing else. */
@@ -113,31 +150,34 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public Formula plus(long value) {
-        return value == 0 ? this : new Formula(Math.addExact(constant, value), terms);
+        return value == 0 ? this : new Formula(Math.addExact(constant, value), this);
     }
 
     public Formula plus(Formula other) {
         if (other.isConstant() || isConstant()) {
             return isConstant() ? other.plus(constant) : plus(other.constant);
         }
-        List<Term> sum = new ArrayList<>(terms.size() + other.terms.size());
+        int myCount = terms.size();
+        int theirCount = other.terms.size();
+        Term[] sum = new Term[myCount + theirCount];
+        int count = 0;
         int mine = 0;
         int theirs = 0;
-        while (mine < terms.size() && theirs < other.terms.size()) {
-            Term a = terms.get(mine);
-            Term b = other.terms.get(theirs);
-            int order = compare(a.factors, b.factors);
+        while (mine < myCount || theirs < theirCount) {
+            Term a = terms.get(Math.min(mine, myCount - 1));
+            Term b = other.terms.get(Math.min(theirs, theirCount - 1));
+            int order = mine == myCount ? 1 : theirs == theirCount ? -1 : compare(a.factors, b.factors);
             mine += order <= 0 ? 1 : 0;
             theirs += order >= 0 ? 1 : 0;
             if (order != 0) {
-                sum.add(order < 0 ? a : b);
+                sum[count++] = order < 0 ? a : b;
             } else if (Math.addExact(a.coefficient, b.coefficient) != 0) {
-                sum.add(new Term(a.coefficient + b.coefficient, a.factors));
+                sum[count++] = new Term(a.coefficient + b.coefficient, a.factors);
             }
         }
-        sum.addAll(terms.subList(mine, terms.size()));
-        sum.addAll(other.terms.subList(theirs, other.terms.size()));
-        return new Formula(Math.addExact(constant, other.constant), List.copyOf(sum));
+        Term[] kept = new Term[count];
+        System.arraycopy(sum, 0, kept, 0, count);
+        return new Formula(Math.addExact(constant, other.constant), List.of(kept));
     }
 
     public Formula minus(Formula other) {
@@ -148,11 +188,15 @@ public final class Formula implements Comparable<Formula> {
         if (factor == 0 || factor == 1) {
             return factor == 0 ? ZERO : this;
         }
-        List<Term> scaled = new ArrayList<>(terms.size());
-        for (Term term : terms) {
-            scaled.add(new Term(Math.multiplyExact(term.coefficient, factor), term.factors));
+        if (isConstant) {
+            return of(Math.multiplyExact(constant, factor));
         }
-        return new Formula(Math.multiplyExact(constant, factor), List.copyOf(scaled));
+        Term[] scaled = new Term[terms.size()];
+        for (int position = 0; position < scaled.length; position++) {
+            Term term = terms.get(position);
+            scaled[position] = new Term(Math.multiplyExact(term.coefficient, factor), term.factors);
+        }
+        return new Formula(Math.multiplyExact(constant, factor), List.of(scaled));
     }
 
     public Formula times(Formula other) {
@@ -160,6 +204,9 @@ public final class Formula implements Comparable<Formula> {
             return other.times(constant);
         }
         Formula product = times(other.constant);
+        if (other.isConstant) {
+            return product;
+        }
         for (Term b : other.terms) {
             product = product.plus(b.formula().times(constant));
             for (Term a : terms) {
@@ -265,7 +312,13 @@ public final class Formula implements Comparable<Formula> {
     /** How much this grows when the index grows by 1, or null where that differs from step to step. */
     public @Nullable Formula stride(int index) {
         Formula stride = ZERO;
+        if (!uses(index)) {
+            return stride;
+        }
         for (Term term : terms) {
+            if (term.factors.size() == 1 && !uses(term.factors.getFirst(), index)) {
+                continue;
+            }
             List<Atom> rest = new ArrayList<>(term.factors);
             boolean direct = rest.remove(new Atom.Index(index));
             for (Atom factor : rest) {
@@ -281,6 +334,10 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public boolean uses(int index) {
+        boolean possible = (indices & bit(index)) != 0;
+        if (!possible || (index >= 0 && index < OWN_BITS)) {
+            return possible;
+        }
         for (Term term : terms) {
             for (Atom factor : term.factors) {
                 if (uses(factor, index)) {
@@ -298,12 +355,7 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public boolean hasIndex() {
-        for (Atom variable : variables()) {
-            if (variable instanceof Atom.Index) {
-                return true;
-            }
-        }
-        return false;
+        return indices != 0;
     }
 
     /** The symbols and indices that occur anywhere, in their fixed order. */
@@ -324,13 +376,24 @@ public final class Formula implements Comparable<Formula> {
 
     /** Replaces all symbols and indices at once. Those for which the function gives null stay. */
     public Formula substitute(Function<Atom, @Nullable Formula> replacements) {
+        return substitute(replacements, 0);
+    }
+
+    /** Looks only at factors that have one of these indices, or at all factors if none is given. */
+    private Formula substitute(Function<Atom, @Nullable Formula> replacements, long among) {
+        if (isConstant || (among != 0 && (indices & among) == 0)) {
+            return this;
+        }
         Formula sum = of(constant);
         for (Term term : terms) {
             Formula product = of(term.coefficient);
             for (Atom factor : term.factors) {
-                Formula replaced = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
-                        ? combine(kind, left.substitute(replacements), right.substitute(replacements))
-                        : replacements.apply(factor);
+                Formula replaced = null;
+                if (among == 0 || (indices(factor) & among) != 0) {
+                    replaced = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
+                            ? combine(kind, left.substitute(replacements, among), right.substitute(replacements, among))
+                            : replacements.apply(factor);
+                }
                 product = product.times(replaced == null ? of(factor) : replaced);
             }
             sum = sum.plus(product);
@@ -340,14 +403,19 @@ public final class Formula implements Comparable<Formula> {
 
     /** Replaces index n by the list's nth formula. */
     public Formula withIndices(List<Formula> replacements) {
-        return isConstant()
-                ? this
-                : substitute(atom -> atom instanceof Atom.Index(int number) ? replacements.get(number) : null);
+        if (asAtom() instanceof Atom.Index(int number)) {
+            return replacements.get(number);
+        }
+        return hasIndex()
+                ? substitute(atom -> atom instanceof Atom.Index(int number) ? replacements.get(number) : null, -1)
+                : this;
     }
 
     public Formula withIndex(int index, Formula replacement) {
         return uses(index)
-                ? substitute(atom -> atom instanceof Atom.Index(int number) && number == index ? replacement : null)
+                ? substitute(
+                        atom -> atom instanceof Atom.Index(int number) && number == index ? replacement : null,
+                        bit(index))
                 : this;
     }
 
@@ -368,7 +436,7 @@ public final class Formula implements Comparable<Formula> {
     }
 
     private static int compare(List<Atom> a, List<Atom> b) {
-        for (int position = 0; position < Math.min(a.size(), b.size()); position++) {
+        for (int position = 0, count = Math.min(a.size(), b.size()); position < count; position++) {
             int order = a.get(position).compareTo(b.get(position));
             if (order != 0) {
                 return order;
@@ -379,9 +447,11 @@ public final class Formula implements Comparable<Formula> {
 
     /** An arbitrary but fixed order that has nothing to do with magnitude. */
     @Override
+    @SuppressWarnings("ReferenceEquality")
     public int compareTo(Formula other) {
-        int order = Integer.compare(terms.size(), other.terms.size());
-        for (int position = 0; order == 0 && position < terms.size(); position++) {
+        int count = terms == other.terms ? 0 : terms.size();
+        int order = terms == other.terms ? 0 : Integer.compare(count, other.terms.size());
+        for (int position = 0; order == 0 && position < count; position++) {
             Term a = terms.get(position);
             Term b = other.terms.get(position);
             order = compare(a.factors, b.factors);
@@ -392,13 +462,22 @@ public final class Formula implements Comparable<Formula> {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return this == other || (other instanceof Formula formula && compareTo(formula) == 0);
+        return this == other
+                || (other instanceof Formula formula
+                        && constant == formula.constant
+                        && indices == formula.indices
+                        && (isConstant ? formula.isConstant : compareTo(formula) == 0));
     }
 
     @Override
     public int hashCode() {
         if (hash == 0) {
-            hash = isConstant() ? Long.hashCode(constant) : toString().hashCode();
+            int sum = Long.hashCode(constant);
+            for (int position = 0; !isConstant && position < terms.size(); position++) {
+                Term term = terms.get(position);
+                sum = (sum + Long.hashCode(term.coefficient)) * 0x9E3779B1 + term.factors.hashCode();
+            }
+            hash = sum;
         }
         return hash;
     }

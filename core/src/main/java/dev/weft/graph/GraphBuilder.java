@@ -9,10 +9,24 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Builds a graph. Equal nodes are made once, and subscripts that cannot be proved in range are given a check. */
 public final class GraphBuilder {
-    private record Key(Op op, List<Node> operands, TensorType type) {}
+    private record Key(Op op, List<Node> operands, TensorType type) {
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Key that
+                    && operands.equals(that.operands)
+                    && type.equals(that.type)
+                    && op.equals(that.op);
+        }
+
+        @Override
+        public int hashCode() {
+            return (op.hashCode() * 31 + operands.hashCode()) * 31 + type.hashCode();
+        }
+    }
 
     /**
      * Compiling holds about 1,750 bytes for each node at its peak, on chains of maps and of small dense layers. Past three

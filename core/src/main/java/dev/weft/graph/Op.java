@@ -25,5 +25,18 @@ public sealed interface Op permits Op.Input, Op.Constant, Op.Reshape, Op.Compreh
         public Comprehension {
             reduced = List.copyOf(reduced);
         }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Comprehension that
+                    && reducer == that.reducer
+                    && body.equals(that.body)
+                    && reduced.equals(that.reduced);
+        }
+
+        @Override
+        public int hashCode() {
+            return body.hashCode() * 31 + reduced.hashCode();
+        }
     }
 }

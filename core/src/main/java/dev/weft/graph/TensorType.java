@@ -5,6 +5,7 @@ import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** An element type and a shape whose extents may be symbolic. */
 public record TensorType(DataType element, List<Formula> shape) {
@@ -58,6 +59,16 @@ public record TensorType(DataType element, List<Formula> shape) {
         return evaluate(symbol -> {
             throw new IllegalStateException(this + " depends on " + symbol);
         });
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof TensorType that && element == that.element && shape.equals(that.shape);
+    }
+
+    @Override
+    public int hashCode() {
+        return shape.hashCode() * 31 + element.hashCode();
     }
 
     @Override

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class KernelBuilder {
     private static final class Block {
         final List<Statement> statements = new ArrayList<>();
-        final Map<List<?>, Value> known = new HashMap<>();
+        final Map<Key, Value> known = new HashMap<>();
         int loadDepth;
 
         Block(int loadDepth) {
@@ -192,32 +192,69 @@ public final class KernelBuilder {
         return new Value(depths.size() - 1, type, lanes);
     }
 
+    /** What makes two statements the same. */
+    private static final class Key {
+        private final Object kind;
+        private final long detail;
+        private final int[] numbers;
+        private final int hash;
+
+        Key(Object kind, long detail, int[] numbers) {
+            this.kind = kind;
+            this.detail = detail;
+            this.numbers = numbers;
+            int sum = kind.hashCode() + Long.hashCode(detail);
+            for (int number : numbers) {
+                sum = sum * 0x9E3779B1 + number;
+            }
+            this.hash = sum;
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Key that
+                    && detail == that.detail
+                    && kind.equals(that.kind)
+                    && Arrays.equals(numbers, that.numbers);
+        }
+
+        @Override
+        public int hashCode() {
+            return hash;
+        }
+    }
+
     /** The value of a statement that may exist already. */
     private final class Draft {
         final Value value;
         private final Block block;
         private final boolean isNew;
 
+        @SuppressWarnings("EnumOrdinal") // Only compared.
         Draft(DataType type, int lanes, int leastDepth, Object kind, long detail, @Nullable Value... arguments) {
             int depth = leastDepth;
             boolean changes = false;
-            Object[] parts = new Object[4 + arguments.length];
+            int[] numbers = new int[2 + arguments.length];
+            numbers[0] = type.ordinal();
+            numbers[1] = lanes;
             for (int position = 0; position < arguments.length; position++) {
                 Value argument = arguments[position];
-                parts[4 + position] = argument == null ? -1 : argument.id();
-                depth = argument == null ? depth : Math.max(depth, depth(argument));
-                changes |= argument != null && variables.get(argument.id());
+                int id = argument == null ? -1 : argument.id();
+                numbers[2 + position] = id;
+                if (id >= 0) {
+                    changes |= variables.get(id);
+                    depth = Math.max(depth, depths.get(id));
+                }
             }
-            parts[0] = kind;
-            parts[1] = type;
-            parts[2] = lanes;
-            parts[3] = detail;
-            List<?> key = Arrays.asList(parts);
+            depth = changes ? open.size() - 1 : depth;
+            Key key = new Key(kind, detail, numbers);
             block = open.get(depth);
             Value known = changes ? null : block.known.get(key);
             isNew = known == null;
             value = known == null ? fresh(type, lanes, depth) : known;
-            block.known.put(key, value);
+            if (isNew && !changes) {
+                block.known.put(key, value);
+            }
         }
 
         boolean isNew() {

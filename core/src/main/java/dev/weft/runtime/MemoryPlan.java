@@ -21,6 +21,13 @@ final class MemoryPlan {
     /** Only the most recently freed regions are tried, which keeps planning linear. */
     private static final int CANDIDATES = 16;
 
+    private static final int GROWS = 1;
+    private static final int ROOMY = 2;
+    private static final int EXACT = 3;
+
+    /** Layers repeat their sizes, and a comparison is a search. */
+    private final Map<List<Formula>, Integer> fits = new HashMap<>();
+
     private final List<Formula> regionBytes = new ArrayList<>();
     private final List<Integer> free = new ArrayList<>();
     private final Map<Node, Integer> regionOf = new HashMap<>();
@@ -75,8 +82,7 @@ final class MemoryPlan {
         int best = -1;
         int bestFit = 0;
         for (int position = free.size() - 1; position >= Math.max(0, free.size() - CANDIDATES); position--) {
-            Formula room = regionBytes.get(free.get(position));
-            int fit = room.equals(bytes) ? 3 : Bounds.isAtMost(bytes, room) ? 2 : Bounds.isAtMost(room, bytes) ? 1 : 0;
+            int fit = fit(regionBytes.get(free.get(position)), bytes);
             if (fit > bestFit) {
                 best = position;
                 bestFit = fit;
@@ -87,7 +93,21 @@ final class MemoryPlan {
             return regionBytes.size() - 1;
         }
         int region = free.remove(/* index */ best);
-        regionBytes.set(region, regionBytes.get(region).max(bytes));
+        if (bestFit == GROWS) {
+            regionBytes.set(region, bytes);
+        }
         return region;
+    }
+
+    private int fit(Formula room, Formula bytes) {
+        List<Formula> pair = List.of(room, bytes);
+        Integer fit = fits.get(pair);
+        if (fit == null) {
+            fit = room.equals(bytes)
+                    ? EXACT
+                    : Bounds.isAtMost(bytes, room) ? ROOMY : Bounds.isAtMost(room, bytes) ? GROWS : 0;
+            fits.put(pair, fit);
+        }
+        return fit;
     }
 }

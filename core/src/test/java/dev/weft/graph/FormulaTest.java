@@ -85,4 +85,18 @@ class FormulaTest {
         assertThat(all.assuming(positive, true).isInRange(I.plus(-1), N)).isTrue();
         assertThat(all.assuming(positive, false).isInRange(I.plus(-1), N)).isFalse();
     }
+
+    @Test
+    void highIndicesAreToldApartThoughTheyShareBits() {
+        for (int used = 0; used < 130; used++) {
+            Formula formula = Formula.index(used).dividedBy(3).plus(Formula.index(used + 32));
+            for (int asked = 0; asked < 200; asked++) {
+                boolean occurs = asked == used || asked == used + 32;
+                assertThat(formula.uses(asked)).isEqualTo(occurs);
+                assertThat(Expressions.uses(Expr.of(formula), asked)).isEqualTo(occurs);
+                assertThat(formula.withIndex(asked, Formula.ONE).equals(formula))
+                        .isEqualTo(!occurs);
+            }
+        }
+    }
 }
