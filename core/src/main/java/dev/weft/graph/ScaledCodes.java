@@ -3,6 +3,7 @@ package dev.weft.graph;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -95,6 +96,10 @@ public record ScaledCodes(Expr code, long lowest, int bits, Expr zero, Expr scal
         Span found = null;
         if (expr instanceof Expr.Literal literal) {
             found = new Span(literal.bits(), literal.bits());
+        } else if (depth > 0 && expr instanceof Expr.Apply select && select.operation() == Operator.SELECT) {
+            Span either = Objects.requireNonNull(span(select.argument(1), depth - 1));
+            Span other = Objects.requireNonNull(span(select.argument(2), depth - 1));
+            found = new Span(Math.min(either.low, other.low), Math.max(either.high, other.high));
         } else if (depth > 0 && expr instanceof Expr.Apply apply) {
             found = span(apply, span(apply.argument(0), depth - 1));
         }

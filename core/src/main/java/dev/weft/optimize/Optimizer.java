@@ -23,7 +23,11 @@ public final class Optimizer {
         rewritten = inline ? verified(Layout.arrange(rewritten), "layout") : rewritten;
         // After the layout is chosen, which decides which side of a product is which.
         rewritten = bytes ? rewrite(rewritten, new ShortSums(), new PackBytes()) : rewritten;
-        return inline ? verified(ProductOperands.inline(Inlining.inline(rewritten)), "inlining") : rewritten;
+        if (!inline) {
+            return rewritten;
+        }
+        rewritten = verified(ProductOperands.inline(Inlining.inline(rewritten)), "inlining");
+        return verified(SiblingProducts.merge(rewritten), "merging products");
     }
 
     private static boolean hasBytes(Graph graph) {
