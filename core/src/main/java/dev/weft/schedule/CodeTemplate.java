@@ -145,7 +145,8 @@ final class CodeTemplate {
             loops.forEachBlock(
                     rows,
                     shape.rows(),
-                    tile -> loops.forEachBlock(across, shape.columns(), columns -> {
+                    nominal -> loops.forEachBlock(across, shape.columns(), columns -> {
+                        Range tile = product.evened(nominal, rows);
                         Formula tileSums = sums.plus(columns.begin().times(blocks.longest()))
                                 .plus(tile.begin().minus(rows.begin()).times(shape.columns()));
                         Formula floats = decoded.plus(columns.begin().times(room));
