@@ -7,15 +7,21 @@ interface Contender {
     /** The target or the version. */
     String detail();
 
-    /** Makes the runtime's own input tensors, which later runs use. They are in the model's order. */
-    void setInputs(List<RawTensor> inputs) throws Exception;
+    /** Makes the runtime's own input tensors of these, which are in the model's order. */
+    Job prepare(List<RawTensor> inputs) throws Exception;
 
-    /** The job that is timed: from the input tensors to outputs copied into Java arrays. */
-    List<RawTensor> run() throws Exception;
+    /** A model with its inputs. Any number of threads may run it at once. */
+    interface Job {
+        /** What is timed: from the input tensors to outputs copied into Java arrays. */
+        List<RawTensor> run() throws Exception;
 
-    /** The float operations in the contractions of one run, or 0 if the runtime does not count them. */
-    default long floatOperations() {
-        return 0;
+        /** The float operations in the contractions of one run, or 0 if the runtime does not count them. */
+        default long floatOperations() {
+            return 0;
+        }
+
+        /** Frees the inputs. */
+        default void release() {}
     }
 
     static void requireInputCount(int declared, List<RawTensor> inputs) {

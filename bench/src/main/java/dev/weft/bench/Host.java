@@ -29,6 +29,21 @@ final class Host {
                 .orElse(Double.NaN);
     }
 
+    /** The processor time of this process's living threads but the caller and the JIT's, or NaN. */
+    static double otherThreadsSeconds() {
+        try (Stream<Path> threads = Files.list(PROC.resolve("self/task"))) {
+            Path caller = PROC.resolve("thread-self").toRealPath().getFileName();
+            return threads.filter(thread -> !thread.getFileName().equals(caller))
+                    .filter(thread ->
+                            lines(thread.resolve("comm")).stream().noneMatch(name -> name.contains("CompilerThre")))
+                    .flatMap(thread -> lines(thread.resolve("schedstat")).stream())
+                    .mapToDouble(line -> Double.parseDouble(line.substring(0, line.indexOf(' '))) / 1e9)
+                    .sum();
+        } catch (IOException | UncheckedIOException _) {
+            return Double.NaN;
+        }
+    }
+
     /** Waits until no other thread of the process wants a core: idle workers spin for a while, and so does the JIT. */
     static void awaitIdle(long pid) throws InterruptedException {
         Path threads = PROC.resolve(pid + "/task");

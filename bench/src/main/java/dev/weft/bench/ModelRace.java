@@ -2,7 +2,6 @@ package dev.weft.bench;
 
 import dev.weft.WeftException;
 import dev.weft.bench.Worker.Engine;
-import dev.weft.bench.WorkerProcess.FirstAnswer;
 import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.cli.testdata.DataSet;
@@ -12,16 +11,14 @@ import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.ToDoubleFunction;
 
 /** Weft against ONNX Runtime on one model. */
 final class ModelRace {
-    private static final double MEBIBYTE = 1 << 20;
+    static final double MEBIBYTE = 1 << 20;
     private static final double WARM_UP_SHARE = 1.0 / 3;
     /** The limit drifts with the machine's clock and load, so it is measured again between rounds. */
     private static final int ROUNDS_PER_LIMIT = 4;
@@ -58,6 +55,10 @@ final class ModelRace {
         return new ObserverRace(folder.model(), sets, schedule);
     }
 
+    CrowdRace ofCallers(int callers, List<Integer> lengths) {
+        return new CrowdRace(name, folder, firstSet, schedule, callers, lengths);
+    }
+
     String name() {
         return name;
     }
@@ -65,7 +66,7 @@ final class ModelRace {
     void run(PrintWriter out, PrintWriter progress, Standings standings) throws IOException, InterruptedException {
         if (schedule.starts() > 0) {
             progress.println(name + ": first answers");
-            raceFirstAnswers();
+            new StartRace(folder, firstSet, schedule, this::addCost).run();
         }
         String contenders = "";
         for (int threads : schedule.threads()) {
@@ -76,29 +77,6 @@ final class ModelRace {
         times.print(out, "  ");
         out.println();
         costs.print(out, "  ");
-    }
-
-    private void raceFirstAnswers() throws IOException, InterruptedException {
-        int threads = Collections.max(schedule.threads());
-        List<FirstAnswer> weft = new ArrayList<>();
-        List<FirstAnswer> peer = new ArrayList<>();
-        for (int start = 0; start < schedule.starts(); start++) {
-            weft.add(firstAnswer(Engine.WEFT, threads));
-            peer.add(firstAnswer(Engine.ONNX_RUNTIME, threads));
-        }
-        double weftMillis = 1e3 * median(weft, FirstAnswer::seconds);
-        addCost("first answer with " + count(threads) + ", ms", weftMillis, 1e3 * median(peer, FirstAnswer::seconds));
-        addCost("  without loading ORT's library", weftMillis, 1e3 * median(peer, FirstAnswer::secondsAfterLibrary));
-        addCost(
-                "peak MiB at the first answer",
-                median(weft, FirstAnswer::peakBytes) / MEBIBYTE,
-                median(peer, FirstAnswer::peakBytes) / MEBIBYTE);
-    }
-
-    private FirstAnswer firstAnswer(Engine engine, int threads) throws IOException, InterruptedException {
-        try (WorkerProcess worker = new WorkerProcess(engine, folder, threads, schedule.target())) {
-            return worker.load(firstSet);
-        }
     }
 
     /** Returns who took part. */
@@ -166,11 +144,7 @@ final class ModelRace {
         costs.add(label, decimal(weft, 0), decimal(peer, 0), decimal(peer / weft, 2), decimal(weft / peer, 2));
     }
 
-    private static double median(List<FirstAnswer> answers, ToDoubleFunction<FirstAnswer> figure) {
-        return new Samples(answers.stream().mapToDouble(figure).boxed().toList()).median();
-    }
-
-    private static String count(int threads) {
+    static String count(int threads) {
         return threads + (threads == 1 ? " thread" : " threads");
     }
 

@@ -20,7 +20,6 @@ import java.util.Map;
 final class OnnxRuntimeContender implements Contender {
     private final OrtEnvironment environment = OrtEnvironment.getEnvironment();
     private final OrtSession session;
-    private final Map<String, OnnxTensor> inputs = new HashMap<>();
 
     OnnxRuntimeContender(Path file, int threads) throws OrtException {
         OrtSession.SessionOptions options = new OrtSession.SessionOptions();
@@ -39,7 +38,8 @@ final class OnnxRuntimeContender implements Contender {
     }
 
     @Override
-    public void setInputs(List<RawTensor> tensors) throws OrtException {
+    public Job prepare(List<RawTensor> tensors) throws OrtException {
+        Map<String, OnnxTensor> inputs = new HashMap<>();
         List<String> names = new ArrayList<>(session.getInputNames());
         Contender.requireInputCount(names.size(), tensors);
         for (int i = 0; i < names.size(); i++) {
@@ -47,26 +47,31 @@ final class OnnxRuntimeContender implements Contender {
             ByteBuffer bytes = ByteBuffer.allocateDirect(raw.bytes().length).order(ByteOrder.LITTLE_ENDIAN);
             bytes.put(raw.bytes()).flip();
             OnnxTensor tensor = OnnxTensor.createTensor(environment, bytes, raw.shape(), toOnnx(raw.type()));
-            OnnxTensor replaced = inputs.put(names.get(i), tensor);
-            if (replaced != null) {
-                replaced.close();
-            }
+            inputs.put(names.get(i), tensor);
         }
+        return new Call(session, inputs);
     }
 
-    @Override
-    public List<RawTensor> run() throws OrtException {
-        List<RawTensor> outputs = new ArrayList<>();
-        try (OrtSession.Result result = session.run(inputs)) {
-            for (Map.Entry<String, OnnxValue> output : result) {
-                OnnxTensor tensor = (OnnxTensor) output.getValue();
-                TensorInfo info = tensor.getInfo();
-                // getByteBuffer makes the one copy, into a new heap buffer.
-                byte[] bytes = tensor.getByteBuffer().array();
-                outputs.add(new RawTensor(output.getKey(), fromOnnx(info.type), info.getShape(), bytes));
-            }
+    private record Call(OrtSession session, Map<String, OnnxTensor> inputs) implements Job {
+        @Override
+        public void release() {
+            inputs.values().forEach(OnnxTensor::close);
         }
-        return outputs;
+
+        @Override
+        public List<RawTensor> run() throws OrtException {
+            List<RawTensor> outputs = new ArrayList<>();
+            try (OrtSession.Result result = session.run(inputs)) {
+                for (Map.Entry<String, OnnxValue> output : result) {
+                    OnnxTensor tensor = (OnnxTensor) output.getValue();
+                    TensorInfo info = tensor.getInfo();
+                    // getByteBuffer makes the one copy, into a new heap buffer.
+                    byte[] bytes = tensor.getByteBuffer().array();
+                    outputs.add(new RawTensor(output.getKey(), fromOnnx(info.type), info.getShape(), bytes));
+                }
+            }
+            return outputs;
+        }
     }
 
     private static OnnxJavaType toOnnx(DataType type) {

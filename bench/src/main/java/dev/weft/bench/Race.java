@@ -92,6 +92,23 @@ public final class Race extends Subcommand {
     @Nullable
     Integer starts;
 
+    @Option(names = "--aot", description = "Also race the first answer with an AOT cache for each contender.")
+    boolean cached;
+
+    @Option(names = "--callers", paramLabel = "N", description = "Time N threads that call at once instead.")
+    @Nullable
+    Integer callers;
+
+    @Option(
+            names = "--lengths",
+            paramLabel = "N",
+            split = ",",
+            description = "For --callers: the least and the greatest length. Default: 8,256.")
+    List<Integer> lengths = List.of(8, 256);
+
+    @Option(names = "--calls", description = "Time the call of a trivial kernel.")
+    boolean calls;
+
     @Option(names = "--quick", description = "Rougher ratios in seconds: defaults of 7 rounds, 0.7 s and no starts.")
     boolean quick;
 
@@ -113,8 +130,17 @@ public final class Race extends Subcommand {
     @Override
     public Integer call() throws IOException, InterruptedException {
         requireUsage(
-                !folders.isEmpty() || productSize != null || products != null || kernels != null || loadNodes != null,
-                "give a FOLDER, --product N or --load N");
+                !folders.isEmpty()
+                        || calls
+                        || productSize != null
+                        || products != null
+                        || kernels != null
+                        || loadNodes != null,
+                "give a FOLDER, --product N, --calls or --load N");
+        requireUsage(callers == null || (callers >= 1 && callers <= 1024), "--callers must lie between 1 and 1024");
+        requireUsage(
+                lengths.size() == 2 && lengths.getFirst() >= 1 && lengths.getFirst() <= lengths.getLast(),
+                "--lengths must be two positive numbers, the smaller first");
         requireUsage(loadNodes == null || loadNodes >= 10, "--load must be at least 10");
         requireUsage(
                 productSize == null || (productSize >= 1 && productSize <= ProductRace.LARGEST_SIZE),
@@ -133,6 +159,8 @@ public final class Race extends Subcommand {
             try {
                 if (observers) {
                     race.ofObservers().run(out());
+                } else if (callers != null) {
+                    race.ofCallers(callers, lengths).run(out());
                 } else {
                     race.run(out(), err(), standings);
                 }
@@ -143,7 +171,7 @@ public final class Race extends Subcommand {
                 status = 1;
             }
         }
-        if (races.size() > 1 && !observers) {
+        if (races.size() > 1 && !observers && callers == null) {
             standings.print(out());
         }
         if (productSize != null) {
@@ -154,6 +182,9 @@ public final class Race extends Subcommand {
         }
         if (kernels != null) {
             new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python).run(out());
+        }
+        if (calls) {
+            new CallRace(schedule(1)).run(out());
         }
         if (loadNodes != null) {
             new LoadRace(loadNodes, graphs.isEmpty() ? List.of(LargeGraph.values()) : graphs, target).run(out());
@@ -177,6 +208,7 @@ public final class Race extends Subcommand {
                 threads.isEmpty() ? List.of(defaultThreads) : threads,
                 requireNonNullElse(rounds, quick ? 7 : 15),
                 requireNonNullElse(seconds, quick ? 0.7 : 2.5),
-                requireNonNullElse(starts, quick ? 0 : 5));
+                requireNonNullElse(starts, quick ? 0 : 5),
+                cached);
     }
 }

@@ -26,6 +26,19 @@ record RawTensor(String name, DataType type, long[] shape, byte[] bytes) {
         return tensor;
     }
 
+    /** With another extent of the last axis, whose elements are cut off or repeated from its start. */
+    RawTensor withLength(int length) {
+        long[] resized = shape.clone();
+        resized[shape.length - 1] = length;
+        int oldLine = Math.toIntExact(shape[shape.length - 1] * type.bytes());
+        int newLine = Math.multiplyExact(length, type.bytes());
+        byte[] repeated = new byte[Math.multiplyExact(bytes.length / oldLine, newLine)];
+        for (int position = 0; position < repeated.length; position++) {
+            repeated[position] = bytes[position / newLine * oldLine + position % newLine % oldLine];
+        }
+        return new RawTensor(name, type, resized, repeated);
+    }
+
     static void writeAll(DataOutput out, List<RawTensor> tensors) throws IOException {
         out.writeInt(tensors.size());
         for (RawTensor tensor : tensors) {

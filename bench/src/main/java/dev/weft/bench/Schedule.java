@@ -10,11 +10,12 @@ import java.util.List;
  * @param rounds how many turns each contender gets on a row
  * @param seconds the length of those turns together
  * @param starts how many fresh JVMs each contender gets for its first answer, which is not raced if none
+ * @param cached whether the first answer is also raced with the JDK's AOT cache
  */
-record Schedule(String target, List<Integer> threads, int rounds, double seconds, int starts) {
+record Schedule(String target, List<Integer> threads, int rounds, double seconds, int starts, boolean cached) {
     /** For the races whose rows are many and whose runs are short. */
     Schedule shortened() {
-        return new Schedule(target, threads, rounds, seconds / 5, starts);
+        return new Schedule(target, threads, rounds, seconds / 5, starts, cached);
     }
 
     double sliceSeconds() {

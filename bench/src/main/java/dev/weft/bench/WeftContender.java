@@ -13,7 +13,6 @@ import java.util.Map;
 
 final class WeftContender implements Contender {
     private final Model model;
-    private final Map<String, Tensor> inputs = new HashMap<>();
 
     WeftContender(Path file, int threads, String target) {
         model = Weft.load(file, Options.defaults().withThreads(threads).withTarget(target));
@@ -25,25 +24,29 @@ final class WeftContender implements Contender {
     }
 
     @Override
-    public void setInputs(List<RawTensor> tensors) {
+    public Job prepare(List<RawTensor> tensors) {
+        Map<String, Tensor> inputs = new HashMap<>();
         List<Port> ports = model.inputs();
         Contender.requireInputCount(ports.size(), tensors);
         for (int i = 0; i < ports.size(); i++) {
             inputs.put(ports.get(i).name(), tensors.get(i).toTensor());
         }
+        return new Call(model, inputs);
     }
 
-    @Override
-    public List<RawTensor> run() {
-        List<RawTensor> outputs = new ArrayList<>();
-        for (Map.Entry<String, Tensor> output : model.run(inputs).entrySet()) {
-            outputs.add(RawTensor.of(output.getKey(), output.getValue()));
+    private record Call(Model model, Map<String, Tensor> inputs) implements Job {
+        @Override
+        public List<RawTensor> run() {
+            List<RawTensor> outputs = new ArrayList<>();
+            for (Map.Entry<String, Tensor> output : model.run(inputs).entrySet()) {
+                outputs.add(RawTensor.of(output.getKey(), output.getValue()));
+            }
+            return outputs;
         }
-        return outputs;
-    }
 
-    @Override
-    public long floatOperations() {
-        return model.floatOperations(inputs);
+        @Override
+        public long floatOperations() {
+            return model.floatOperations(inputs);
+        }
     }
 }

@@ -22,6 +22,12 @@ final class Worker {
     static final int TIME = 2;
     /** The reply is the float operations of one run. */
     static final int COUNT = 3;
+    /** Followed by a count and so many lists of inputs, which make a {@link Crowd}. There is no reply. */
+    static final int GATHER = 4;
+    /** Followed by the number of callers and nanoseconds. The reply is the nanoseconds of each run, then of the turn. */
+    static final int CROWD = 5;
+    /** The reply is the crowd's {@link Crowd#idleShare}. */
+    static final int IDLE = 6;
 
     enum Engine {
         WEFT("Weft"),
@@ -42,15 +48,15 @@ final class Worker {
         DataOutputStream out = new DataOutputStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
         System.setOut(System.err);
         try {
-            serve(start(arguments, in, out), in, out);
+            start(arguments, in, out);
         } catch (WeftException e) {
             System.err.println(e.getMessage());
             System.exit(1);
         }
     }
 
-    /** Reads the first inputs, then loads the model and answers them against the clock. */
-    private static Contender start(String[] arguments, DataInputStream in, DataOutputStream out) throws Exception {
+    /** Reads the first inputs, then loads the model and answers them against the clock. Then it serves. */
+    private static void start(String[] arguments, DataInputStream in, DataOutputStream out) throws Exception {
         Engine engine = Engine.valueOf(arguments[0]);
         Path file = Path.of(arguments[1]);
         int threads = Integer.parseInt(arguments[2]);
@@ -64,8 +70,8 @@ final class Worker {
         Contender contender = engine == Engine.WEFT
                 ? new WeftContender(file, threads, arguments[3])
                 : new OnnxRuntimeContender(file, threads);
-        contender.setInputs(inputs);
-        List<RawTensor> outputs = contender.run();
+        Contender.Job job = contender.prepare(inputs);
+        List<RawTensor> outputs = job.run();
         long end = System.nanoTime();
 
         out.writeLong(end - start);
@@ -73,32 +79,53 @@ final class Worker {
         out.writeUTF(contender.detail());
         RawTensor.writeAll(out, outputs);
         out.flush();
-        return contender;
+        serve(contender, job, in, out);
     }
 
-    private static void serve(Contender contender, DataInputStream in, DataOutputStream out) throws Exception {
+    private static void serve(Contender contender, Contender.Job first, DataInputStream in, DataOutputStream out)
+            throws Exception {
+        Contender.Job job = first;
+        Crowd crowd = new Crowd();
         for (int request = in.read(); request >= 0; request = in.read()) {
             switch (request) {
                 case ANSWER -> {
-                    contender.setInputs(RawTensor.readAll(in));
-                    RawTensor.writeAll(out, contender.run());
+                    job.release();
+                    job = contender.prepare(RawTensor.readAll(in));
+                    RawTensor.writeAll(out, job.run());
                 }
-                case TIME -> time(contender, in.readLong(), out);
-                case COUNT -> out.writeLong(contender.floatOperations());
+                case TIME -> time(job, in.readLong(), out);
+                case COUNT -> out.writeLong(job.floatOperations());
+                case GATHER -> {
+                    for (int left = in.readInt(); left > 0; left--) {
+                        crowd.add(contender.prepare(RawTensor.readAll(in)));
+                    }
+                }
+                case CROWD -> {
+                    long start = System.nanoTime();
+                    List<Long> runs = crowd.time(in.readInt(), in.readLong());
+                    long turnNanos = System.nanoTime() - start;
+                    write(runs, out);
+                    out.writeLong(turnNanos);
+                }
+                case IDLE -> out.writeDouble(crowd.idleShare());
                 default -> throw new IOException("unknown request " + request);
             }
             out.flush();
         }
     }
 
-    private static void time(Contender contender, long sliceNanos, DataOutputStream out) throws Exception {
+    private static void time(Contender.Job job, long sliceNanos, DataOutputStream out) throws Exception {
         List<Long> runs = new ArrayList<>();
         long sliceStart = System.nanoTime();
         do {
             long start = System.nanoTime();
-            contender.run();
+            job.run();
             runs.add(System.nanoTime() - start);
         } while (System.nanoTime() - sliceStart < sliceNanos);
+        write(runs, out);
+    }
+
+    private static void write(List<Long> runs, DataOutputStream out) throws IOException {
         out.writeInt(runs.size());
         for (long nanos : runs) {
             out.writeLong(nanos);

@@ -22,10 +22,13 @@ import java.util.concurrent.TimeUnit;
 /** A contender in a JVM of its own. Every request returns only when that JVM has gone idle again. */
 final class WorkerProcess implements AutoCloseable {
     private static final String VECTOR_MODULE = "jdk.incubator.vector";
-    private static final long EXIT_WAIT_SECONDS = 10;
+    private static final long EXIT_WAIT_SECONDS = 60;
 
     /** What a fresh JVM took to give its first answer, and the contender's target or version. */
     record FirstAnswer(double seconds, double secondsAfterLibrary, double peakBytes, String detail) {}
+
+    /** The seconds of every call that several threads made, and of the time in which they made them. */
+    record Turn(List<Double> runs, double seconds) {}
 
     @FunctionalInterface
     private interface Exchange<T> {
@@ -40,18 +43,25 @@ final class WorkerProcess implements AutoCloseable {
     private final DataInputStream replies;
 
     WorkerProcess(Engine engine, TestFolder folder, int threads, String target) throws IOException {
+        this(engine, folder, folder.model(), threads, target, List.of());
+    }
+
+    /** The file is the folder's model in some form, and the flags are the JVM's. */
+    WorkerProcess(Engine engine, TestFolder folder, Path file, int threads, String target, List<String> flags)
+            throws IOException {
         this.engine = engine;
         this.folder = folder;
         List<String> command = new ArrayList<>();
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         // The JVM's own warnings would otherwise land among the replies.
         command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-Xlog:disable", "-Xlog:all=warning:stderr"));
+        command.addAll(flags);
         if (ModuleLayer.boot().findModule(VECTOR_MODULE).isPresent()) {
             command.add("--add-modules=" + VECTOR_MODULE);
         }
         // The command line's logger starts faster than the JDK's, and an application would not have it.
         command.addAll(List.of("-cp", ClassPathCommand.withoutCommandLine(), Worker.class.getName()));
-        command.addAll(List.of(engine.name(), folder.model().toString(), Integer.toString(threads), target));
+        command.addAll(List.of(engine.name(), file.toString(), Integer.toString(threads), target));
         log = Files.createTempFile("weft-race", ".log");
         process = new ProcessBuilder(command).redirectError(log.toFile()).start();
         requests = new DataOutputStream(process.getOutputStream());
@@ -89,12 +99,47 @@ final class WorkerProcess implements AutoCloseable {
             requests.write(Worker.TIME);
             requests.writeLong((long) (seconds * 1e9));
             requests.flush();
-            List<Double> runs = new ArrayList<>();
-            for (int left = replies.readInt(); left > 0; left--) {
-                runs.add((double) replies.readLong() / 1e9);
-            }
-            return new Samples(runs).median();
+            return new Samples(readRuns()).median();
         });
+    }
+
+    /** Gives the callers of later {@linkplain #crowd turns} these inputs to choose from. */
+    void gather(List<List<RawTensor>> choices) throws InterruptedException {
+        exchange(() -> {
+            requests.write(Worker.GATHER);
+            requests.writeInt(choices.size());
+            for (List<RawTensor> inputs : choices) {
+                RawTensor.writeAll(requests, inputs);
+            }
+            requests.flush();
+            return choices;
+        });
+    }
+
+    Turn crowd(int callers, double seconds) throws InterruptedException {
+        return exchange(() -> {
+            requests.write(Worker.CROWD);
+            requests.writeInt(callers);
+            requests.writeLong((long) (seconds * 1e9));
+            requests.flush();
+            return new Turn(readRuns(), (double) replies.readLong() / 1e9);
+        });
+    }
+
+    double idleShare() throws InterruptedException {
+        return exchange(() -> {
+            requests.write(Worker.IDLE);
+            requests.flush();
+            return replies.readDouble();
+        });
+    }
+
+    private List<Double> readRuns() throws IOException {
+        List<Double> runs = new ArrayList<>();
+        for (int left = replies.readInt(); left > 0; left--) {
+            runs.add((double) replies.readLong() / 1e9);
+        }
+        return runs;
     }
 
     double peakBytes() {

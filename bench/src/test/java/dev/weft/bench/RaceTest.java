@@ -86,6 +86,7 @@ class RaceTest {
                 .contains(
                         "geometric mean",
                         "first answer",
+                        "from .weft",
                         "peak MiB after",
                         Runtime.version().toString());
     }
@@ -127,6 +128,27 @@ class RaceTest {
     void measuresWhatObserversCost() {
         assertThat(race(folder.toString(), "--observers")).as("%s", err).isZero();
         assertThat(out.toString()).containsPattern("1 +0 +float32\\[2,2] +[0-9.]+( +[-+][0-9.]+%){4} +[0-9.]+%");
+    }
+
+    @Test
+    void racesManyCallers() {
+        assertThat(race(folder.toString(), "--callers=3", "--lengths=2,2"))
+                .as("%s", err)
+                .isZero();
+        assertThat(out.toString()).contains("3 callers", "idle").containsPattern("99th percentile, ms( +[0-9.]+){3}");
+    }
+
+    @Test
+    void anInputIsLengthenedByRepeatingEachLine() {
+        RawTensor matrix = RawTensor.of("", Tensor.of(new float[] {1, 2, 3, 4}, 2, 2));
+        assertThat(matrix.withLength(3).toTensor().toFloatArray()).containsExactly(1, 2, 1, 3, 4, 3);
+        assertThat(matrix.withLength(1).toTensor().toFloatArray()).containsExactly(1, 3);
+    }
+
+    @Test
+    void timesTrivialCalls() {
+        assertThat(race("--calls")).as("%s", err).isZero();
+        assertThat(out.toString()).containsPattern("uncheckedRun +[0-9.]+").contains("Model.run");
     }
 
     @Test
