@@ -38,12 +38,9 @@ final class UnsignedBytes implements Rule {
                 && op.body() instanceof Expr.Apply cast
                 && cast.operation() == Operator.CAST
                 && cast.type() == INT8
-                && cast.argument(0) instanceof Expr.Apply sum
-                && sum.operation() == Operator.ADD
-                && sum.argument(1) instanceof Expr.Literal offset
-                && sum.type() == INT32
+                && isRounded(cast.argument(0))
                 && !Factors.isWeight(node)) {
-            Expr higher = sum.argument(0).plus(offset.plus(Expr.integer(INT32, SHIFT)));
+            Expr higher = withOneOffset(cast.argument(0).plus(Expr.integer(INT32, SHIFT)), Operator.ADD);
             return signed(builder, map(builder, node.operands(), node.shape(), higher.cast(UINT8)));
         }
         return node.operands().stream().anyMatch(UnsignedBytes::isSigned) ? readUnsigned(builder, node, op) : node;
@@ -60,23 +57,30 @@ final class UnsignedBytes implements Rule {
                 operands.add(operands.get(read.operand()).operands().getFirst());
                 return lower(new Expr.Read(UINT8, operands.size() - 1, read.subscripts()));
             }
-            return withOneOffset(part);
+            return withOneOffset(part, Operator.SUBTRACT);
         });
         return builder.trusted(operands, node.shape(), new Op.Comprehension(op.reduced(), op.reducer(), body));
     }
 
-    private static Expr withOneOffset(Expr part) {
+    /** Whether it is the bits of a float, perhaps plus a fixed zero point. */
+    private static boolean isRounded(Expr expr) {
+        Expr bits = expr instanceof Expr.Apply sum && sum.operation() == Operator.ADD && sum.argument(1) instanceof Expr.Literal ? sum.argument(0) : expr;
+        return bits instanceof Expr.Apply apply && apply.operation() == Operator.REINTERPRET && apply.type() == INT32;
+    }
+
+    /** Joins two literals that are both added, or both subtracted. */
+    private static Expr withOneOffset(Expr part, Operator operator) {
         if (part instanceof Expr.Apply outer
-                && outer.operation() == Operator.SUBTRACT
+                && outer.operation() == operator
                 && outer.type() == INT32
                 && outer.argument(1) instanceof Expr.Literal
                 && outer.argument(0) instanceof Expr.Apply inner
-                && inner.operation() == Operator.SUBTRACT
+                && inner.operation() == operator
                 && inner.argument(1) instanceof Expr.Literal) {
             Expr offset = inner.argument(1).plus(outer.argument(1));
             return offset.equals(Expr.integer(INT32, 0))
                     ? inner.argument(0)
-                    : inner.argument(0).minus(offset);
+                    : Expr.apply(operator, inner.argument(0), offset);
         }
         return part;
     }

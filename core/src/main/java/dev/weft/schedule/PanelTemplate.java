@@ -193,8 +193,8 @@ final class PanelTemplate {
     private void emitStrip(Range rows, Range columns, long mostRows) {
         Formula extent = product.outerDepth.extent();
         if (extent.isConstant() && extent.constant() <= blockSize) {
-            Formula sums =
-                    loops.scratch(product.type, Formula.of((long) product.shape.rows() * product.shape.columns()));
+            long width = product.hasQuickTiles() ? stripColumns() : product.shape.columns();
+            Formula sums = loops.scratch(product.type, Formula.of(product.shape.rows() * width));
             emitBlock(rows, columns, product.outerDepth.whole(), sums, 0);
             return;
         }
@@ -253,27 +253,30 @@ final class PanelTemplate {
         if (!prepacked) {
             packStrip(strip, block, origin, perColumn);
         }
-        BiConsumer<Range, @Nullable Access> multiply = (part, unfolded) -> loops.forEachBlock(
-                part,
-                product.shape.rows(),
-                nominal -> loops.forEachBlock(strip, width, columns -> {
-                    Range tile = product.evened(nominal, part);
-                    Formula panel = origin.plus(columns.begin().times(perColumn));
-                    Formula done = nominal.begin().minus(rows.begin());
-                    Formula earlier = done.times(stripColumns())
-                            .plus(columns.begin().minus(strip.begin()).times(product.shape.rows()));
-                    Formula tileSums = sums.plus(earlier.times(kept));
-                    Product.Ahead ahead = ahead(rows, done, block, panel);
-                    if (unfolded == null) {
-                        product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
-                    } else {
-                        product.multiply(unfolded, tile, block, buffer, panel, tileSums, ahead);
-                    }
-                    loops.ifLess(
-                            product.outerDepth.extent(),
-                            block.end().plus(1),
-                            () -> product.finish(tile, columns, tileSums));
-                }));
+        boolean together = kept == 0 && product.hasQuickTiles();
+        product.keepSumsInRowsOf(together ? stripColumns() : width);
+        BiConsumer<Range, @Nullable Access> multiply = (part, unfolded) -> loops.forEachBlock(part, product.shape.rows(), nominal -> {
+            Range tile = product.evened(nominal, part);
+            Formula done = nominal.begin().minus(rows.begin());
+            loops.forEachBlock(strip, width, columns -> {
+                Formula panel = origin.plus(columns.begin().times(perColumn));
+                Formula across = columns.begin().minus(strip.begin());
+                Formula earlier = done.times(stripColumns()).plus(across.times(product.shape.rows()));
+                Formula tileSums = sums.plus(together ? across : earlier.times(kept));
+                Product.Ahead ahead = ahead(rows, done, block, panel);
+                if (unfolded == null) {
+                    product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
+                } else {
+                    product.multiply(unfolded, tile, block, buffer, panel, tileSums, ahead);
+                }
+                if (!together) {
+                    loops.ifLess(product.outerDepth.extent(), block.end().plus(1), () -> product.finish(tile, columns, tileSums));
+                }
+            });
+            if (together) {
+                product.finish(tile, strip, sums);
+            }
+        });
         if (!unfolding.copies(product)) {
             multiply.accept(rows, null);
             return;

@@ -30,6 +30,9 @@ final class Product {
     /** At this stride the terms fall into two sets of L1. */
     private static final long SCATTERED_BYTES = 2048;
 
+    /** In words. At 96, finishing a strip at once was a little slower on a Zen 3, and at 24 and below faster. */
+    private static final long QUICK_DEPTH = 64;
+
     final DataType type;
     final Expr right;
     final Axis row;
@@ -43,6 +46,9 @@ final class Product {
     private final Expr left;
     private final Formula innerDepth;
     private @Nullable Grading grading;
+
+    /** From one row of a tile of sums to the next. */
+    private long sumsStride;
 
     /** @param columns the widest tile wanted */
     Product(Loops loops, Nest nest, Axis row, long columns) {
@@ -58,6 +64,7 @@ final class Product {
         this.outerDepth = depthAxes.getFirst();
         this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
         this.shape = tileFor(loops.machine, type, columns);
+        this.sumsStride = shape.columns();
     }
 
     /** The tile that covers the columns with least work, counting its padding and that narrow and low tiles load more. */
@@ -191,7 +198,7 @@ final class Product {
                         source.offset().stride(depthAxes.getLast().index()))),
                 loops.pointer(type, buffer, panel),
                 loops.pointer(type, Pointer.SCRATCH, sums),
-                loops.value(Formula.of(shape.columns())),
+                loops.value(Formula.of(sumsStride)),
                 loops.less(Formula.ZERO, block.begin()),
                 loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
                 loops.value(ahead == null ? Formula.ZERO : ahead.stride),
@@ -264,9 +271,19 @@ final class Product {
                 block.index(), begin, loops.named(block.end().min(latest).minus(begin)));
     }
 
+    /** Whether a tile is so quickly made that starting its epilogue would count, as a shallow one of bytes is. */
+    boolean hasQuickTiles() {
+        return multiplyOf(nest) instanceof DotProduct && Bounds.isAtMost(depth(outerDepth.extent()), Formula.of(QUICK_DEPTH));
+    }
+
+    /** Lays the tiles of sums side by side in rows of this length, so that several can be finished at once. */
+    void keepSumsInRowsOf(long columns) {
+        sumsStride = columns;
+    }
+
     /** Applies the epilogue to a tile of sums and stores the result. */
     void finish(Range rows, Range columns, Formula sums) {
-        Formula offset = sums.plus(row.position().minus(rows.begin()).times(shape.columns()))
+        Formula offset = sums.plus(row.position().minus(rows.begin()).times(sumsStride))
                 .plus(column.position().minus(columns.begin()));
         NestLoops.emit(loops, nest.epilogueOf(new Access(type, Pointer.SCRATCH, offset)), List.of(rows, columns));
     }

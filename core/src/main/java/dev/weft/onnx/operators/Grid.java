@@ -118,7 +118,8 @@ record Grid(Value scale, @Nullable Value zero) {
         Expr clamped = Expr.apply(Operator.LESSER, Expr.apply(Operator.GREATER, steps, low), high);
         Expr rounder = Expr.number(DataType.FLOAT32, ROUNDER);
         Expr rounded = clamped.plus(rounder).reinterpret(DataType.INT32);
-        Expr result = rounded.plus(offset.minus(rounder.reinterpret(DataType.INT32)));
+        // The rounder's own bits lie above those that the cast keeps.
+        Expr result = offset.equals(Expr.integer(DataType.INT32, 0)) ? rounded : rounded.plus(offset);
         return step.map(result.cast(NarrowTypes.carrier(type))).as(type);
     }
 }
