@@ -9,6 +9,8 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.MathFunction;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
+import dev.weft.graph.Operation;
+import dev.weft.graph.Operator;
 import dev.weft.graph.Origin;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
@@ -34,6 +36,8 @@ final class Inlining {
 
     /** A library function is later expanded into a chain of operations, and what walks a kernel recurses. */
     private static final int FUNCTION_PARTS = 8;
+
+    private static final Set<Operation> CHEAP = Set.of(Operator.MULTIPLY, Operator.CAST, Operator.REINTERPRET);
 
     /** A comprehension that is absorbing others. Its reads number operands by their place in the whole graph. */
     private static final class Draft {
@@ -109,11 +113,13 @@ final class Inlining {
         Set<Draft> remaining = readers.get(number(node));
         if (draft != null && node.domain().size() == node.type().rank() && !Expressions.mayDivideByZero(draft.body)) {
             boolean moves = onlyMoves(draft.body, node.type().rank());
+            boolean cheap = isCheaperThanAKernel(node);
             for (Draft reader : List.copyOf(remaining)) {
                 boolean sole = remaining.size() == 1 && !stored.contains(node);
                 boolean free = moves
-                        || (sole && repeats(draft.body) && reader.node.domain().equals(reader.node.shape()));
-                if ((moves || sole) && absorb(reader, draft, free)) {
+                        || ((cheap || (sole && repeats(draft.body)))
+                                && reader.node.domain().equals(reader.node.shape()));
+                if ((free || sole) && absorb(reader, draft, free)) {
                     remaining.remove(reader);
                 }
             }
@@ -249,6 +255,28 @@ final class Inlining {
         return subscripts != null
                 && !subscripts.isEmpty()
                 && subscripts.getLast().asAtom() instanceof Atom.Index;
+    }
+
+    /** Whether the map converts one number of the run, or multiplies it by a vector of weights or by another number. */
+    private static boolean isCheaperThanAKernel(Node map) {
+        if (!(map.op() instanceof Op.Comprehension op && op.body() instanceof Expr.Apply apply)
+                || !CHEAP.contains(apply.operation())
+                || map.type().rank() > 1) {
+            return false;
+        }
+        boolean varies = false;
+        for (Expr argument : apply.arguments()) {
+            if (argument instanceof Expr.Read read && read.formulas() != null) {
+                boolean weight = Factors.isWeight(map.operands().get(read.operand()));
+                varies |= !weight;
+                if (!weight && !Factors.isScalar(read)) {
+                    return false;
+                }
+            } else if (!(argument instanceof Expr.Literal)) {
+                return false;
+            }
+        }
+        return varies;
     }
 
     /** A literal, or one read that steps evenly along every axis. */

@@ -11,6 +11,7 @@ import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Node;
+import dev.weft.graph.Op;
 import dev.weft.graph.Operator;
 import dev.weft.optimize.Factors.Bytes;
 import dev.weft.optimize.Factors.Padded;
@@ -32,6 +33,9 @@ import org.jspecify.annotations.Nullable;
 final class PackBytes implements Rule {
     /** With fewer, most of a word would be padding. */
     private static final int SHORTEST_AXIS = 3;
+
+    /** In words. */
+    private static final int WIDEST_VECTOR = 16;
 
     /**
      * The reduced index that is packed, and the axis of the left side's tensor that it runs along.
@@ -83,13 +87,14 @@ final class PackBytes implements Rule {
                 || factors.variesInSum(right.zero())) {
             return null;
         }
-        depth = new Depth(
-                depth.index, depth.extent, depth.axis, depth.group, liesInWords(factors, source, stored, depth));
         long leftOffset = left.range().fits(0, 0, 0xFF) ? 0 : left.range().lowest();
         long rightOffset = offset(right);
         Expr leftZero = less(left.zero(), leftOffset);
         Expr rightZero = less(right.zero(), rightOffset);
 
+        boolean inPlace = liesInWords(factors, source, stored, depth)
+                && !(rightZero.equals(integer(0)) && isBestMadeAsWords(factors, left, depth));
+        depth = new Depth(depth.index, depth.extent, depth.axis, depth.group, inPlace);
         Expr unsigned = less(stored.value(), leftOffset);
         Expr leftWord = depth.inPlace
                 ? readBytes(builder, factors, source, unsigned, depth)
@@ -156,6 +161,18 @@ final class PackBytes implements Rule {
             }
         }
         return null;
+    }
+
+    /**
+     * A zero point that is found in the run comes from the whole tensor, so the bytes have a pass of their own in any
+     * case. That stores whole vectors of words faster than bytes, unless the sums of its rows need those too.
+     */
+    private static boolean isBestMadeAsWords(Factors factors, Bytes left, Depth depth) {
+        return depth.words().modulo(Formula.of(WIDEST_VECTOR)).is(0)
+                && left.zero() instanceof Expr.Apply cast
+                && cast.argument(0) instanceof Expr.Read zero
+                && factors.operand(zero).op() instanceof Op.Comprehension
+                && !Factors.isWeight(factors.operand(zero));
     }
 
     /** Whether the packed axis is whole words, and innermost in the tensor and in all that it is made of. */

@@ -64,7 +64,11 @@ final class UnsignedBytes implements Rule {
 
     /** Whether it is the bits of a float, perhaps plus a fixed zero point. */
     private static boolean isRounded(Expr expr) {
-        Expr bits = expr instanceof Expr.Apply sum && sum.operation() == Operator.ADD && sum.argument(1) instanceof Expr.Literal ? sum.argument(0) : expr;
+        Expr bits = expr instanceof Expr.Apply sum
+                        && sum.operation() == Operator.ADD
+                        && sum.argument(1) instanceof Expr.Literal
+                ? sum.argument(0)
+                : expr;
         return bits instanceof Expr.Apply apply && apply.operation() == Operator.REINTERPRET && apply.type() == INT32;
     }
 

@@ -255,28 +255,32 @@ final class PanelTemplate {
         }
         boolean together = kept == 0 && product.hasQuickTiles();
         product.keepSumsInRowsOf(together ? stripColumns() : width);
-        BiConsumer<Range, @Nullable Access> multiply = (part, unfolded) -> loops.forEachBlock(part, product.shape.rows(), nominal -> {
-            Range tile = product.evened(nominal, part);
-            Formula done = nominal.begin().minus(rows.begin());
-            loops.forEachBlock(strip, width, columns -> {
-                Formula panel = origin.plus(columns.begin().times(perColumn));
-                Formula across = columns.begin().minus(strip.begin());
-                Formula earlier = done.times(stripColumns()).plus(across.times(product.shape.rows()));
-                Formula tileSums = sums.plus(together ? across : earlier.times(kept));
-                Product.Ahead ahead = ahead(rows, done, block, panel);
-                if (unfolded == null) {
-                    product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
-                } else {
-                    product.multiply(unfolded, tile, block, buffer, panel, tileSums, ahead);
-                }
-                if (!together) {
-                    loops.ifLess(product.outerDepth.extent(), block.end().plus(1), () -> product.finish(tile, columns, tileSums));
-                }
-            });
-            if (together) {
-                product.finish(tile, strip, sums);
-            }
-        });
+        BiConsumer<Range, @Nullable Access> multiply =
+                (part, unfolded) -> loops.forEachBlock(part, product.shape.rows(), nominal -> {
+                    Range tile = product.evened(nominal, part);
+                    Formula done = nominal.begin().minus(rows.begin());
+                    loops.forEachBlock(strip, width, columns -> {
+                        Formula panel = origin.plus(columns.begin().times(perColumn));
+                        Formula across = columns.begin().minus(strip.begin());
+                        Formula earlier = done.times(stripColumns()).plus(across.times(product.shape.rows()));
+                        Formula tileSums = sums.plus(together ? across : earlier.times(kept));
+                        Product.Ahead ahead = ahead(rows, done, block, panel);
+                        if (unfolded == null) {
+                            product.multiply(tile, block, longest, buffer, panel, tileSums, ahead);
+                        } else {
+                            product.multiply(unfolded, tile, block, buffer, panel, tileSums, ahead);
+                        }
+                        if (!together) {
+                            loops.ifLess(
+                                    product.outerDepth.extent(),
+                                    block.end().plus(1),
+                                    () -> product.finish(tile, columns, tileSums));
+                        }
+                    });
+                    if (together) {
+                        product.finish(tile, strip, sums);
+                    }
+                });
         if (!unfolding.copies(product)) {
             multiply.accept(rows, null);
             return;

@@ -273,7 +273,8 @@ final class Product {
 
     /** Whether a tile is so quickly made that starting its epilogue would count, as a shallow one of bytes is. */
     boolean hasQuickTiles() {
-        return multiplyOf(nest) instanceof DotProduct && Bounds.isAtMost(depth(outerDepth.extent()), Formula.of(QUICK_DEPTH));
+        return multiplyOf(nest) instanceof DotProduct
+                && Bounds.isAtMost(depth(outerDepth.extent()), Formula.of(QUICK_DEPTH));
     }
 
     /** Lays the tiles of sums side by side in rows of this length, so that several can be finished at once. */

@@ -58,6 +58,7 @@ class IntegerKernelTest {
                 "BYTES | const a:int8[30,35]; b:uint8[35,m]; const p:int8[30]; q:uint8[]" + PRODUCT,
                 "BYTES | a:uint8[n,1604]~253:255; const b:int8[1604,2]~-66:66; y=MatMulInteger a b",
                 "BYTES | a:uint8[n,1604]~253:255; const b:int8[1604,17]~-33:33; y=MatMulInteger a b",
+                "BYTES | x:float32[n,m,64]; const b:int8[64,9]; a,s,p=DynamicQuantizeLinear x; y=MatMulInteger a b p",
                 "BYTES | a:uint8[9]; b:int8[9,m]; p:uint8[]; q:int8[]" + PRODUCT,
                 "BYTES | t:uint8[9,n]; b:int8[9,m]; a=Transpose t; s=MatMulInteger a b; y=Transpose s",
                 "BYTES | x:float32[n,m,44]; const b:int8[44,25]; a,s,p=DynamicQuantizeLinear x; y=MatMulInteger a b p",

@@ -109,10 +109,15 @@ record Grid(Value scale, @Nullable Value zero) {
 
     /** Ends the step with the nearest integer to a float32 that counts steps of the scale. A NaN gives the lowest. */
     Value nearest(Step step, Expr steps, DataType type) {
-        long lowest = type.isSigned() ? -1L << (type.bits() - 1) : 0;
-        long highest = lowest + (1L << type.bits()) - 1;
         Expr offset =
                 zero == null ? Expr.integer(DataType.INT32, 0) : step.read(zero).cast(DataType.INT32);
+        return step.map(rounded(steps, offset, type)).as(type);
+    }
+
+    /** The same as an expression, with an int32 zero point. */
+    static Expr rounded(Expr steps, Expr offset, DataType type) {
+        long lowest = type.isSigned() ? -1L << (type.bits() - 1) : 0;
+        long highest = lowest + (1L << type.bits()) - 1;
         Expr low = Expr.integer(DataType.INT32, lowest).minus(offset).cast(DataType.FLOAT32);
         Expr high = Expr.integer(DataType.INT32, highest).minus(offset).cast(DataType.FLOAT32);
         Expr clamped = Expr.apply(Operator.LESSER, Expr.apply(Operator.GREATER, steps, low), high);
@@ -120,6 +125,6 @@ record Grid(Value scale, @Nullable Value zero) {
         Expr rounded = clamped.plus(rounder).reinterpret(DataType.INT32);
         // The rounder's own bits lie above those that the cast keeps.
         Expr result = offset.equals(Expr.integer(DataType.INT32, 0)) ? rounded : rounded.plus(offset);
-        return step.map(result.cast(NarrowTypes.carrier(type))).as(type);
+        return result.cast(NarrowTypes.carrier(type));
     }
 }

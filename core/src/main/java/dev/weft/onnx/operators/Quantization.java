@@ -117,16 +117,24 @@ enum Quantization implements OnnxOperator {
 
     /** The bytes, the scale and the zero point of the grid that spans the tensor and zero. */
     private static List<Value> quantizeByRange(Call call, Value x) {
-        Value reach = reach(call, x);
+        Value both = scaleAndZero(call, reach(call, x));
         Step first = call.step(List.of());
-        Expr span = side(first, reach, 0).plus(side(first, reach, 1));
-        Expr empty = Expr.apply(Operator.EQUAL, span, Expr.number(DataType.FLOAT32, 0));
-        Value scale = first.map(Expr.select(empty, Expr.number(DataType.FLOAT32, 1), span)
-                .over(Expr.number(DataType.FLOAT32, STEPS_OF_A_BYTE)));
+        Value scale = first.map(first.read(both, Formula.listOf(0)).reinterpret(DataType.FLOAT32));
         Step second = call.step(List.of());
-        Value zero =
-                new Grid(scale, null).nearest(second, side(second, reach, 1).over(second.read(scale)), DataType.UINT8);
+        Value zero = second.map(second.read(both, Formula.listOf(1)).cast(DataType.UINT8));
         return List.of(new Grid(scale, zero).quantize(call, x, DataType.UINT8), scale, zero);
+    }
+
+    /** The bits of the scale, and the zero point. As one tensor they take one kernel. */
+    private static Value scaleAndZero(Call call, Value reach) {
+        Step step = call.step(Formula.listOf(2));
+        Expr span = side(step, reach, 0).plus(side(step, reach, 1));
+        Expr empty = Expr.apply(Operator.EQUAL, span, Expr.number(DataType.FLOAT32, 0));
+        Expr scale = Expr.select(empty, Expr.number(DataType.FLOAT32, 1), span)
+                .over(Expr.number(DataType.FLOAT32, STEPS_OF_A_BYTE));
+        Expr zero = Grid.rounded(side(step, reach, 1).over(scale), Expr.integer(DataType.INT32, 0), DataType.UINT8);
+        Expr isFirst = Expr.of(Formula.index(0)).lessThan(Expr.of(Formula.ONE));
+        return step.map(Expr.select(isFirst, scale.reinterpret(DataType.INT32), zero.cast(DataType.INT32)));
     }
 
     private static Expr side(Step step, Value reach, int side) {
