@@ -24,7 +24,7 @@ import java.util.TreeMap;
 
 /**
  * Forms the groups of a graph, in three sweeps: each reduction takes in the map that finishes it, then stages that share
- * their rows form chains, and then lone stages over images do. Until a group is complete, its stages number tensors by their place in the graph.
+ * their rows form chains, and then lone stages join along lines of images or as pieces of a concatenation. Until a group is complete, its stages number tensors by their place in the graph.
  */
 public final class Fusion {
     private final List<Node> nodes;
@@ -78,7 +78,7 @@ public final class Fusion {
                 groups.put(chain.stages().getLast().target(), fusion.complete(chain.stages(), chain.rowAxes()));
             }
         }
-        for (List<Stage> chain : fusion.lineChains(lone)) {
+        for (List<Stage> chain : fusion.loneChains(lone)) {
             groups.put(chain.getLast().target(), fusion.complete(chain, Collections.nCopies(chain.size(), List.of())));
         }
         for (Node node : graph.nodes()) {
@@ -176,11 +176,41 @@ public final class Fusion {
         return order;
     }
 
-    /** Windows take in their producers first, since that saves the larger tensor, and then their readers. */
-    private Collection<List<Stage>> lineChains(List<Stage> stages) {
+    private Collection<List<Stage>> loneChains(List<Stage> stages) {
         Map<Integer, List<Stage>> byResult = new LinkedHashMap<>();
         stages.forEach(stage -> byResult.put(stage.target(), List.of(stage)));
-        for (boolean windows : enabled ? List.of(true, false) : List.<Boolean>of()) {
+        if (enabled) {
+            joinLines(stages, byResult);
+            stages.forEach(stage -> joinPieces(stage, byResult));
+        }
+        return byResult.values();
+    }
+
+    private void joinPieces(Stage stage, Map<Integer, List<Stage>> byResult) {
+        Concatenation whole = Concatenation.of(stage);
+        if (whole == null) {
+            return;
+        }
+        List<Stage> joined = new ArrayList<>();
+        for (Expr.Read read : stage.reads()) {
+            int source = read.operand();
+            List<Stage> own = byResult.getOrDefault(source, List.of());
+            if (own.size() == 1
+                    && readerCounts[source] == 1
+                    && !constant.get(source)
+                    && whole.takes(own.getFirst(), constant::get)) {
+                joined.addAll(own);
+                byResult.remove(source);
+                escaping.clear(source);
+            }
+        }
+        joined.add(stage);
+        byResult.put(stage.target(), joined);
+    }
+
+    /** Windows take in their producers first, since that saves the larger tensor, and then their readers. */
+    private void joinLines(List<Stage> stages, Map<Integer, List<Stage>> byResult) {
+        for (boolean windows : List.of(true, false)) {
             for (Stage stage : stages) {
                 List<Stage> own = byResult.get(stage.target());
                 if (own == null || own.size() > 1 || stage.overlaps() != windows) {
@@ -203,7 +233,6 @@ public final class Fusion {
                 }
             }
         }
-        return byResult.values();
     }
 
     private Group alone(Node node, Primitive primitive) {

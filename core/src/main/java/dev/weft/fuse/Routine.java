@@ -45,9 +45,18 @@ public record Routine(
 
     public record Slot(TensorType type, Role role) {}
 
-    /** Whether it has several stages that share no rows. All but the last then write local tensors. */
+    /** Whether it has several reductions that share no rows. All but the last then write local tensors. */
     public boolean passesLines() {
-        return stages.size() > 1 && rowAxes.getFirst().isEmpty();
+        return stages.size() > 1
+                && rowAxes.getFirst().isEmpty()
+                && stages.getLast().reduction() != null;
+    }
+
+    /** Whether the last stage is a {@link Concatenation}, and the others write local tensors that are its pieces. */
+    public boolean joinsPieces() {
+        return stages.size() > 1
+                && rowAxes.getFirst().isEmpty()
+                && stages.getLast().reduction() == null;
     }
 
     /** The slot that is written last. */

@@ -75,7 +75,8 @@ public final class RoutineVerifier {
     static Routine chain(List<Routine.Slot> slots, List<Stage> stages) {
         Routine unchained = new Routine(List.copyOf(slots), List.copyOf(stages), List.of());
         if (stages.size() > 1
-                && LineChain.isValid(stages, unchained::isConstant)
+                && (LineChain.isValid(stages, unchained::isConstant)
+                        || Concatenation.isValid(stages, unchained::isConstant))
                 && stages.subList(0, stages.size() - 1).stream()
                         .allMatch(stage -> slots.get(stage.target()).role() == Routine.Role.LOCAL)) {
             return new Routine(unchained.slots(), unchained.stages(), Collections.nCopies(stages.size(), List.of()));

@@ -34,8 +34,8 @@ final class Loops {
     final KernelBuilder builder = new KernelBuilder();
     final Machine machine;
     final ScheduleHints hints;
-    final int threads;
 
+    private final int threads;
     private final int bufferCount;
     private final List<Atom> sizes;
     private final Map<Integer, Value> indices = new HashMap<>();
@@ -45,6 +45,7 @@ final class Loops {
     private Formula tileCount = Formula.ONE;
     private @Nullable Formula tile;
     private int packedBuffer;
+    private boolean sharesTiles;
     private int nextTemporary = FIRST_TEMPORARY;
 
     /** @param packedCount how many buffers for packed constants follow the slots */
@@ -63,6 +64,11 @@ final class Loops {
         Loops sibling = new Loops(machine, hints, threads, packedBuffer, bufferCount - packedBuffer, List.of());
         sibling.nextTemporary = nextTemporary;
         return sibling;
+    }
+
+    /** How many will share the next tiles: just one inside a tile. */
+    int threads() {
+        return tile == null ? threads : 1;
     }
 
     /** An axis whose index no nest has. */
@@ -110,14 +116,16 @@ final class Loops {
         extents.addAll(counts);
         boolean outermost = tile == null;
         Formula count = Formula.product(extents);
-        Formula rest = name(
-                outermost
-                        ? builder.beginLoop(builder.argument(Kernel.FIRST_TILE), builder.argument(Kernel.END_TILE), 1)
-                        : builder.beginLoop(builder.constant(0), value(count), 1));
-        if (outermost) {
+        Value first = outermost ? builder.argument(Kernel.FIRST_TILE) : builder.constant(0);
+        Value end = outermost ? builder.argument(Kernel.END_TILE) : value(count);
+        if (outermost && sharesTiles) {
+            first = value(name(first).times(count).dividedBy(tileCount));
+            end = value(name(end).times(count).dividedBy(tileCount));
+        } else if (outermost) {
             tileCount = count;
-            tile = rest;
         }
+        Formula rest = name(builder.beginLoop(first, end, 1));
+        tile = outermost ? rest : tile;
         Formula[] positions = new Formula[extents.size()];
         for (int position = extents.size() - 1; position >= 0; position--) {
             Formula extent = extents.get(position);
@@ -131,6 +139,13 @@ final class Loops {
         builder.fence();
         body.accept(List.of(positions).subList(axes.size(), positions.length));
         builder.end();
+        tile = outermost ? null : tile;
+    }
+
+    /** Gives the kernel this many tiles, each of which runs its fraction of every later {@link #forEachTile}. */
+    void shareTiles(long count) {
+        tileCount = Formula.of(count);
+        sharesTiles = true;
     }
 
     /**

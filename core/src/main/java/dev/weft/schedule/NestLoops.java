@@ -176,7 +176,10 @@ final class NestLoops {
     }
 
     void accumulate(Nest.Reduction reduction, Dependence term, Pass pass, List<Value> totals) {
-        Evaluator evaluator = new Evaluator(loops, pass, term, nest.division());
+        accumulate(reduction, new Evaluator(loops, pass, term, nest.division()), pass, totals);
+    }
+
+    void accumulate(Nest.Reduction reduction, Evaluator evaluator, Pass pass, List<Value> totals) {
         Operator operator = reduction.reducer().operator();
         DataType type = reduction.term().type();
         List<Expr> factors = operator == Operator.ADD

@@ -167,7 +167,7 @@ final class PanelTemplate {
         long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
         Formula blockCount =
-                loops.hints.rows() == 0 && prepacked ? blocks.countFor(loops.threads, OWN_ROWS) : blocks.count();
+                loops.hints.rows() == 0 && prepacked ? blocks.countFor(loops.threads(), OWN_ROWS) : blocks.count();
         Formula strip = Formula.of(stripColumns());
         List<Axis> inner = batch.subList(outerCount, batch.size());
         List<Formula> counts =
@@ -177,7 +177,7 @@ final class PanelTemplate {
             Range rows = blocks.evenRange(loops, tile.getFirst(), blockCount);
             Range columns = loops.named(product.column.block(tile.getLast().times(strip), strip));
             Formula most = Formula.of(RowStream.MOST_ROWS);
-            if (prepacked && !unfolding.copies(product) && RowStream.suits(product)) {
+            if (prepacked && !unfolding.copies(product) && !hasManyRows() && RowStream.suits(product)) {
                 RowStream stream = new RowStream(loops, product, stripColumns() / product.shape.columns());
                 loops.ifLess(
                         product.row.extent(),
@@ -188,6 +188,12 @@ final class PanelTemplate {
                 emitStrip(rows, columns, blocks.longest());
             }
         });
+    }
+
+    /** Unless it has none, as with a batch of images. */
+    private boolean hasManyRows() {
+        Formula rows = product.row.extent();
+        return rows.constant() == 0 && rows.terms().stream().allMatch(term -> term.coefficient() > RowStream.MOST_ROWS);
     }
 
     private void emitStrip(Range rows, Range columns, long mostRows) {

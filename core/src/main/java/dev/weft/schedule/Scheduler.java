@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
+import dev.weft.fuse.Stage;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.MathFunction;
@@ -15,7 +16,7 @@ public final class Scheduler {
     public Scheduler(Routine routine) {
         this.routine = routine;
         List<Nest> flat = Flattening.flatten(routine);
-        this.nests = routine.passesLines()
+        this.nests = routine.passesLines() || routine.joinsPieces()
                 ? flat
                 : Coalescing.coalesce(flat, routine.rowAxes().getFirst().size());
     }
@@ -41,15 +42,20 @@ public final class Scheduler {
                 hints,
                 threads,
                 routine.slots().size(),
-                routine.passesLines() ? nests.size() : 1,
+                routine.passesLines() || routine.joinsPieces() ? nests.size() : 1,
                 routine.symbols());
         if (routine.passesLines()) {
             return LineTemplate.schedule(loops, nests, routine);
         }
-        if (nests.size() > 1) {
-            return RowTemplate.schedule(loops, nests, routine);
+        if (routine.joinsPieces()) {
+            return PieceTemplate.schedule(loops, nests, routine);
         }
-        Nest nest = nests.getFirst();
+        return nests.size() > 1
+                ? RowTemplate.schedule(loops, nests, routine)
+                : scheduleAlone(loops, nests.getFirst(), routine.stages().getFirst(), routine);
+    }
+
+    static Plan scheduleAlone(Loops loops, Nest nest, Stage stage, Routine routine) {
         Plan swept = SweepTemplate.schedule(loops, nest, routine);
         if (swept != null) {
             return swept;
@@ -57,12 +63,10 @@ public final class Scheduler {
         if (nest.isProduct()) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
-            plan = plan != null
-                    ? plan
-                    : StencilTemplate.schedule(loops, nest, routine.stages().getFirst(), routine);
+            plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, stage, routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }
-        Plan plan = StencilTemplate.schedule(loops, nest, routine.stages().getFirst(), routine);
-        return plan != null ? plan : RowTemplate.schedule(loops, nests, routine);
+        Plan plan = StencilTemplate.schedule(loops, nest, stage, routine);
+        return plan != null ? plan : RowTemplate.schedule(loops, List.of(nest), routine);
     }
 }

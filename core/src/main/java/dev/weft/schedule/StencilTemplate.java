@@ -250,22 +250,7 @@ final class StencilTemplate {
                         totals.add(steps.accumulators(reduction, lanes, pass.copies()));
                     }
                     loops.unlessEmpty(
-                            looped,
-                            () -> loops.forEach(looped, () -> {
-                                long tap = -1;
-                                for (Term each : terms) {
-                                    if (broadcasts && each.tap != tap) {
-                                        loops.builder.fence();
-                                    }
-                                    tap = each.tap;
-                                    Expr value = Expressions.withIndex(
-                                            padding.inside(), pixel.index(), first.plus(each.pixel));
-                                    value = unrolled
-                                            ? Expressions.withIndex(value, lastTap.index(), Formula.of(each.tap))
-                                            : value;
-                                    accumulate(value, pass, totals.get(each.pixel));
-                                }
-                            }));
+                            looped, () -> loops.forEach(looped, () -> accumulate(first, terms, pass, totals)));
                     for (int position = 0; position < count; position++) {
                         store(finish.withIndex(pixel.index(), first.plus(position)), pass, totals.get(position));
                     }
@@ -313,9 +298,39 @@ final class StencilTemplate {
                 }));
     }
 
+    private void accumulate(Formula first, List<Term> terms, Pass pass, List<List<Value>> totals) {
+        List<Expr> byTap = new ArrayList<>();
+        for (long tap = 0; tap < unrolledTaps(); tap++) {
+            byTap.add(
+                    lastTap.extent().is(unrolledTaps())
+                            ? Expressions.withIndex(padding.inside(), lastTap.index(), Formula.of(tap))
+                            : padding.inside());
+        }
+        // Terms share their loads, and one evaluator for all finds that soonest. But it knows only one term's guards.
+        boolean guarded = Expressions.parts(padding.inside()).stream().anyMatch(term::needsGuard);
+        Evaluator evaluator = new Evaluator(loops, pass, term, nest.division());
+        long tap = -1;
+        for (Term each : terms) {
+            Expr value = Expressions.withIndex(byTap.get((int) each.tap), pixel.index(), first.plus(each.pixel));
+            if (broadcasts && each.tap != tap) {
+                loops.builder.fence();
+                evaluator = new Evaluator(loops, pass, term, nest.division());
+            }
+            tap = each.tap;
+            if (guarded) {
+                accumulate(value, pass, totals.get(each.pixel));
+            } else {
+                steps.accumulate(alone(value), evaluator, pass, totals.get(each.pixel));
+            }
+        }
+    }
+
+    private Nest.Reduction alone(Expr value) {
+        return new Nest.Reduction(List.of(), reduction.reducer(), value, false);
+    }
+
     private void accumulate(Expr value, Pass pass, List<Value> totals) {
-        Nest.Reduction one = new Nest.Reduction(List.of(), reduction.reducer(), value, false);
-        steps.accumulate(one, new Dependence(value), pass, totals);
+        steps.accumulate(alone(value), new Dependence(value), pass, totals);
     }
 
     private void store(Nest epilogue, Pass pass, List<Value> totals) {

@@ -64,6 +64,10 @@ class ConvolutionScheduleTest {
                         + " s=Sigmoid c; d=Mul c s; e=Conv d {5,18,1,1}; y=GlobalMaxPool e",
                 "5 | a=Conv x {20,3,3,3}; c=ConvTranspose a {20,17,4,4} {17} strides=[2,2] pads=[1,1,1,1]; d=Relu c;"
                         + " e=Conv d {4,17,2,1}; y=GlobalMaxPool e",
+                // Three templates write their pieces in place, beside two that are copied.
+                "4 | a=Conv x {17,3,3,3}; c=Conv a {35,17,3,3} pads=[1,1,1,1]; d=Relu c; e=Conv a {5,17,1,1} {5};"
+                        + " f=Conv a {40,17,1,3} pads=[0,1,0,1]; h=Concat d a e a f axis=1; i=Conv h {3,114,1,1};"
+                        + " j=Mul i i; y=ReduceMax j axes=[2]",
                 "6 | a=Conv x {8,3,3,3}; c=Conv a {8,1,9,9} group=8 pads=[4,4,4,4]; d=Concat a c axis=1;"
                         + " e=Conv d {3,16,2,2}; y=GlobalMaxPool e",
             })
@@ -127,14 +131,17 @@ class ConvolutionScheduleTest {
     }
 
     @Test
-    void aSavedChainOfLinesGivesTheSameBitsOnMoreThreads() throws Exception {
+    void savedLinesAndPiecesGiveTheSameBitsOnMoreThreads() throws Exception {
         Path file = withWeights("x:float32[b,3,n,m]; a=Conv x {48,3,1,1}; c=Conv a {48,1,3,3} group=48 pads=[1,1,1,1];"
-                        + " y=Conv c {8,48,1,1}")
+                        + " d=Conv c {16,48,1,1}; e=Conv d {20,16,3,3} pads=[1,1,1,1]; f=Conv d {9,16,1,1};"
+                        + " g=Concat e d f axis=1; y=Conv g {2,45,1,1}")
                 .write(folder);
         Map<String, Tensor> inputs = Map.of("x", Runs.random(new Random(1), DataType.FLOAT32, 2, 3, 90, 41));
         Path saved = folder.resolve("chain.weft");
         try (Model model = Weft.load(file, Options.defaults().withThreads(1))) {
-            assertThat(model.describe("fused", inputs)).contains("local");
+            assertThat(model.describe("fused", inputs))
+                    .satisfies(text -> assertThat(text.lines().filter(line -> line.startsWith("  local")))
+                            .hasSize(4));
             model.executable().saveToFile(saved);
             try (Model again = Weft.load(saved, Options.defaults().withThreads(3))) {
                 for (int run = 0; run < 5; run++) {
