@@ -1,6 +1,5 @@
 package dev.weft;
 
-import dev.weft.MappingOptions.FusionStrategy;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.FunctionModule;
 import dev.weft.runtime.Targets;
@@ -54,6 +53,12 @@ public final class CompilationUnit implements AutoCloseable {
     /** A unit that compiles for the options' target and runs on their number of threads. */
     public CompilationUnit(Options options) {
         this.engine = new Engine(Targets.choose(options.target()), options.threads());
+        try {
+            engine.tuned().open(options.cache());
+        } catch (WeftException unusable) {
+            engine.close();
+            throw unusable;
+        }
     }
 
     /** Checks the source and adds all its defs, or none if it has a fault. Errors call it {@code <source>}. */
@@ -84,7 +89,7 @@ public final class CompilationUnit implements AutoCloseable {
         return new Specialization(definition, Signature.of(definition, inputs)).outputs();
     }
 
-    /** Compiles with {@link MappingOptions#naive}, which leaves every choice to the compiler. */
+    /** Compiles with {@link MappingOptions#naive}, which leaves every choice to what was tuned, or to the compiler. */
     public int compile(String name, List<Tensor> inputs) {
         return compile(name, inputs, MappingOptions.naive());
     }
@@ -100,14 +105,33 @@ public final class CompilationUnit implements AutoCloseable {
             requireOpen();
             Integer handle = handles.get(key);
             if (handle == null) {
-                boolean fuse = options.outerScheduleFusionStrategy() != FusionStrategy.MIN;
-                ScheduleHints hints = new ScheduleHints(options.requestedTile(), options.requestedUnroll(), fuse);
+                ScheduleHints hints = CpuMapping.hintsOf(options);
+                if (hints.isDefault() && !engine.tuned().cache().isEmpty()) {
+                    hints = new DefinitionTuner(engine, definition, inputs).cached();
+                }
                 handle = compiled.size();
                 compiled.add(new CompiledDefinition(definition, key.signature(), engine, hints));
                 handles.put(key, handle);
             }
             return handle;
         }
+    }
+
+    /**
+     * Searches mapping options for a def on these inputs. Unless options are held fixed, the winner goes to the {@linkplain
+     * Options#withCache cache} and serves later calls of {@link #compile} that set no option. An interrupt ends the search,
+     * keeps what it has found and stays pending.
+     *
+     * @return the best few sets, fastest first; empty only after an interrupt before anything was timed
+     */
+    public List<Tuning.Candidate> tune(String name, List<Tensor> inputs, Tuning tuning) {
+        List<Tuning.Candidate> best = new DefinitionTuner(engine, definition(name), inputs).tune(tuning);
+        synchronized (lock) {
+            handles.keySet()
+                    .removeIf(key -> key.name().equals(name)
+                            && CpuMapping.hintsOf(key.options()).isDefault());
+        }
+        return best;
     }
 
     /** Runs without timing; see {@link #run(String, List, List, int, boolean)}. */

@@ -39,6 +39,10 @@ final class CompiledDefinition {
         this.program = engine.compile(specialization.continuingGraph(), hints);
     }
 
+    Program program() {
+        return program;
+    }
+
     String name() {
         return definition.name();
     }

@@ -10,9 +10,8 @@ import org.jspecify.annotations.Nullable;
  * Hints for how {@link CompilationUnit#compile} generates code. They never change what a program means. A value is
  * immutable: start from a preset, and each setter returns a changed copy or throws a {@link WeftException}.
  *
- * <p>On the CPU only {@link #tile(long...)}, {@link #unroll(int)} and the outer fusion strategy have an effect. A
- * preset's own tile sizes and unroll factor are meant for a GPU, so the compiler chooses those two itself until their
- * setters are called. Every preset therefore runs at full speed.
+ * <p>A preset's own values are meant for a GPU, so on the CPU the compiler makes each choice itself until its setter is
+ * called. Every preset therefore runs at full speed. A setter that says nothing of the CPU has no effect there.
  */
 public final class MappingOptions {
     /** How much is fused. */
@@ -118,7 +117,7 @@ public final class MappingOptions {
         throw new WeftException("mapping options start with one of the presets " + names + ", not with '" + name + "'");
     }
 
-    /** Tile sizes for the outer loops, outermost first. 0 asks for no tiling of that loop. */
+    /** Tile sizes. On the CPU they are a tile's rows, and a product's columns and depth; 0 leaves one to the compiler. */
     public MappingOptions tile(long... sizes) {
         return with(MappingSetting.TILE, sizes);
     }
@@ -127,7 +126,7 @@ public final class MappingOptions {
         return values(MappingSetting.TILE);
     }
 
-    /** The most copies of an inner loop's body. */
+    /** The most copies of an inner loop's body. The CPU makes 8 at most. */
     public MappingOptions unroll(int copies) {
         return with(MappingSetting.UNROLL, copies);
     }
@@ -141,7 +140,7 @@ public final class MappingOptions {
         return outerScheduleFusionStrategy(strategy).intraTileScheduleFusionStrategy(strategy);
     }
 
-    /** How much is fused before tiling. */
+    /** How much is fused before tiling. On the CPU, {@code MIN} gives each statement a kernel. */
     public MappingOptions outerScheduleFusionStrategy(FusionStrategy strategy) {
         return with(MappingSetting.OUTER_FUSION, STRATEGIES.indexOf(strategy));
     }
@@ -150,7 +149,7 @@ public final class MappingOptions {
         return STRATEGIES.get((int) value(MappingSetting.OUTER_FUSION));
     }
 
-    /** How much is fused inside a tile. */
+    /** How much is fused inside a tile. On the CPU, {@code MIN} keeps two reductions out of one kernel. */
     public MappingOptions intraTileScheduleFusionStrategy(FusionStrategy strategy) {
         return with(MappingSetting.INTRA_TILE_FUSION, STRATEGIES.indexOf(strategy));
     }
@@ -159,7 +158,7 @@ public final class MappingOptions {
         return STRATEGIES.get((int) value(MappingSetting.INTRA_TILE_FUSION));
     }
 
-    /** A GPU's grid: one to three sizes, the first below 2^31 and the others at most 65535. */
+    /** A GPU's grid: one to three sizes, the first below 2^31 and the others at most 65535. The CPU cuts the rows into as many blocks as their product, unless {@link #tile} gives their size. */
     public MappingOptions mapToBlocks(long... sizes) {
         return with(MappingSetting.BLOCKS, sizes);
     }
@@ -168,7 +167,7 @@ public final class MappingOptions {
         return values(MappingSetting.BLOCKS);
     }
 
-    /** A GPU's block: one to three sizes, and at most 1024 threads in all. */
+    /** A GPU's block: one to three sizes, and at most 1024 threads in all. On the CPU the first is the width of a product's register tile. */
     public MappingOptions mapToThreads(long... sizes) {
         return with(MappingSetting.THREADS, sizes);
     }
@@ -177,7 +176,7 @@ public final class MappingOptions {
         return values(MappingSetting.THREADS);
     }
 
-    /** The most shared memory that a GPU block may use. 0, as in every preset, leaves it to the device. */
+    /** The most shared memory that a GPU block may use. 0, as in every preset, leaves it to the device. On the CPU it bounds the block of a lone product's right side that is packed at one time. */
     public MappingOptions maxSharedMemory(long bytes) {
         return with(MappingSetting.MAX_SHARED_MEMORY, bytes);
     }
@@ -258,7 +257,7 @@ public final class MappingOptions {
         return value(MappingSetting.TILE_IMPERFECTLY_NESTED) != 0;
     }
 
-    /** Whether recognised patterns are swapped for library code. */
+    /** Whether recognised patterns are swapped for library code. Off, a product of floats on the CPU is plain loops. */
     public MappingOptions matchLibraryCalls(boolean on) {
         return with(MappingSetting.MATCH_LIBRARY_CALLS, on ? 1 : 0);
     }
@@ -267,7 +266,7 @@ public final class MappingOptions {
         return value(MappingSetting.MATCH_LIBRARY_CALLS) != 0;
     }
 
-    /** Whether a GPU block stages the data that it reuses. */
+    /** Whether a GPU block stages the data that it reuses. Off, the CPU packs nothing, so a product of floats is plain loops. */
     public MappingOptions useSharedMemory(boolean on) {
         return with(MappingSetting.USE_SHARED_MEMORY, on ? 1 : 0);
     }
@@ -276,7 +275,7 @@ public final class MappingOptions {
         return value(MappingSetting.USE_SHARED_MEMORY) != 0;
     }
 
-    /** Whether a GPU thread keeps the elements that it reuses. */
+    /** Whether a GPU thread keeps the elements that it reuses. Off, the CPU keeps one vector of totals for a row, unless the unroll factor or the threads say more. */
     public MappingOptions usePrivateMemory(boolean on) {
         return with(MappingSetting.USE_PRIVATE_MEMORY, on ? 1 : 0);
     }
@@ -303,14 +302,18 @@ public final class MappingOptions {
         return value(MappingSetting.USE_READ_ONLY_CACHE) != 0;
     }
 
-    /** Empty unless the setter was called. */
-    List<Long> requestedTile() {
-        return changes.getOrDefault(MappingSetting.TILE, List.of());
+    /** Whether its setter was called. */
+    boolean isSet(MappingSetting setting) {
+        return changes.containsKey(setting);
     }
 
-    /** 0 unless the setter was called. */
-    int requestedUnroll() {
-        return changes.containsKey(MappingSetting.UNROLL) ? unroll() : 0;
+    /** These options with all that was set in the others. */
+    MappingOptions overriddenBy(MappingOptions others) {
+        MappingOptions options = this;
+        for (Map.Entry<MappingSetting, List<Long>> change : others.changes.entrySet()) {
+            options = options.with(change.getKey(), change.getValue());
+        }
+        return options;
     }
 
     private List<Long> values(MappingSetting setting) {
@@ -336,7 +339,7 @@ public final class MappingOptions {
         return new MappingOptions(preset, presetValues, changed);
     }
 
-    /** Equal options have the same values, and agree on whether the tile sizes and the unroll factor were set. */
+    /** Equal options have the same values, and ask the same of the CPU. */
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof MappingOptions options && meaning().equals(options.meaning());
@@ -347,13 +350,12 @@ public final class MappingOptions {
         return meaning().hashCode();
     }
 
-    private List<List<Long>> meaning() {
-        List<List<Long>> meaning = new ArrayList<>();
+    private List<Object> meaning() {
+        List<Object> meaning = new ArrayList<>();
         for (MappingSetting setting : MappingSetting.values()) {
             meaning.add(values(setting));
         }
-        meaning.add(requestedTile());
-        meaning.add(List.of((long) requestedUnroll()));
+        meaning.add(CpuMapping.hintsOf(this));
         return meaning;
     }
 

@@ -21,7 +21,9 @@ import java.util.Map;
 public final class Model implements AutoCloseable {
     private final GraphSource source;
     private final Engine engine;
-    private final Runners runners;
+
+    /** Replaced when the model has been tuned. */
+    private volatile Runners runners;
 
     Model(GraphSource source, Engine engine) {
         this.source = source;
@@ -113,6 +115,29 @@ public final class Model implements AutoCloseable {
      */
     public Report profile(Map<String, ?> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
         return RunProfile.measure(engine, runners.serving(inputs), inputs, collectors, others);
+    }
+
+    /**
+     * Searches schedules for the kernels that a run on these inputs launches, giving each a part of the budget by its share
+     * of the time. Later runs and executables use the winners, and so does the {@linkplain Options#withCache cache}. An
+     * interrupt ends the search, keeps what it has found and stays pending. Other threads' calls go on, but disturb the timing.
+     *
+     * @return each distinct kernel, the slowest first
+     */
+    public List<Tuning.Kernel> tune(Map<String, ?> inputs, Tuning tuning) {
+        synchronized (engine.tuned().cache()) {
+            List<Tuning.Kernel> kernels = tuning.tune(engine, () -> runValues(inputs));
+            // Packing weights would notice a pending interrupt.
+            boolean interrupted = Thread.interrupted();
+            try {
+                runners = new Runners(source, engine);
+            } finally {
+                if (interrupted) {
+                    Thread.currentThread().interrupt();
+                }
+            }
+            return kernels;
+        }
     }
 
     /** What {@link #run} must be given. */

@@ -2,6 +2,7 @@ package dev.weft;
 
 import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -9,20 +10,28 @@ import org.jspecify.annotations.Nullable;
 /** How to load a model. Immutable. */
 public final class Options {
     private static final Options DEFAULTS = new Options(
-            Runtime.getRuntime().availableProcessors(), Targets.AUTO, null, Long.MAX_VALUE, ImportOptions.NONE);
+            Runtime.getRuntime().availableProcessors(), Targets.AUTO, null, Long.MAX_VALUE, ImportOptions.NONE, null);
 
     private final int threads;
     private final String target;
     private final @Nullable String function;
     private final long memoryLimit;
     private final ImportOptions onnx;
+    private final @Nullable Path cache;
 
-    private Options(int threads, String target, @Nullable String function, long memoryLimit, ImportOptions onnx) {
+    private Options(
+            int threads,
+            String target,
+            @Nullable String function,
+            long memoryLimit,
+            ImportOptions onnx,
+            @Nullable Path cache) {
         this.threads = threads;
         this.target = target;
         this.function = function;
         this.memoryLimit = memoryLimit;
         this.onnx = onnx;
+        this.cache = cache;
     }
 
     /** The best target of this machine, and all the processors and memory that the process may use. */
@@ -35,17 +44,17 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function, memoryLimit, onnx);
+        return new Options(threads, target, function, memoryLimit, onnx, cache);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
-        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx);
+        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache);
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
-        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx);
+        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache);
     }
 
     /**
@@ -57,7 +66,7 @@ public final class Options {
         if (outputs.isEmpty() || outputs.contains("")) {
             throw new WeftException("the outputs must be one or more names, none of them empty");
         }
-        return new Options(threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()));
+        return new Options(threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()), cache);
     }
 
     /**
@@ -71,7 +80,7 @@ public final class Options {
     public Options withOperator(String domain, String type, String source) {
         ImportOptions.Operator operator = new ImportOptions.Operator(
                 domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
-        return new Options(threads, target, function, memoryLimit, onnx.with(operator));
+        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache);
     }
 
     /**
@@ -82,7 +91,19 @@ public final class Options {
         if (bytes < 1) {
             throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
         }
-        return new Options(threads, target, function, bytes, onnx);
+        return new Options(threads, target, function, bytes, onnx, cache);
+    }
+
+    /**
+     * Names a tuning cache. Kernels take their parameters from it, and {@link Model#tune} and {@link CompilationUnit#tune}
+     * add to it. A file that does not exist yet is an empty cache; a damaged one fails the load.
+     */
+    public Options withCache(Path file) {
+        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file));
+    }
+
+    public @Nullable Path cache() {
+        return cache;
     }
 
     public int threads() {
@@ -115,6 +136,7 @@ public final class Options {
     public String toString() {
         return "threads=" + threads + " target=" + target + (function == null ? "" : " function=" + function)
                 + (memoryLimit == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit)
-                + (outputs().isEmpty() ? "" : " outputs=" + outputs());
+                + (outputs().isEmpty() ? "" : " outputs=" + outputs())
+                + (cache == null ? "" : " cache=" + cache);
     }
 }

@@ -8,6 +8,7 @@ import dev.weft.onnx.OnnxSource;
 import dev.weft.onnx.file.DataResources;
 import dev.weft.onnx.file.ExternalFiles;
 import dev.weft.onnx.file.ModelFile;
+import dev.weft.runtime.Engine;
 import dev.weft.runtime.SavedSource;
 import dev.weft.tc.TcSource;
 import dev.weft.vm.Executable;
@@ -28,7 +29,7 @@ final class Sources {
 
     private Sources() {}
 
-    static GraphSource file(Path file, Options options) {
+    static GraphSource file(Path file, Options options, Engine engine) {
         String name = file.toString();
         if (!Files.isRegularFile(file)) {
             throw new WeftException(name + (Files.exists(file) ? ": not a regular file" : ": no such file"));
@@ -43,13 +44,13 @@ final class Sources {
         if (endsWith(name, ".weft") || Container.hasMagic(file)) {
             refuseFunction(name, options);
             refuseOutputs(name, options);
-            return saved(name, Executable.loadFromFile(file));
+            return saved(name, Executable.loadFromFile(file), engine);
         }
         refuseFunction(name, options);
         return OnnxSource.open(ModelFile.open(file), options.onnx());
     }
 
-    static GraphSource resource(ClassLoader loader, String given, Options options) {
+    static GraphSource resource(ClassLoader loader, String given, Options options, Engine engine) {
         String name = given.startsWith("/") ? given.substring(1) : given;
         URL address = loader.getResource(name);
         if (address == null) {
@@ -58,7 +59,7 @@ final class Sources {
         try {
             // Weights can then stay on the disk.
             if (address.getProtocol().equals("file")) {
-                return file(Path.of(address.toURI()), options);
+                return file(Path.of(address.toURI()), options, engine);
             }
         } catch (URISyntaxException | IllegalArgumentException noPath) {
             // Some loaders do not escape their addresses, which still open as streams.
@@ -66,26 +67,27 @@ final class Sources {
         try (InputStream in = address.openStream()) {
             return endsWith(name, ".tc")
                     ? comprehensions(name, in, options)
-                    : stream(name, in, new DataResources(loader, name, address, options.memoryLimit()), options);
+                    : stream(
+                            name, in, new DataResources(loader, name, address, options.memoryLimit()), options, engine);
         } catch (IOException failure) {
             throw unreadable(name, failure);
         }
     }
 
-    static GraphSource stream(String name, InputStream in, Options options) {
+    static GraphSource stream(String name, InputStream in, Options options, Engine engine) {
         ExternalFiles none = _ -> {
             throw new IOException(
                     "bytes and streams have no folder to look in; load the model from a path or a resource");
         };
         try {
-            return stream(name, in, none, options);
+            return stream(name, in, none, options, engine);
         } catch (IOException failure) {
             throw unreadable(name, failure);
         }
     }
 
-    private static GraphSource stream(String name, InputStream stream, ExternalFiles data, Options options)
-            throws IOException {
+    private static GraphSource stream(
+            String name, InputStream stream, ExternalFiles data, Options options, Engine engine) throws IOException {
         refuseFunction(name, options);
         PushbackInputStream in = new PushbackInputStream(stream, Container.MAGIC_BYTES);
         byte[] start = in.readNBytes(Container.MAGIC_BYTES);
@@ -101,11 +103,11 @@ final class Sources {
         } catch (WeftException failure) {
             throw new WeftException(name + ": " + failure.getMessage(), failure);
         }
-        return saved(name, executable);
+        return saved(name, executable, engine);
     }
 
-    private static GraphSource saved(String name, Executable executable) {
-        OnnxSource procedure = ProcedureModule.sourceOf(executable);
+    private static GraphSource saved(String name, Executable executable, Engine engine) {
+        OnnxSource procedure = ProcedureModule.sourceOf(executable, engine);
         return procedure != null ? procedure : new SavedSource(name, executable);
     }
 

@@ -9,7 +9,7 @@ import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.function.Function;
 
 /** The entry point. */
 public final class Weft {
@@ -27,7 +27,7 @@ public final class Weft {
      * @throws WeftException if the file cannot be read, is malformed, passes a limit or uses what Weft does not support
      */
     public static Model load(Path file, Options options) {
-        return load(options, () -> Sources.file(file, options));
+        return load(options, engine -> Sources.file(file, options, engine));
     }
 
     /** Loads with {@link Options#defaults}. */
@@ -50,7 +50,7 @@ public final class Weft {
      * heap. One with external data is refused, since a stream has no folder.
      */
     public static Model load(InputStream in, Options options) {
-        return load(options, () -> Sources.stream("model", in, options));
+        return load(options, engine -> Sources.stream("model", in, options, engine));
     }
 
     /** Loads through the thread's context class loader, with {@link Options#defaults}. */
@@ -64,15 +64,16 @@ public final class Weft {
      * External data is looked for beside it. What lies in a jar is copied to memory off the heap.
      */
     public static Model loadResource(ClassLoader loader, String name, Options options) {
-        return load(options, () -> Sources.resource(loader, name, options));
+        return load(options, engine -> Sources.resource(loader, name, options, engine));
     }
 
-    private static Model load(Options options, Supplier<GraphSource> opener) {
+    private static Model load(Options options, Function<Engine, GraphSource> opener) {
         long start = System.nanoTime();
         Engine engine = new Engine(options.target(), options.threads(), options.memoryLimit());
         GraphSource source = null;
         try {
-            source = opener.get();
+            engine.tuned().open(options.cache());
+            source = opener.apply(engine);
             engine.timeline().add("read", start);
             Model model = new Model(source, engine);
             // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.

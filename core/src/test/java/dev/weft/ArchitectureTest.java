@@ -49,7 +49,9 @@ class ArchitectureTest {
                             "graph",
                             "onnx",
                             "blueprint",
+                            "tune",
                             "runtime")),
+            Map.entry("tune", List.of("io", "tensor", "format", "graph", "fuse", "schedule")),
             Map.entry("optimize", List.of("tensor", "graph")),
             Map.entry("fuse", List.of("tensor", "graph")),
             Map.entry("kernel", List.of("tensor", "graph")),
@@ -71,6 +73,7 @@ class ArchitectureTest {
                             "format",
                             "blueprint",
                             "primitive",
+                            "tune",
                             "target")));
 
     private static String layer(JavaClass type) {

@@ -26,8 +26,7 @@ class MappingOptionsTest {
                 .isEqualTo(values);
         assertThat(options.outerSchedulePositiveOrthant()).isTrue();
         assertThat(options.useSharedMemory()).isFalse();
-        assertThat(options.requestedTile()).isEmpty();
-        assertThat(options.requestedUnroll()).isZero();
+        assertThat(CpuMapping.hintsOf(options).isDefault()).isTrue();
     }
 
     @Test
@@ -55,6 +54,7 @@ class MappingOptionsTest {
                 naive.tileImperfectlyNested(true),
                 naive.matchLibraryCalls(true),
                 naive.useSharedMemory(true),
+                naive.useSharedMemory(false),
                 naive.usePrivateMemory(true),
                 naive.unrollCopyShared(true),
                 naive.useReadOnlyCache(true));
@@ -64,7 +64,7 @@ class MappingOptionsTest {
                     .isEqualTo(options)
                     .hasSameHashCodeAs(options);
         }
-        assertThat(naive.useSharedMemory(false)).isEqualTo(MappingOptions.naive());
+        assertThat(naive.useReadOnlyCache(false)).isEqualTo(MappingOptions.naive());
         assertThat(naive.unroll(4).tile(64, 0)).hasToString("naive tile=64,0 unroll=4");
     }
 

@@ -57,6 +57,12 @@ final class LoadOptions {
     @Nullable
     String memoryLimit;
 
+    @Option(names = "--cache", paramLabel = "FILE", description = "Tuned schedules, as weft tune writes them.")
+    @Nullable
+    Path cache;
+
+    boolean createsCache;
+
     Options toOptions(CommandLine command) {
         if (target != null && !target.equals("auto")) {
             List<String> names = Weft.devices().stream().map(Device::name).toList();
@@ -66,6 +72,12 @@ final class LoadOptions {
             }
         }
         Options options = withOperators(Options.defaults());
+        if (cache != null) {
+            options = options.withCache(cache);
+            if (!createsCache && !Files.exists(cache)) {
+                command.getErr().println("weft: warning: " + cache + " does not exist, so nothing is tuned");
+            }
+        }
         try {
             options = memoryLimit == null ? options : options.withMemoryLimit(bytes(memoryLimit));
             options = function == null ? options : options.withFunction(function);

@@ -16,6 +16,7 @@ import picocli.CommandLine.ScopeType;
             InspectCommand.class,
             BenchCommand.class,
             ProfileCommand.class,
+            TuneCommand.class,
             DevicesCommand.class,
             ClassPathCommand.class
         },
@@ -27,6 +28,7 @@ import picocli.CommandLine.ScopeType;
             InspectCommand.EXAMPLE,
             BenchCommand.EXAMPLE,
             ProfileCommand.EXAMPLE,
+            TuneCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,
             ClassPathCommand.EXAMPLE,
             "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."

@@ -41,9 +41,7 @@ public final class BlueprintCodec {
 
     public static void write(Encoder out, Blueprint blueprint) {
         BoundaryCodec.write(out, blueprint.boundary());
-        out.numbers(blueprint.hints().tile());
-        out.number(blueprint.hints().unroll());
-        out.flag(blueprint.hints().fuse());
+        out.string(blueprint.hints().toString());
         int symbolCount = blueprint.boundary().symbols().size();
         FormulaCodec.write(
                 out, blueprint.heap().subList(symbolCount, blueprint.heap().size()));
@@ -92,8 +90,7 @@ public final class BlueprintCodec {
     private Blueprint readRest(Boundary boundary) {
         String part = "sizes";
         try {
-            ScheduleHints hints =
-                    new ScheduleHints(in.numberList(), in.integer("the unrolling", 0, Integer.MAX_VALUE), in.flag());
+            ScheduleHints hints = ScheduleHints.parse(in.string());
             List<Formula> heap = readHeap(boundary);
             for (int left = in.count(); left > 0; left--) {
                 part = "weight " + constants.size();

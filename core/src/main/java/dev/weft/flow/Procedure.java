@@ -162,7 +162,7 @@ public final class Procedure implements Runner {
 
     @Override
     public Executable executable(Map<String, ?> inputs) {
-        return ProcedureModule.executable(source, this);
+        return ProcedureModule.executable(source, this, engine.tuned().toSave());
     }
 
     /** The branches and trips depend on the inputs, so this takes a run. */

@@ -13,6 +13,7 @@ import dev.weft.onnx.file.ExternalFiles;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Targets;
+import dev.weft.tune.SavedHint;
 import dev.weft.vm.Argument;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
@@ -40,6 +41,7 @@ public final class ProcedureModule implements VmModule, Saveable {
     private final OnnxSource source;
     private final boolean isLoaded;
     private final Imports imports = new Imports();
+    private final List<SavedHint> saved;
     private @Nullable Procedure procedure;
     private @Nullable Engine ownEngine;
 
@@ -78,19 +80,21 @@ public final class ProcedureModule implements VmModule, Saveable {
                 }
                 return file;
             };
+            List<SavedHint> saved = SavedHint.read(in);
             return new ProcedureModule(
-                    OnnxSource.open(ModelFile.open(model, data), new ImportOptions(outputs, operators)), null);
+                    OnnxSource.open(ModelFile.open(model, data), new ImportOptions(outputs, operators)), null, saved);
         }
     }
 
-    private ProcedureModule(OnnxSource source, @Nullable Procedure procedure) {
+    private ProcedureModule(OnnxSource source, @Nullable Procedure procedure, List<SavedHint> saved) {
+        this.saved = saved;
         this.source = source;
         this.procedure = procedure;
         this.isLoaded = procedure == null;
     }
 
     /** Its function {@code main} takes the inputs and returns a tuple of the outputs, as a graph's does. */
-    static Executable executable(OnnxSource source, Procedure procedure) {
+    static Executable executable(OnnxSource source, Procedure procedure, List<SavedHint> saved) {
         ExecutableBuilder builder = new ExecutableBuilder();
         List<String> names = new ArrayList<>();
         List<Argument> arguments = new ArrayList<>();
@@ -102,15 +106,17 @@ public final class ProcedureModule implements VmModule, Saveable {
         builder.emitRet(builder.call(RUN, arguments));
         builder.endFunction();
         Executable executable = builder.get();
-        executable.importModule(new ProcedureModule(source, procedure));
+        executable.importModule(new ProcedureModule(source, procedure, saved));
         return executable;
     }
 
-    /** The model in an executable that was saved from a procedure; null for any other. */
-    public static @Nullable OnnxSource sourceOf(Executable executable) {
-        return !executable.imports().isEmpty() && executable.imports().getFirst() instanceof ProcedureModule module
-                ? module.source
-                : null;
+    /** The model in an executable that was saved from a procedure, whose hints go to the engine; null for any other. */
+    public static @Nullable OnnxSource sourceOf(Executable executable, Engine engine) {
+        if (executable.imports().isEmpty() || !(executable.imports().getFirst() instanceof ProcedureModule module)) {
+            return null;
+        }
+        engine.tuned().adopt(module.saved);
+        return module.source;
     }
 
     @Override
@@ -134,6 +140,7 @@ public final class ProcedureModule implements VmModule, Saveable {
                 out.bytes(file);
             }
         });
+        SavedHint.write(out, saved);
     }
 
     @Override
@@ -160,6 +167,7 @@ public final class ProcedureModule implements VmModule, Saveable {
             if (ownEngine == null) {
                 ownEngine = new Engine(Targets.AUTO, Runtime.getRuntime().availableProcessors());
             }
+            ownEngine.tuned().adopt(saved);
             procedure = new Procedure(source, ownEngine);
         }
         return procedure;

@@ -29,6 +29,7 @@ import java.util.TreeMap;
 public final class Fusion {
     private final List<Node> nodes;
     private final boolean enabled;
+    private final boolean chained;
     private final Map<Node, Integer> numbers = new HashMap<>();
     private final int[] readerCounts;
     private final BitSet constant = new BitSet();
@@ -40,9 +41,10 @@ public final class Fusion {
     /** Tensors that a primitive reads, each of which ends its chain. */
     private final BitSet barred = new BitSet();
 
-    private Fusion(Graph graph, boolean enabled) {
+    private Fusion(Graph graph, boolean enabled, boolean chained) {
         this.nodes = graph.nodes();
         this.enabled = enabled;
+        this.chained = chained;
         this.readerCounts = new int[nodes.size()];
         for (Node node : nodes) {
             constant.set(numbers.size(), isConstant(node));
@@ -67,7 +69,12 @@ public final class Fusion {
      * @param enabled false gives each comprehension a group of its own
      */
     public static List<Group> fuse(Graph graph, boolean enabled) {
-        Fusion fusion = new Fusion(graph, enabled);
+        return fuse(graph, enabled, enabled);
+    }
+
+    /** Unless chained, each stage has a group of its own, with its epilogue. */
+    public static List<Group> fuse(Graph graph, boolean enabled, boolean chained) {
+        Fusion fusion = new Fusion(graph, enabled, chained);
         // Each runs at the place of its last node.
         Map<Integer, Group> groups = new TreeMap<>();
         List<Stage> lone = new ArrayList<>();
@@ -155,7 +162,7 @@ public final class Fusion {
             RowChain home = null;
             for (int source : sources) {
                 RowChain chain = chainOf.get(source);
-                if (enabled && home == null && chain != null && !closed.contains(chain) && chain.add(stage)) {
+                if (chained && home == null && chain != null && !closed.contains(chain) && chain.add(stage)) {
                     home = chain;
                 }
             }
@@ -179,7 +186,7 @@ public final class Fusion {
     private Collection<List<Stage>> loneChains(List<Stage> stages) {
         Map<Integer, List<Stage>> byResult = new LinkedHashMap<>();
         stages.forEach(stage -> byResult.put(stage.target(), List.of(stage)));
-        if (enabled) {
+        if (chained) {
             joinLines(stages, byResult);
             stages.forEach(stage -> joinPieces(stage, byResult));
         }

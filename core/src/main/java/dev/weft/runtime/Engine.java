@@ -46,7 +46,11 @@ public final class Engine implements AutoCloseable {
     private final Holdings holdings;
     private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
+    private final TunedSchedules tuned;
     private volatile int compilations;
+
+    /** Set while a model is tuned. */
+    volatile @Nullable Detour detour;
 
     /**
      * The first native call of a JVM takes a tenth of a second to link, so the target is found while the caller reads its
@@ -72,6 +76,7 @@ public final class Engine implements AutoCloseable {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, this.threads, budget);
+        this.tuned = new TunedSchedules(() -> target.get().name(), this.threads);
         this.cleanable = CLEANER.register(this, holdings);
     }
 
@@ -81,6 +86,10 @@ public final class Engine implements AutoCloseable {
 
     public Timeline timeline() {
         return timeline;
+    }
+
+    public TunedSchedules tuned() {
+        return tuned;
     }
 
     /** The most that one run uses. */
@@ -119,7 +128,7 @@ public final class Engine implements AutoCloseable {
         try {
             long start = System.nanoTime();
             Graph optimized = Optimizer.optimize(graph, hints.fuse());
-            List<Group> groups = Fusion.fuse(optimized, hints.fuse());
+            List<Group> groups = Fusion.fuse(optimized, hints.fuse(), hints.chain());
             timeline.add("optimize and fuse", start);
             Drafting drafting = new Drafting(optimized, groups);
             ShapeHeap heap = new ShapeHeap(boundary, List.of());
@@ -164,25 +173,14 @@ public final class Engine implements AutoCloseable {
 
     private synchronized Linkage link(KernelModule module, Blueprint blueprint, Slabs resident, Pool temporaries) {
         IdentityHashMap<Routine, Background<Binary>> code = generate(module);
-        Weights weights = new Weights(blueprint.constants(), holdings.weights, resident, temporaries, threads);
-        for (int position = 0; position < blueprint.constants().size(); position++) {
-            if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
-                weights.compute(
-                        position,
-                        computed,
-                        Objects.requireNonNull(code.get(computed.step().routine()))
-                                .get());
-            }
-        }
+        Weights weights = weights(blueprint, code, resident, temporaries);
         Map<String, Kernel> kernels = new LinkedHashMap<>();
         Map<String, PackedFunction> functions = new HashMap<>();
         List<Atom.Symbol> symbols = blueprint.boundary().symbols();
         for (Blueprint.Step step : blueprint.launches()) {
             Binary binary = Objects.requireNonNull(code.get(step.routine())).get();
             kernels.put(step.name(), binary.plan().kernel());
-            functions.put(
-                    step.name(),
-                    new Launch(this, step, module.proofOf(step), binary, weights.of(step, binary), symbols));
+            functions.put(step.name(), new Launch(this, module, step, binary, weights.of(step, binary), symbols));
         }
         Map<Long, Weights.Weight> results = new HashMap<>();
         for (int constant : blueprint.results()) {
@@ -195,13 +193,40 @@ public final class Engine implements AutoCloseable {
         return new Linkage(this, functions, kernels);
     }
 
+    /** Room for a tuner's weights, which has what the engine's programs already hold. */
+    Slabs newSlabs() {
+        return new Slabs(holdings.resident);
+    }
+
+    /** Runs the steps that compute the module's constants, unless a program still holds their results. */
+    Weights weights(KernelModule module, Slabs resident, Pool temporaries) {
+        return weights(module.blueprint, generate(module), resident, temporaries);
+    }
+
+    private Weights weights(
+            Blueprint blueprint, IdentityHashMap<Routine, Background<Binary>> code, Slabs resident, Pool temporaries) {
+        Weights weights = new Weights(blueprint.constants(), holdings.weights, resident, temporaries, threads);
+        for (int position = 0; position < blueprint.constants().size(); position++) {
+            if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
+                weights.compute(
+                        position,
+                        computed,
+                        Objects.requireNonNull(code.get(computed.step().routine()))
+                                .get());
+            }
+        }
+        return weights;
+    }
+
     private IdentityHashMap<Routine, Background<Binary>> generate(KernelModule module) {
         IdentityHashMap<Routine, Background<Binary>> code = new IdentityHashMap<>();
         List<Background<Binary>> pending = new ArrayList<>();
         for (Blueprint.Step step : module.blueprint.steps()) {
             if (!code.containsKey(step.routine())) {
+                ScheduleHints given = module.blueprint.hints();
+                ScheduleHints hints = given.isDefault() ? tuned.of(step.routine()) : given;
                 pending.add(new Background<>(
-                        () -> binary(module.routineOf(step), step.origins().getFirst(), module.blueprint.hints())));
+                        () -> binary(module.routineOf(step), step.origins().getFirst(), hints)));
                 code.put(step.routine(), pending.getLast());
             }
         }

@@ -10,12 +10,14 @@ import dev.weft.format.ModuleReader;
 import dev.weft.format.Saveable;
 import dev.weft.fuse.ProvedRoutine;
 import dev.weft.fuse.Routine;
+import dev.weft.tune.SavedHint;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.VmModule;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +34,7 @@ public final class KernelModule implements VmModule, Saveable {
     private final IdentityHashMap<Routine, ProvedRoutine> proofs = new IdentityHashMap<>();
 
     private final @Nullable DataArea data;
+    private List<SavedHint> saved = List.of();
     private @Nullable Linkage linkage;
     private boolean ownsEngine;
 
@@ -45,6 +48,7 @@ public final class KernelModule implements VmModule, Saveable {
         @Override
         public Object read(Decoder in) {
             KernelModule module = new KernelModule(BlueprintCodec.read(in), in.retainData());
+            module.saved = SavedHint.read(in);
             for (Blueprint.Step step : module.blueprint.steps()) {
                 module.prove(step);
             }
@@ -96,11 +100,10 @@ public final class KernelModule implements VmModule, Saveable {
         return proof == null ? step.routine() : proof.routine();
     }
 
-    /** Generates the code and packs the weights, unless that has been done. */
+    /** Generates the code and packs the weights. A model does so again once it has been tuned. */
     synchronized Linkage link(Engine engine) {
-        if (linkage == null) {
-            linkage = engine.link(this);
-        }
+        engine.tuned().adopt(saved);
+        linkage = engine.link(this);
         return linkage;
     }
 
@@ -165,5 +168,10 @@ public final class KernelModule implements VmModule, Saveable {
     @Override
     public void save(Encoder out) {
         BlueprintCodec.write(out, blueprint);
+        SavedHint.write(out, hintsToSave());
+    }
+
+    private synchronized List<SavedHint> hintsToSave() {
+        return linkage == null ? saved : linkage.engine().tuned().toSave();
     }
 }

@@ -47,6 +47,9 @@ final class Launch implements ReportingFunction {
         }
     }
 
+    final KernelModule module;
+    final Blueprint.Step step;
+
     private final Engine engine;
     private final String name;
     private final Routine routine;
@@ -64,8 +67,8 @@ final class Launch implements ReportingFunction {
 
     Launch(
             Engine engine,
+            KernelModule module,
             Blueprint.Step step,
-            @Nullable ProvedRoutine proof,
             Binary binary,
             Map<Integer, Weights.Weight> weights,
             List<Atom.Symbol> symbols) {
@@ -73,7 +76,9 @@ final class Launch implements ReportingFunction {
         this.name = step.name();
         this.routine = step.routine();
         this.origins = step.origins();
-        this.proof = proof;
+        this.module = module;
+        this.step = step;
+        this.proof = module.proofOf(step);
         this.binary = binary;
         this.weights = weights;
         this.argumentSlots = argumentSlots(routine);
@@ -150,12 +155,34 @@ final class Launch implements ReportingFunction {
         return Arrays.copyOf(constants, constants.length);
     }
 
+    /** The same launch with other code. */
+    Launch with(Binary other, Weights constants) {
+        return new Launch(engine, module, step, other, constants.of(step, other), symbols);
+    }
+
+    /** Runs on the inputs and outputs among the buffers of any launch of its step, past the engine's detour. */
+    void runOn(MemorySegment[] given, Prepared prepared) {
+        MemorySegment[] buffers = buffers();
+        for (int slot : argumentSlots) {
+            buffers[slot] = given[slot];
+        }
+        try {
+            binary.run(buffers, prepared.sizing, engine.working());
+        } finally {
+            Reference.reachabilityFence(weights);
+        }
+    }
+
     int slot(int argument) {
         return argumentSlots.get(argument);
     }
 
     /** The caller has checked the buffers' sizes, and keeps the engine open. */
     void run(MemorySegment[] buffers, Prepared prepared, MemorySegment scratch, @Nullable Job job) {
+        Detour detour = engine.detour;
+        if (detour != null && detour.takes(this, buffers, prepared)) {
+            return;
+        }
         FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
         try {
             if (event != null) {

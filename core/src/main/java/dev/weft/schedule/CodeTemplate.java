@@ -54,7 +54,8 @@ final class CodeTemplate {
         this.product = product;
         this.shape = product.shape;
         this.panels = panels;
-        this.blocks = new RowBlocks(product.row, loops.hints.rows() > 0 ? loops.hints.rows() : MANY_ROWS, shape.rows());
+        this.blocks =
+                new RowBlocks(product.row, loops.choose(Parameter.ROWS, product.row.extent(), MANY_ROWS), shape.rows());
         this.sums = loops.scratch(FLOAT32, Formula.of(blocks.longest() * panels.width()));
     }
 

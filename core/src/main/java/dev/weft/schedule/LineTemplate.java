@@ -94,8 +94,9 @@ final class LineTemplate {
 
     /** One that gives two threads equal shares, exactly so where the sizes are known. */
     private Formula height() {
-        if (loops.hints.rows() > 0) {
-            return Formula.of(Math.min(loops.hints.rows(), MOST_LINES));
+        long chosen = loops.choose(Parameter.ROWS, Formula.of(MOST_LINES), 0);
+        if (chosen > 0) {
+            return Formula.of(chosen);
         }
         Formula shared = bytes(Formula.ZERO);
         Formula all = line(last).extent();

@@ -13,6 +13,7 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,8 +34,11 @@ final class Loops {
 
     final KernelBuilder builder = new KernelBuilder();
     final Machine machine;
-    final ScheduleHints hints;
 
+    /** The parameters that were asked for, each with the largest value that makes a difference. */
+    final Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
+
+    private final ScheduleHints hints;
     private final int threads;
     private final int bufferCount;
     private final List<Atom> sizes;
@@ -69,6 +73,32 @@ final class Loops {
     /** How many will share the next tiles: just one inside a tile. */
     int threads() {
         return tile == null ? threads : 1;
+    }
+
+    /**
+     * Declares a parameter, so that the tuner searches it, and gives its value. Every value from 1 up must be right.
+     *
+     * @param largest beyond which a value changes nothing, such as the extent that it cuts
+     * @param usual what it is without a hint
+     */
+    long choose(Parameter parameter, Formula largest, long usual) {
+        long limit = Math.clamp(largest.isConstant() ? largest.constant() : Long.MAX_VALUE, 1, parameter.largest);
+        choices.merge(parameter, limit, Math::max);
+        long hint = hints.get(parameter);
+        if (hint == 0 && parameter == Parameter.ROWS && hints.get(Parameter.BLOCKS) > 0 && largest.isConstant()) {
+            hint = Math.ceilDiv(largest.constant(), hints.get(Parameter.BLOCKS));
+        }
+        return hint > 0 ? Math.min(hint, limit) : usual;
+    }
+
+    /** Declares a switch, and tells whether it is on. */
+    boolean allows(Parameter feature) {
+        return choose(feature, Formula.ONE, 0) != Parameter.OFF;
+    }
+
+    /** The most bytes for a packed block of a product's right side. */
+    long packingBytes() {
+        return hints.values().getOrDefault(Parameter.BYTES, Long.MAX_VALUE);
     }
 
     /** An axis whose index no nest has. */

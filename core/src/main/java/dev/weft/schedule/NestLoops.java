@@ -228,9 +228,7 @@ final class NestLoops {
             // The JIT stops inlining vector operations in a long method.
             copies /= 2;
         }
-        if (loops.hints.unroll() > 0) {
-            copies = Math.min(loops.hints.unroll(), 2 * MOST_COPIES);
-        }
+        copies = (int) loops.choose(Parameter.UNROLL, range.count().dividedBy(lanes), copies);
         return Math.clamp(
                 range.count().isConstant() ? range.count().constant() / lanes : copies, 1, Math.max(copies, 1));
     }

@@ -73,8 +73,8 @@ final class PanelTemplate {
         batch.remove(unfolding.row());
         this.product =
                 new Product(loops, nest, unfolding.row(), columns.isConstant() ? columns.constant() : Long.MAX_VALUE);
-        this.blockSize = blockSize(product);
         this.prepacked = isConstant(product.right, routine) && Formula.allConstant(Axis.extents(packedAxes()));
+        this.blockSize = blockSize();
         this.grading = prepacked ? product.grade(packedElements()) : null;
     }
 
@@ -87,9 +87,12 @@ final class PanelTemplate {
     }
 
     /** In steps of the outermost reduced axis, evened out where its extent is known. */
-    private static long blockSize(Product product) {
+    private long blockSize() {
         Formula inner = product.depth(Formula.ONE);
-        long size = inner.isConstant() ? Math.max(1, DEPTH_BLOCK / Math.max(1, inner.constant())) : 1;
+        long terms = Math.min(
+                loops.choose(Parameter.DEPTH, product.depth(product.outerDepth.extent()), DEPTH_BLOCK),
+                loops.packingBytes() / product.type.bytes() / stripColumns());
+        long size = inner.isConstant() ? Math.max(1, terms / Math.max(1, inner.constant())) : 1;
         Formula extent = product.outerDepth.extent();
         return extent.isConstant() && extent.constant() > 0
                 ? Math.ceilDiv(extent.constant(), Math.ceilDiv(extent.constant(), size))
@@ -164,10 +167,10 @@ final class PanelTemplate {
 
     private void emitTiles() {
         int tileRows = product.shape.rows();
-        long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
+        long chosen = loops.choose(Parameter.ROWS, product.row.extent(), 0);
+        long wanted = chosen > 0 ? chosen : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
-        Formula blockCount =
-                loops.hints.rows() == 0 && prepacked ? blocks.countFor(loops.threads(), OWN_ROWS) : blocks.count();
+        Formula blockCount = chosen == 0 && prepacked ? blocks.countFor(loops.threads(), OWN_ROWS) : blocks.count();
         Formula strip = Formula.of(stripColumns());
         List<Axis> inner = batch.subList(outerCount, batch.size());
         List<Formula> counts =
@@ -238,7 +241,7 @@ final class PanelTemplate {
                 panels = largerShare(all, other) < largerShare(all, panels) ? other : panels;
             }
         }
-        return panels * width;
+        return Math.ceilDiv(loops.choose(Parameter.COLUMNS, product.column.extent(), panels * width), width) * width;
     }
 
     private static long largerShare(long panels, long perStrip) {
@@ -323,7 +326,9 @@ final class PanelTemplate {
      * next strip. Each tile of rows fetches an equal share of it.
      */
     private Product.@Nullable Ahead ahead(Range rows, Formula rowsDone, Range block, Formula panel) {
-        if (!prepacked || packedElements().constant() * product.type.bytes() <= DEPTH_BLOCK * STRIP_BYTES) {
+        if (!prepacked
+                || packedElements().constant() * product.type.bytes() <= DEPTH_BLOCK * STRIP_BYTES
+                || !loops.allows(Parameter.PREFETCH)) {
             return null;
         }
         int tileRows = product.shape.rows();

@@ -63,7 +63,8 @@ final class Product {
         this.depthAxes = reduction.axes();
         this.outerDepth = depthAxes.getFirst();
         this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
-        this.shape = tileFor(loops.machine, type, columns);
+        long width = loops.choose(Parameter.WIDTH, Formula.of(Parameter.WIDTH.largest), 0);
+        this.shape = width > 0 ? loops.machine.tile(type, width) : tileFor(loops.machine, type, columns);
         this.sumsStride = shape.columns();
     }
 

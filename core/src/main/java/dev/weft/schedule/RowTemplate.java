@@ -67,7 +67,7 @@ final class RowTemplate {
         boolean products = false;
         for (Nest nest : nests) {
             cycles = cycles.plus(nest.cycles());
-            products |= nest.isProduct();
+            products |= nest.isProduct() && usesPanels(loops, nest);
             if (nest.isProduct()) {
                 // With few rows the time goes into fetching the right side.
                 Formula columns = nest.outputs().getLast().extent();
@@ -86,6 +86,11 @@ final class RowTemplate {
             template.emitPlain();
         }
         return loops.finish(routine.kind(), cycles, List.of());
+    }
+
+    /** Only a product of floats can do without. */
+    static boolean usesPanels(Loops loops, Nest product) {
+        return !Product.rightOf(product).type().isFloat() || loops.allows(Parameter.PANELS);
     }
 
     /** How many of a lone nest's axes the tiles cut: all but the inner ones that together are known to be small. */
@@ -123,8 +128,9 @@ final class RowTemplate {
             perRow = perRow.max(Nest.points(ownAxes(nest)).times(Nest.points(nest.reduced())));
             multiple = Math.max(multiple, rowMultiple(nest));
         }
-        Formula size = loops.hints.rows() > 0
-                ? Formula.of(loops.hints.rows())
+        long chosen = loops.choose(Parameter.ROWS, row.extent(), 0);
+        Formula size = chosen > 0
+                ? Formula.of(chosen)
                 : Formula.of(TILE_ELEMENTS / multiple)
                         .dividedBy(perRow)
                         .max(Formula.ONE)
@@ -159,7 +165,7 @@ final class RowTemplate {
     }
 
     private void emitWithProducts() {
-        long wanted = loops.hints.rows() > 0 ? loops.hints.rows() : ROWS_WITH_PRODUCTS;
+        long wanted = loops.choose(Parameter.ROWS, row.extent(), ROWS_WITH_PRODUCTS);
         RowBlocks blocks = new RowBlocks(row, wanted, PRODUCT_STEP);
         loops.forEachTile(outer, List.of(blocks.count()), tile -> {
             List<Formula> packed = new ArrayList<>();

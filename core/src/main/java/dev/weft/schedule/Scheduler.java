@@ -7,6 +7,7 @@ import dev.weft.graph.Expressions;
 import dev.weft.graph.MathFunction;
 import dev.weft.kernel.Machine;
 import java.util.List;
+import java.util.Map;
 
 /** Chooses a routine's template, by structure alone. */
 public final class Scheduler {
@@ -37,13 +38,27 @@ public final class Scheduler {
 
     /** The number of threads may shape the tiles, but never changes a result. */
     public Plan schedule(Machine machine, ScheduleHints hints, int threads) {
-        Loops loops = new Loops(
+        return schedule(loops(machine, hints, threads));
+    }
+
+    /** The parameters that its schedule under these hints asks for, each with the largest value that makes a difference. */
+    public Map<Parameter, Long> choices(Machine machine, ScheduleHints hints, int threads) {
+        Loops loops = loops(machine, hints, threads);
+        schedule(loops);
+        return loops.choices;
+    }
+
+    private Loops loops(Machine machine, ScheduleHints hints, int threads) {
+        return new Loops(
                 machine,
                 hints,
                 threads,
                 routine.slots().size(),
                 routine.passesLines() || routine.joinsPieces() ? nests.size() : 1,
                 routine.symbols());
+    }
+
+    private Plan schedule(Loops loops) {
         if (routine.passesLines()) {
             return LineTemplate.schedule(loops, nests, routine);
         }
@@ -60,13 +75,13 @@ public final class Scheduler {
         if (swept != null) {
             return swept;
         }
-        if (nest.isProduct()) {
+        if (nest.isProduct() && RowTemplate.usesPanels(loops, nest)) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, stage, routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }
-        Plan plan = StencilTemplate.schedule(loops, nest, stage, routine);
+        Plan plan = nest.isProduct() ? null : StencilTemplate.schedule(loops, nest, stage, routine);
         return plan != null ? plan : RowTemplate.schedule(loops, List.of(nest), routine);
     }
 }

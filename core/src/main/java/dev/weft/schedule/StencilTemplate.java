@@ -83,7 +83,8 @@ final class StencilTemplate {
                         ? Stencil.readings(loops, nest, routine)
                         : List.<Stencil>of()) {
             StencilTemplate template = new StencilTemplate(loops, stencil);
-            if (nest.isProduct() ? template.isNarrow() : template.lanes > 1 || !stencil.hasChannels()) {
+            if ((nest.isProduct() ? template.isNarrow() : template.lanes > 1 || !stencil.hasChannels())
+                    && loops.allows(Parameter.STENCIL)) {
                 template.emitTiles();
                 Formula cycles =
                         nest.isProduct() ? nest.cycles() : nest.cycles().dividedBy(4);
@@ -125,7 +126,7 @@ final class StencilTemplate {
     }
 
     private void emitTiles() {
-        RowBlocks blocks = new RowBlocks(pixel, LINE_PIXELS, 1);
+        RowBlocks blocks = new RowBlocks(pixel, loops.choose(Parameter.ROWS, pixel.extent(), LINE_PIXELS), 1);
         loops.forEachTile(stencil.outerAxes(), List.of(blocks.count()), tile -> {
             List<Range> taps = new ArrayList<>();
             Padding sides = padding;

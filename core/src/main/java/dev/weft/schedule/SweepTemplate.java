@@ -42,7 +42,8 @@ final class SweepTemplate {
         int outerCount =
                 nest.outputs().size() - (nest.isProduct() && nest.outputs().size() > 1 ? 2 : 1);
         List<Axis> rows = nest.outputs().subList(outerCount, nest.outputs().size() - 1);
-        long strips = Math.ceilDiv(Math.ceilDiv(column.extent().constant(), STRIP), loops.threads()) * loops.threads();
+        long strip = loops.choose(Parameter.COLUMNS, column.extent(), STRIP);
+        long strips = Math.ceilDiv(Math.ceilDiv(column.extent().constant(), strip), loops.threads()) * loops.threads();
         Formula width = column.extent().dividedUp(strips).dividedUp(64).times(64);
         loops.forEachTile(
                 nest.outputs().subList(0, outerCount), List.of(column.extent().dividedUp(width)), tile -> {

@@ -79,7 +79,7 @@ final class WinogradTemplate {
     /** Null, with nothing emitted, if the product has another form or would gain nothing. */
     static @Nullable Plan schedule(Loops loops, Nest nest, Routine routine) {
         Winograd method = fits(nest, routine) ? choose(nest) : null;
-        if (method == null) {
+        if (method == null || !loops.allows(Parameter.WINOGRAD)) {
             return null;
         }
         WinogradTemplate template = new WinogradTemplate(loops, nest, method);
@@ -210,7 +210,8 @@ final class WinogradTemplate {
                 new ArrayList<>(nest.outputs().subList(0, nest.outputs().size() - 3));
         grid.add(loops.newAxis(down.extent().dividedUp(method.outputs)));
         grid.add(loops.newAxis(across.extent().dividedUp(method.outputs)));
-        long strip = Math.max(1, STRIP_COLUMNS / shape.columns()) * shape.columns();
+        long strip = Math.max(1, loops.choose(Parameter.COLUMNS, column.extent(), STRIP_COLUMNS) / shape.columns())
+                * shape.columns();
         long dataStride = points * depth + SKEW;
         long sumsStride = points * shape.columns() + SKEW;
         long squareBytes = (dataStride + sumsStride) * Float.BYTES;
@@ -218,6 +219,7 @@ final class WinogradTemplate {
         long room = CACHED_BYTES - points * depth * column.extent().constant() * Float.BYTES;
         boolean cached = room >= FEWEST_SQUARES * squareBytes / 2;
         long wanted = cached ? FEWEST_SQUARES : Math.max(CACHED_BYTES / squareBytes, 3 * FEWEST_SQUARES / 2);
+        wanted = loops.choose(Parameter.ROWS, Nest.points(grid).min(Formula.of(16 * FEWEST_SQUARES)), wanted);
         RowBlocks blocks = new RowBlocks(loops.newAxis(Nest.points(grid)), wanted, shape.rows());
         Formula data = loops.scratch(FLOAT32, Formula.of(blocks.longest() * dataStride));
         Formula sums = loops.scratch(FLOAT32, Formula.of(blocks.longest() * sumsStride));

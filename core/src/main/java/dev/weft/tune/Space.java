@@ -1,0 +1,57 @@
+package dev.weft.tune;
+
+import dev.weft.schedule.Parameter;
+import dev.weft.schedule.ScheduleHints;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.random.RandomGenerator;
+
+/** The values that each gene may take. */
+public final class Space {
+    /** Sizes are drawn from at least this many halvings below the largest. */
+    private static final long SPAN = 512;
+
+    private final Map<Parameter, List<Long>> genes = new EnumMap<>(Parameter.class);
+
+    /** @param choices each parameter with the largest value that makes a difference */
+    public Space(Map<Parameter, Long> choices) {
+        choices.forEach((parameter, largest) -> genes.put(parameter, valuesOf(parameter, largest)));
+    }
+
+    /** Powers of two, and the sizes that cut the largest into a power of two of pieces. */
+    private static List<Long> valuesOf(Parameter parameter, long largest) {
+        SortedSet<Long> values = new TreeSet<>();
+        long least = parameter == Parameter.ROWS ? largest / SPAN : ScheduleHints.TILE.contains(parameter) ? 16 : 1;
+        for (long power = 1; power <= largest; power *= 2) {
+            values.add(power);
+            values.add(Math.ceilDiv(largest, power));
+            // Register tiles have six rows, and may be three vectors wide.
+            values.add(Math.min(3 * power, largest));
+        }
+        return List.copyOf(values.tailSet(Math.min(parameter == Parameter.WIDTH ? 8 : least, largest)));
+    }
+
+    public Set<Parameter> parameters() {
+        return genes.keySet();
+    }
+
+    /** The compiler's own choice is usually good, so it is drawn often, and a switch is seldom turned off. */
+    long draw(Parameter parameter, RandomGenerator random) {
+        List<Long> values = genes.getOrDefault(parameter, List.of());
+        boolean usual = values.isEmpty() || random.nextInt(8) < (parameter.isSwitch() ? 7 : 3);
+        return usual ? 0 : values.get(random.nextInt(values.size()));
+    }
+
+    /** The base with every gene drawn. */
+    ScheduleHints draw(ScheduleHints base, RandomGenerator random) {
+        ScheduleHints drawn = base;
+        for (Parameter parameter : parameters()) {
+            drawn = drawn.with(parameter, draw(parameter, random));
+        }
+        return drawn;
+    }
+}
