@@ -27,16 +27,16 @@ final class SpreadGroups implements Rule {
     public Node apply(GraphBuilder builder, Node node) {
         Factors factors = Factors.of(node, DataType.FLOAT32);
         int filter = node.type().rank() - 1;
-        int group = filter - 1;
-        if (factors == null
-                || group < 0
-                || !InnerAxes.isConvolution(node)
-                || !node.shape().get(filter).isConstant()
-                || node.shape().get(filter).is(1)
-                || InnerAxes.fillsVector(node.shape().get(filter))
-                || !InnerAxes.fillsVector(node.shape().get(group))
-                || !Expressions.uses(factors.second, group)
-                || Expressions.uses(factors.first, filter)) {
+        if (factors == null || filter < 1 || !InnerAxes.isConvolution(node)) {
+            return node;
+        }
+        // With one filter in each, the groups are innermost already.
+        int group = Expressions.uses(factors.first, filter) ? filter : filter - 1;
+        Formula filters = node.shape().get(filter);
+        boolean few = group == filter
+                ? !node.domain().getLast().is(1)
+                : filters.isConstant() && !filters.is(1) && !InnerAxes.fillsVector(filters);
+        if (!few || !InnerAxes.fillsVector(node.shape().get(group)) || !Expressions.uses(factors.second, group)) {
             return node;
         }
         Padded padded = Padded.of(factors.first);
@@ -64,6 +64,9 @@ final class SpreadGroups implements Rule {
             element = factors.read(spread, subscripts);
         }
         Expr term = padded.with(element, Expr.number(DataType.FLOAT32, 0)).times(factors.second);
+        if (group == filter) {
+            return factors.sum(builder, node.shape(), factors.reduced(), term);
+        }
         Node sums = factors.sum(
                 builder,
                 swapped(node.shape(), group),

@@ -85,6 +85,7 @@ class ConvolutionScheduleTest {
                 "x:float32[b,m,400]; a=Transpose x perm=[0,2,1]; y=Conv a {20,400,3} pads=[2,0]",
                 // A group in each lane, with and without a copy of the data.
                 "x:float32[b,36,5,m]; a=Conv x {27,4,3,3} {27} group=9 pads=[1,1,1,1]; c=Relu a; y=Conv c {5,27,1,1}",
+                "x:float32[b,27,5,m]; y=Conv x {9,3,3,3} group=9 pads=[1,1,1,1]",
                 "x:float32[b,10,5,m]; y=Conv x {20,1,3,2} {20} group=10 pads=[1,1,1,1] strides=[1,2]",
                 "x:float32[b,9,3,m]; y=ConvTranspose x {9,1,4,4} group=9 strides=[2,2] pads=[1,1,1,1]",
                 // No channels to fill a vector: along the line, and one pixel at a time.
