@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # What ./weft, ./race and .ci/run share. The caller sets $root to the checkout.
 
+native_access=--enable-native-access=ALL-UNNAMED
+cache_flags=()
+
 fail() {
   echo "weft: $1" >&2
   exit 1
@@ -39,13 +42,18 @@ is_stale() {
   [[ ! -f $jar || -n $(find "${sources[@]}" -newer "$jar" -print -quit) ]]
 }
 
+# Locks the checkout's folder, which the caller has open as file 9. The system releases it however this process ends.
+lock() {
+  # macOS has no flock command.
+  if type -P flock >/dev/null; then flock 9; else perl -e 'flock STDIN, 2' <&9; fi ||
+    echo "weft: warning: cannot lock $root against other builds" >&2
+}
+
 # build MODULE DEPENDENCY...: brings the module's jar up to date. Maven's output is shown only if it fails.
 build() {
   local jar=$root/$1/target/weft-$1.jar log=$root/target/build.log started=$root/target/build.started
   {
-    # The checkout's folder is the lock. The system releases it however this process ends. macOS has no flock command.
-    if type -P flock >/dev/null; then flock 9; else perl -e 'flock STDIN, 2' <&9; fi ||
-      echo "weft: warning: cannot lock $root against other builds" >&2
+    lock
     is_stale "$jar" "$@" || return 0
     type -P mvn >/dev/null || fail "building needs Maven, and mvn is not on the PATH"
     echo "weft: building..." >&2
@@ -68,10 +76,44 @@ may_use_jvm_target() {
   ! grep -m 1 '^flags' /proc/cpuinfo 2>/dev/null | grep -w avx2 | grep -qw fma
 }
 
+# train CACHE CLASS_PATH MAIN_CLASS: makes the JDK's AOT cache from a run of that class, which gets a folder to write in.
+train() {
+  local scratch=$1.new
+  rm -rf "$1" "$scratch" && mkdir "$scratch" || return 0
+  echo "weft: preparing a quicker start..." >&2
+  # The user's flags are for the user's command.
+  JDK_JAVA_OPTIONS='' JAVA_TOOL_OPTIONS='' "$jdk/bin/java" "$native_access" "-XX:AOTCacheOutput=$scratch/cache" \
+    -cp "$2" "$3" "$scratch" </dev/null >"$root/target/aot.log" 2>&1 9<&- && mv "$scratch/cache" "$1"
+  rm -rf "$scratch"
+}
+
+# use_cache MODULE TRAINING_CLASS: has launch use an AOT cache of the module, if there is or can be a current one.
+use_cache() {
+  local target=$root/$1/target
+  local cache=$target/start.aot stamp=$target/start.stamp jars=("$target/weft-$1.jar" "$target"/lib/*.jar) wanted
+  # The JVM refuses to start with two kinds of archive.
+  [[ ${WEFT_AOT-} == off || "${JDK_JAVA_OPTIONS-} ${JAVA_TOOL_OPTIONS-} ${_JAVA_OPTIONS-}" =~ AOT|Xshare|Shared|Archive ]] &&
+    return 0
+  # The JVM would take a cache of an older jar, and run its old classes. A failed training is stamped too, and not repeated.
+  wanted="$jdk $(cat "$jdk/release" "${jars[@]}" | cksum) $root"
+  {
+    lock
+    if [[ ! -f $stamp || $(<"$stamp") != "$wanted" || -n $(find "${jars[@]}" -newer "$stamp") ]]; then
+      [[ -w $target && -w $root/target ]] || return 0
+      rm -f "$stamp"
+      train "$cache" "$target/weft-$1.jar:$target/lib/*" "$2" || true
+      echo "$wanted" >"$stamp" || return 0
+    fi
+  } 9<"$root"
+  # A JVM that cannot use it, as with another collector, goes without and need not say so.
+  if [[ -f $cache ]]; then cache_flags=("-XX:AOTCache=$cache" "-Xlog:aot*=off,cds*=off"); fi
+}
+
 # launch MODULE MAIN_CLASS ARGUMENT...
 launch() {
-  local target=$root/$1/target jar=weft-$1.jar main=$2 flags=(--enable-native-access=ALL-UNNAMED)
+  local target=$root/$1/target jar=weft-$1.jar main=$2 flags=(${cache_flags[@]+"${cache_flags[@]}"})
   shift 2
-  if may_use_jvm_target "$@"; then flags+=(--add-modules=jdk.incubator.vector); fi
-  exec "$jdk/bin/java" "${flags[@]}" -cp "$target/$jar:$target/lib/*" "$main" "$@"
+  # A cache serves only the modules that it was made with.
+  if may_use_jvm_target "$@"; then flags=(--add-modules=jdk.incubator.vector); fi
+  exec "$jdk/bin/java" "$native_access" ${flags[@]+"${flags[@]}"} -cp "$target/$jar:$target/lib/*" "$main" "$@"
 }

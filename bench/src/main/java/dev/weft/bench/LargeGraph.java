@@ -1,7 +1,8 @@
 package dev.weft.bench;
 
+import static dev.weft.cli.Messages.message;
+
 import com.google.protobuf.ByteString;
-import com.google.protobuf.CodedOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -77,21 +78,5 @@ enum LargeGraph {
         }
         ByteString row = message(1, WIDTH, 2, FLOAT32, 8, name, 9, ByteString.copyFrom(data.flip()));
         return square ? message(1, WIDTH).concat(row) : row;
-    }
-
-    /** Takes each field's number in onnx.proto, and then its value. */
-    private static ByteString message(Object... fields) throws IOException {
-        ByteString.Output bytes = ByteString.newOutput();
-        CodedOutputStream out = CodedOutputStream.newInstance(bytes, 64);
-        for (int position = 0; position < fields.length; position += 2) {
-            int number = (Integer) fields[position];
-            switch (fields[position + 1]) {
-                case Integer value -> out.writeInt32(number, value);
-                case String text -> out.writeString(number, text);
-                case Object nested -> out.writeBytes(number, (ByteString) nested);
-            }
-        }
-        out.flush();
-        return bytes.toByteString();
     }
 }
