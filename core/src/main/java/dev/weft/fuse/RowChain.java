@@ -128,10 +128,22 @@ final class RowChain {
         List<Formula> domain = stage.domain();
         Formula depth = Formula.product(domain.subList(stage.shape().size(), domain.size()));
         return !product.constantRight()
+                && !stage.overlaps()
+                && !dwarfsRows(stage, product, depth)
                 && own.equals(List.of(product.column()))
                 && product.rows().contains(shared.getLast())
                 && (isThin(depth) || isThin(stage.shape().get(product.column())))
                 && isModest(depth.times(stage.shape().get(product.column())));
+    }
+
+    /** Whether the right side is too large for the cache, and larger than anything that the chain would keep there. */
+    private static boolean dwarfsRows(Stage stage, Contraction product, Formula depth) {
+        Formula rows =
+                Formula.product(product.rows().stream().map(stage.shape()::get).toList());
+        Formula columns = stage.shape().get(product.column());
+        return Formula.allConstant(List.of(rows, columns, depth))
+                && depth.constant() * columns.constant() > MAXIMUM_ROW_ELEMENTS
+                && rows.constant() <= Math.min(depth.constant(), columns.constant());
     }
 
     private static boolean isThin(Formula extent) {

@@ -26,6 +26,8 @@ final class InnerAxes {
     /** The floats in the narrowest vector that is worth filling. */
     private static final long VECTOR_LANES = 8;
 
+    private static final long FEW_FILTERS = 32;
+
     private final Map<Node, List<Integer>> chosen = new HashMap<>();
     private final Set<Node> varying = new HashSet<>();
 
@@ -167,6 +169,9 @@ final class InnerAxes {
         for (int side = 0; side < 2; side++) {
             Expr data = factors.get(side);
             Expr weights = factors.get(1 - side);
+            if (varies(node, weights) && isBestInPlanes(node, data, weights)) {
+                return List.of();
+            }
             if (varies(node, data) && (Expressions.slides(data, rank) || !varies(node, weights))) {
                 List<Integer> axes = new ArrayList<>();
                 boolean filters = false;
@@ -181,6 +186,34 @@ final class InnerAxes {
             }
         }
         return List.of();
+    }
+
+    /**
+     * Whether a few filters slide along lines that fill a vector, and that lie as the result's do. Filters that are not
+     * packed ahead of time then gain nothing from having the channels last.
+     */
+    private boolean isBestInPlanes(Node node, Expr data, Expr weights) {
+        int last = node.type().rank() - 1;
+        if (last < 0
+                || !(data instanceof Expr.Read read)
+                || !(weights instanceof Expr.Read)
+                || read.subscripts().isEmpty()
+                || !of(node.operands().get(read.operand())).isEmpty()
+                || !slides(node, read, read.subscripts().size() - 1)) {
+            return false;
+        }
+        Formula filters = Formula.ONE;
+        for (int axis = 0; axis < last; axis++) {
+            filters = Expressions.uses(data, axis)
+                    ? filters
+                    : filters.times(node.type().extent(axis));
+        }
+        Formula along = read.subscripts().getLast().asFormula();
+        return along != null
+                && Formula.ONE.equals(along.stride(last))
+                && fillsVector(node.type().extent(last))
+                && filters.isConstant()
+                && filters.constant() <= FEW_FILTERS;
     }
 
     private boolean varies(Node node, Expr part) {

@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.KernelBuilder;
 import dev.weft.kernel.Statement;
@@ -44,6 +45,12 @@ final class NestLoops {
         }
     }
 
+    /** A map over the whole of its axes, of which neighbours are merged where its own accesses allow. */
+    static void emitCopy(Loops loops, Nest map) {
+        Nest merged = Coalescing.coalesce(List.of(map), 0).getFirst();
+        emit(loops, merged, merged.outputs().stream().map(Axis::whole).toList());
+    }
+
     static void emitUncut(Loops loops, Nest nest, List<Range> box) {
         if (!Transposition.emit(loops, nest, box)) {
             emitPlainly(loops, nest, box);
@@ -73,6 +80,10 @@ final class NestLoops {
                 }
                 return;
             }
+            if (lanes > 1 && stored != null && canOverlap(stored, lanes)) {
+                emitOverlapping(box, stored, lanes);
+                return;
+            }
             forEachPass(
                     box, stored == null ? -1 : stored.index(), lanes, result.size(), pass -> store(pass, List.of()));
         } else {
@@ -90,6 +101,26 @@ final class NestLoops {
                 && result.accesses().stream()
                         .anyMatch(access ->
                                 access.offset().uses(stored.index()) && !access.isContiguousAlong(stored.index()));
+    }
+
+    /** Whether a ragged end can be a whole vector that stores some values again. Masked stores are slow in AVX2. */
+    private boolean canOverlap(Range range, int lanes) {
+        return range.count().isConstant()
+                && range.count().constant() > lanes
+                && range.count().constant() % lanes != 0
+                && result.accesses().stream()
+                        .noneMatch(access -> access.buffer() == nest.store().buffer());
+    }
+
+    private void emitOverlapping(List<Range> box, Range stored, int lanes) {
+        List<Range> outer = new ArrayList<>(box);
+        outer.remove(stored);
+        Range last = new Range(stored.index(), stored.end().plus(-lanes), Formula.of(lanes));
+        loops.forEach(outer, () -> {
+            for (Range part : List.of(stored.wholeSteps(lanes), last)) {
+                forEachPass(List.of(part), stored.index(), lanes, result.size(), pass -> store(pass, List.of()));
+            }
+        });
     }
 
     private void emitReduction(List<Range> box, int stored, Nest.Reduction reduction) {

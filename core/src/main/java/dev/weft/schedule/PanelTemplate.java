@@ -297,7 +297,9 @@ final class PanelTemplate {
         Formula stride = product.depth(longest);
         long tileBytes = Math.max(1, stride.constant()) * product.type.bytes() * product.shape.rows();
         // Four tiles are whole squares of a transposition.
-        long tiles = product.hasScatteredLeft() ? 4 : Math.clamp(UNFOLDED_BYTES / tileBytes, 2, 24);
+        long tiles = product.hasScatteredLeft() || unfolding.transposes()
+                ? 4
+                : Math.clamp(UNFOLDED_BYTES / tileBytes, 2, 24);
         long count = (stride.isConstant() ? tiles : 1) * product.shape.rows();
         Formula start = loops.scratch(product.type, stride.times(count));
         loops.forEachBlock(

@@ -24,7 +24,7 @@ public enum Parameter {
     PREFETCH(1),
     /** Off, a convolution is a plain sum. */
     WINOGRAD(1),
-    /** Off, a window is an ordinary reduction or product. */
+    /** Off, a window is an ordinary reduction or product, and a small product is packed as any other. */
     STENCIL(1),
     /** Off, stages do not share a tile. Maps are still inlined, and still finish reductions. */
     CHAINS(1),

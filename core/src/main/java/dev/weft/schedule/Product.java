@@ -149,11 +149,14 @@ final class Product {
 
     private void copy(Expr source, Access target, Range block, Range other, boolean depthInnermost) {
         List<Range> box = new ArrayList<>(List.of(block));
-        for (Axis axis : depthAxes.subList(1, depthAxes.size())) {
+        // The other side may have kept apart axes that this one runs through as one.
+        Nest copy = new Nest(depthAxes.subList(1, depthAxes.size()), null, source, target, nest.division());
+        copy = Coalescing.coalesce(List.of(copy), 0).getFirst();
+        for (Axis axis : copy.outputs()) {
             box.add(axis.whole());
         }
         box.add(depthInnermost ? 0 : box.size(), other);
-        NestLoops.emit(loops, new Nest(List.of(), null, source, target, nest.division()), box);
+        NestLoops.emit(loops, copy.epilogue(), box);
     }
 
     /**

@@ -82,15 +82,31 @@ final class Transposition {
                         loops.pointer(to.type(), to.buffer(), to.offset()),
                         loops.value(toStride)));
                 loops.forEach(outer, () -> {
-                    loops.forEach(
-                            written.wholeSteps(size), size, () -> loops.forEach(read.wholeSteps(size), size, square));
-                    NestLoops.emitPlainly(loops, nest, List.of(read.remainder(size), written.wholeSteps(size)));
-                    NestLoops.emitPlainly(loops, nest, List.of(read, written.remainder(size)));
+                    forEachSquare(loops, written, size, () -> forEachSquare(loops, read, size, square));
+                    if (!read.count().isConstant()) {
+                        Range covered = written.count().isConstant() ? written : written.wholeSteps(size);
+                        NestLoops.emitPlainly(loops, nest, List.of(read.remainder(size), covered));
+                    }
+                    if (!written.count().isConstant()) {
+                        NestLoops.emitPlainly(loops, nest, List.of(read, written.remainder(size)));
+                    }
                 });
                 return true;
             }
         }
         return false;
+    }
+
+    /** The last square of a constant range moves back to overlap the one before. Any other range leaves a remainder. */
+    private static void forEachSquare(Loops loops, Range range, int size, Runnable body) {
+        if (!range.count().isConstant() || range.count().constant() % size == 0) {
+            loops.forEach(range.wholeSteps(size), size, body);
+            return;
+        }
+        loops.forEachBlock(range, size, block -> {
+            Formula start = block.begin().min(range.end().plus(-size));
+            loops.forEach(new Range(range.index(), start, Formula.ONE), 1, body);
+        });
     }
 
     private static boolean isShorter(Range range, int size) {

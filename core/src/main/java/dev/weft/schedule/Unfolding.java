@@ -6,6 +6,7 @@ import dev.weft.graph.Formula;
 import dev.weft.kernel.Pointer;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a matrix of a product's left side that is none, such as the windows of an image. Its rows are as many output axes
@@ -38,6 +39,10 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
                 lines = runAround(nest, axis);
             }
         }
+        Axis along = axisOfRuns(nest);
+        if (along != null && !lines.isEmpty() && !along.equals(lines.getLast())) {
+            lines = List.of(along);
+        }
         if (lines.isEmpty()) {
             return new Unfolding(nest, ONLY_ROW, lines);
         }
@@ -50,6 +55,23 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
         outputs.set(outputs.indexOf(lines.getLast()), row);
         return new Unfolding(
                 new Nest(outputs, nest.reduction(), epilogue.result(), epilogue.store(), nest.division()), row, lines);
+    }
+
+    /** A long row axis that the left side lies along, as the channels do in a filter's gradient; or null. */
+    private static @Nullable Axis axisOfRuns(Nest nest) {
+        Access left = Access.of(Padding.of(Product.leftOf(nest)).inside());
+        if (left == null || left.isContiguousAlong(nest.reduced().getLast().index())) {
+            return null;
+        }
+        for (Axis axis : nest.outputs()) {
+            if (left.isContiguousAlong(axis.index())
+                    && axis.extent().isConstant()
+                    && axis.extent().constant() >= ENOUGH_ROWS
+                    && !Expressions.uses(Product.rightOf(nest), axis.index())) {
+                return axis;
+            }
+        }
+        return null;
     }
 
     /** The axis, after all its outer neighbours that only the left side tells from a longer row. */
@@ -104,6 +126,11 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
             axes.addFirst(all);
         }
         return nest.withAxes(nest.outputs(), axes);
+    }
+
+    /** Whether the left side lies along its rows, so that a copy of it is a transposition. */
+    boolean transposes() {
+        return row.equals(axisOfRuns(nest));
     }
 
     /** False if the left side can be read where it lies. */

@@ -1,0 +1,64 @@
+package dev.weft.runtime;
+
+import dev.weft.graph.Graph;
+import dev.weft.graph.Interpreter;
+import dev.weft.schedule.ScheduleHints;
+import dev.weft.target.Target;
+import dev.weft.tc.Definition;
+import dev.weft.tc.Specialization;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Sums over two inputs, at sizes where blocks and vectors move back to overlap. Sums of quarters are exact. */
+class RunTimeOperandTest {
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # Planes
+            FLOAT32 | 2 3 7 21     | 5 3 3 3     | Y(n, f, h, w) +=! A(n, c, h + u, w + v) * B(f, c, u, v)
+            FLOAT64 | 1 2 3 3 11   | 2 7 3 2 2   | Y(n, g, f, h, w) +=! A(n, g, c, h + u, w + v) * B(g, f, c, u, v)
+            FLOAT32 | 2 4 700      | 3 4 12      | Y(n, f, w) +=! A(n, c, w + 2 * v) * B(f, c, v)
+            # Filters that are copied for each group
+            FLOAT32 | 3 3 5 6 7    | 3 19 5 3 3  | Y(n, g, f, h, w) +=! A(n, g, c, h + u, w + v) * B(g, f, c, u, v)
+            FLOAT32 | 2 3 9 15     | 6 3 3 3     | Y(n, f, h, w) +=! A(n, c, 2 * h + u, 2 * w + v) * B(f, c, u, v)
+            # Small and shallow matrices
+            FLOAT32 | 3 26 18      | 3 18 26     | Y(b, m, n) +=! A(b, m, k) * B(b, k, n)
+            FLOAT32 | 3 11 7       | 3 11 5      | Y(b, m, n) +=! A(b, k, m) * B(b, k, n)
+            FLOAT64 | 263 12       | 12 37       | Y(m, n) +=! A(m, k) * B(k, n)
+            FLOAT32 | 7 64         | 64 203      | Y(m, n) +=! A(m, k) * B(k, n)
+            FLOAT32 | 2 5 6 17     | 9 6         | Y(m, a, d, e) +=! A(m, a, k, e) * B(d, k)
+            # The gradients of filters
+            FLOAT32 | 3 5 13 12    | 3 18 11 10  | Y(f, c, u, v) +=! A(n, c, h + u, w + v) * B(n, f, h, w)
+            FLOAT32 | 3 6 12 29    | 3 5 11 18   | Y(f, c, u, v) +=! A(n, h + u, w + v, c) * B(n, h, w, f)
+            """)
+    void agreesWithTheInterpreter(DataType type, String first, String second, String statement) {
+        List<Tensor> inputs = new ArrayList<>();
+        List<String> parameters = new ArrayList<>();
+        for (String sizes : List.of(first, second)) {
+            long[] shape =
+                    Stream.of(sizes.split(" ")).mapToLong(Long::parseLong).toArray();
+            parameters.add((type == DataType.FLOAT32 ? "float" : "double")
+                    + LongStream.of(shape).mapToObj(Long::toString).collect(Collectors.joining(", ", "(", ") "))
+                    + "AB".charAt(inputs.size()));
+            inputs.add(Graphs.quarters(type, 1 + inputs.size(), shape));
+        }
+        String element = statement.substring(0, statement.indexOf(')') + 1);
+        String source = "def f(%s) -> (Y) { %s\n %s = %s + 1 }"
+                .formatted(String.join(", ", parameters), statement, element, element);
+        Definition definition = Definition.parseAll("f.tc", source).getFirst();
+        Graph graph = new Specialization(definition, Specialization.Signature.of(definition, inputs)).graph();
+        List<Tensor> expected = Interpreter.run(graph, inputs);
+        for (Target target : Agreement.targets()) {
+            try (Engine engine = new Engine(new GuardedTarget(target), 2)) {
+                Agreement.assertAgree(
+                        expected, engine.compile(graph, ScheduleHints.DEFAULT).run(inputs), 0, target::name);
+            }
+        }
+    }
+}
