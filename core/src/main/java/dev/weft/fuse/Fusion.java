@@ -138,7 +138,24 @@ public final class Fusion {
             stages.put(stage.target(), stage);
             origins.put(stage.target(), merged);
         }
+        for (Stage stage : enabled ? List.copyOf(stages.values()) : List.<Stage>of()) {
+            divideLate(stage, stages);
+        }
         return new ArrayList<>(stages.values());
+    }
+
+    private void divideLate(Stage sum, Map<Integer, Stage> stages) {
+        if (sum.reduction() == null || sum.reads().isEmpty()) {
+            return;
+        }
+        int source = sum.reads().getFirst().operand();
+        Stage weights = stages.get(source);
+        Stage late = weights != null && readerCounts[source] == 1 ? LateDivision.of(weights, sum, stages::get) : null;
+        if (late != null && constant.get(source) == constant.get(sum.target())) {
+            stages.remove(source);
+            stages.put(sum.target(), late);
+            Objects.requireNonNull(origins.get(sum.target())).addAll(0, Objects.requireNonNull(origins.get(source)));
+        }
     }
 
     /**

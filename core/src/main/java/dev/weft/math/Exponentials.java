@@ -15,6 +15,9 @@ final class Exponentials {
     /** (exp(r) - 1 - r) / r^2: a minimax fit for float32, and Taylor's series for float64. */
     private static final double[] EXP_SINGLE = {0.49999997f, 0.16666546f, 0.041667435f, 0.008366259f, 0.0013870646f};
 
+    /** (exp(r) - 1) / r, with one degree less. */
+    private static final double[] EXP_SHORT = {0.9999997f, 0.49999148f, 0.16667649f, 0.041898157f, 0.00828962f};
+
     private static final double[] EXP_DOUBLE = Real.inverseFactorials(2, 1, 12);
 
     private Exponentials() {}
@@ -55,6 +58,18 @@ final class Exponentials {
     static Real exp(Real x) {
         Reduced reduced = Reduced.of(x, LN_2, LN_2_LOW);
         return reduced.timesExp(reduced.rest);
+    }
+
+    /**
+     * Within 3 ULP down to -20, 6 ULP down to -87, and 0 from -88 on. One part of ln 2 is enough, since an argument that is a
+     * difference has lost ten times more to its own rounding.
+     */
+    static Real expOfNonPositiveSingle(Real x) {
+        double offset = x.rounder() + x.exponentBias();
+        Real clamped = x.atLeast(-88);
+        Real rounded = clamped.fma(LOG2_E, offset);
+        Real r = rounded.plus(-offset).fma(-LN_2, clamped);
+        return r.polynomial(EXP_SHORT).fma(r, 1).times(x.fromExponent(rounded.bits()));
     }
 
     /** exp(x + low), where the second part is what rounding the first has lost. */

@@ -28,6 +28,12 @@ public final class MathExpansion {
                 : expr;
     }
 
+    /** The exponential of a softmax, which is cheaper for having no positive argument and no need of tiny results. */
+    public static Expr expOfNonPositive(Expr argument) {
+        Real x = new Real(argument);
+        return (x.isSingle() ? Exponentials.expOfNonPositiveSingle(x) : Exponentials.exp(x)).expr();
+    }
+
     /** The function of these arguments, or null if it has no expansion for their type and has to be called. */
     public static @Nullable Expr expand(MathFunction function, List<Expr> arguments) {
         Real x = new Real(arguments.getFirst());

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Substitutes maps into the comprehensions that read them, so that their tensors never exist.
  *
- * <p>A map that only moves data goes into every reader. One that computes goes into its reader if it has just one, and
+ * <p>A map that only moves data goes into every reader, and one of the {@link Expansions} into every map. One that computes goes into its reader if it has just one, and
  * that evaluates no more elements than the map has. Nodes are visited last to first, so the branches of a diamond have
  * merged into one reader by the time its top is considered.
  */
@@ -64,10 +64,12 @@ final class Inlining {
     private final Set<Node> stored = new HashSet<>();
     private final Map<Node, Integer> readerCounts = new HashMap<>();
     private final Set<Node> fedByReduction = new HashSet<>();
+    private final Set<Node> expansions;
     private final Map<Node, Draft> drafts = new HashMap<>();
 
     private Inlining(Graph graph) {
         this.graph = graph;
+        this.expansions = Expansions.in(graph);
         for (Node node : graph.nodes()) {
             numbers.put(node, numbers.size());
             readers.add(new LinkedHashSet<>());
@@ -113,7 +115,7 @@ final class Inlining {
         Set<Draft> remaining = readers.get(number(node));
         if (draft != null && node.domain().size() == node.type().rank() && !Expressions.mayDivideByZero(draft.body)) {
             boolean moves = onlyMoves(draft.body, node.type().rank());
-            boolean cheap = isCheaperThanAKernel(node);
+            boolean cheap = isCheaperThanAKernel(node) || (expansions.contains(node) && !stored.contains(node));
             for (Draft reader : List.copyOf(remaining)) {
                 boolean sole = remaining.size() == 1 && !stored.contains(node);
                 boolean free = moves
@@ -123,6 +125,8 @@ final class Inlining {
                     remaining.remove(reader);
                 }
             }
+        } else if (draft == null && node.op() instanceof Op.Reshape) {
+            remaining.removeIf(reader -> readsAround(reader, node));
         }
         if (remaining.isEmpty() && !stored.contains(node)) {
             return;
@@ -144,10 +148,28 @@ final class Inlining {
                     Expressions.withOperands(
                             op.body(), at -> number(node.operands().get(at))));
         }
-        List<Formula> subscripts = node.op() instanceof Op.Reshape ? splitSubscripts(node) : null;
+        List<Formula> subscripts = node.op() instanceof Op.Reshape ? Reshapes.split(node) : null;
         return subscripts == null
                 ? null
                 : new Draft(node, Expr.read(node.type().element(), number(node.base()), subscripts));
+    }
+
+    /** Makes a reader that parts the axes which a reshape has merged read its source. False if it does not part them. */
+    private boolean readsAround(Draft reader, Node reshape) {
+        Bounds bounds = new Bounds(reader.node.domain(), List.of());
+        Map<Expr, Expr> direct = new HashMap<>();
+        for (Expr.Read read : Expressions.reads(reader.body)) {
+            if (read.operand() == number(reshape)) {
+                List<Formula> subscripts = Reshapes.parted(reshape, read, bounds);
+                if (subscripts == null) {
+                    return false;
+                }
+                direct.put(read, Expr.read(read.type(), number(reshape.base()), subscripts));
+            }
+        }
+        reader.body = Expressions.rewrite(reader.body, part -> direct.getOrDefault(part, part));
+        registerReads(reader, reshape);
+        return true;
     }
 
     private void registerReads(Draft reader, Node of) {
@@ -293,29 +315,6 @@ final class Inlining {
             }
         }
         return true;
-    }
-
-    /**
-     * A reshape that only splits axes, or adds and drops those of extent 1, is an affine read of its source: these are
-     * its subscripts. Any other stays a view.
-     */
-    private static @Nullable List<Formula> splitSubscripts(Node reshape) {
-        List<Formula> shape = reshape.shape();
-        List<Formula> subscripts = new ArrayList<>();
-        int axis = 0;
-        for (Formula extent : reshape.base().shape()) {
-            Formula subscript = Formula.ZERO;
-            for (Formula covered = Formula.ONE; !covered.equals(extent); axis++) {
-                if (axis == shape.size()) {
-                    return null;
-                }
-                Formula next = shape.get(axis);
-                covered = covered.times(next);
-                subscript = next.is(1) ? subscript : subscript.times(next).plus(Formula.index(axis));
-            }
-            subscripts.add(subscript);
-        }
-        return Formula.product(shape.subList(axis, shape.size())).is(1) ? subscripts : null;
     }
 
     private Graph rebuild() {

@@ -9,8 +9,12 @@ import java.util.List;
 /** The order of the graph passes. With assertions on, the graph is verified after each. */
 public final class Optimizer {
     /** In the order in which they are tried. */
-    private static final List<Rule> RULES =
-            List.of(Rules.FOLD_CONSTANTS, Rules.INLINE_SCALARS, Rules.REDUCE_STRENGTH, new SplitLongReductions());
+    private static final List<Rule> RULES = List.of(
+            Rules.FOLD_CONSTANTS,
+            Rules.INLINE_SCALARS,
+            Rules.REDUCE_STRENGTH,
+            new ScaleAfterProduct(),
+            new SplitLongReductions());
 
     private Optimizer() {}
 

@@ -50,7 +50,12 @@ final class Evaluator {
     /** Evaluates the whole expression and stores it. */
     void store(Access target, List<Value> totals) {
         total = totals;
-        List<Value> values = vectors(dependence.root());
+        store(target, dependence.root());
+    }
+
+    /** Stores one of its unconditional parts. */
+    void store(Access target, Expr part) {
+        List<Value> values = vectors(part);
         for (int copy = 0; copy < pass.copies(); copy++) {
             Address address = loops.address(target.type(), target.buffer(), atCopy(target.offset(), copy), null);
             builder.add(new Statement.Store(address, values.get(copy), pass.tail()));

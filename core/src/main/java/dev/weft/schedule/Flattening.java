@@ -2,6 +2,7 @@ package dev.weft.schedule;
 
 import dev.weft.fuse.Contraction;
 import dev.weft.fuse.Routine;
+import dev.weft.fuse.Softmax;
 import dev.weft.fuse.Stage;
 import dev.weft.graph.Bounds;
 import dev.weft.graph.DotProduct;
@@ -111,7 +112,10 @@ final class Flattening {
                 stage.target(),
                 Formula.indices(stage.shape().size()));
         Access store = Objects.requireNonNull(Access.of(flatten(own, domain, indices)));
-        return new Nest(outputs, flattened, flatten(stage.result(), domain, indices), store, stage.division());
+        Expr result = stage.result() instanceof Expr.Apply exp && Softmax.of(stage, routine) != null
+                ? MathExpansion.expOfNonPositive(exp.argument(0))
+                : stage.result();
+        return new Nest(outputs, flattened, flatten(result, domain, indices), store, stage.division());
     }
 
     private Expr flatten(Expr expr, List<Formula> domain, List<Formula> indices) {

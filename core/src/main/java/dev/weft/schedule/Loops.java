@@ -322,7 +322,8 @@ final class Loops {
         return new Range(range.index(), named(range.begin()), named(range.count()));
     }
 
-    private Formula name(Value value) {
+    /** A formula for an int64 value that is not negative and no variable. */
+    Formula name(Value value) {
         indices.put(nextTemporary, value);
         return Formula.index(nextTemporary++);
     }

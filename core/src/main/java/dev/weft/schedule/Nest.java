@@ -67,6 +67,11 @@ record Nest(
         return new Nest(List.of(), null, result, store, division);
     }
 
+    /** Without the epilogue: it stores the totals, which must have the type of the result. */
+    Nest bare() {
+        return new Nest(outputs, reduction, new Expr.Read(store.type(), Stage.TOTAL, List.of()), store, division);
+    }
+
     /** The map that finishes totals which wait in memory. */
     Nest epilogueOf(Access totals) {
         Expr total = totals.read();

@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.graph.Expr;
+import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.KernelBuilder;
@@ -9,7 +10,9 @@ import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The loops of a map or a reduction over a box of its output. One index is vectorised, with a masked tail: the one along
@@ -31,7 +34,15 @@ final class NestLoops {
     private final Nest nest;
     private final Dependence result;
 
+    /** A map that is part of the reduction's term, and is stored on the way. */
+    private final @Nullable Nest kept;
+
     NestLoops(Loops loops, Nest nest) {
+        this(loops, nest, null);
+    }
+
+    private NestLoops(Loops loops, Nest nest, @Nullable Nest kept) {
+        this.kept = kept;
         this.loops = loops;
         this.builder = loops.builder;
         this.nest = nest;
@@ -59,6 +70,30 @@ final class NestLoops {
 
     static void emitPlainly(Loops loops, Nest nest, List<Range> box) {
         loops.unlessEmpty(box, () -> new NestLoops(loops, nest).emit(box));
+    }
+
+    /**
+     * Emits a map inside the loop of the reduction that reads it. False, with nothing emitted, unless that loop is then
+     * one of plain vectors.
+     *
+     * @param map in the index of the one reduced axis
+     */
+    static boolean emitTogether(Loops loops, Nest map, Nest nest, List<Range> box) {
+        Nest both = nest.rewrite(part -> part.equals(map.store().read()) ? map.result() : part);
+        Nest.Reduction reduction = Objects.requireNonNull(both.reduction());
+        Axis axis = reduction.axes().getFirst();
+        Dependence term = new Dependence(reduction.term());
+        NestLoops emitter = new NestLoops(loops, both, map);
+        int lanes = emitter.lanes(axis.index(), false, term, reduction);
+        boolean pays = lanes > 1
+                && gain(axis, lanes, term) >= lanes
+                && Expressions.unconditionalParts(reduction.term()).contains(map.result());
+        if (pays) {
+            loops.unlessEmpty(
+                    box,
+                    () -> emitter.reduceAcrossLanes(box, List.of(axis.whole()), axis.index(), lanes, term, reduction));
+        }
+        return pays;
     }
 
     private void emit(List<Range> box) {
@@ -224,6 +259,9 @@ final class NestLoops {
         boolean isReduced = reduction.axes().stream().anyMatch(axis -> axis.index() == pass.index());
         List<Value> first = evaluator.vectors(factors.getFirst());
         List<Value> last = evaluator.vectors(factors.getLast());
+        if (kept != null) {
+            evaluator.store(kept.store(), kept.result());
+        }
         for (int copy = 0; copy < pass.copies(); copy++) {
             Value total = totals.get(copy);
             Value next = factors.size() == 2

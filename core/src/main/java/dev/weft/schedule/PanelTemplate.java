@@ -263,7 +263,7 @@ final class PanelTemplate {
             packStrip(strip, block, origin, perColumn);
         }
         boolean together = kept == 0 && product.hasQuickTiles();
-        product.keepSumsInRowsOf(together ? stripColumns() : width);
+        product.keepSumsInRowsOf(Formula.of(together ? stripColumns() : width));
         BiConsumer<Range, @Nullable Access> multiply =
                 (part, unfolded) -> loops.forEachBlock(part, product.shape.rows(), nominal -> {
                     Range tile = product.evened(nominal, part);

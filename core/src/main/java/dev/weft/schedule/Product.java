@@ -48,7 +48,7 @@ final class Product {
     private @Nullable Grading grading;
 
     /** From one row of a tile of sums to the next. */
-    private long sumsStride;
+    private Formula sumsStride;
 
     /** @param columns the widest tile wanted */
     Product(Loops loops, Nest nest, Axis row, long columns) {
@@ -65,7 +65,7 @@ final class Product {
         this.innerDepth = Nest.points(depthAxes.subList(1, depthAxes.size()));
         long width = loops.choose(Parameter.WIDTH, Formula.of(Parameter.WIDTH.largest), 0);
         this.shape = width > 0 ? loops.machine.tile(type, width) : tileFor(loops.machine, type, columns);
-        this.sumsStride = shape.columns();
+        this.sumsStride = Formula.of(shape.columns());
     }
 
     /** The tile that covers the columns with least work, counting its padding and that narrow and low tiles load more. */
@@ -172,19 +172,24 @@ final class Product {
             Formula panel,
             Formula sums,
             @Nullable Ahead ahead) {
+        multiply(leftMatrix(rows, block, longestBlock, shape.rows()), rows, block, buffer, panel, sums, ahead);
+    }
+
+    /** These rows of the left side as a matrix: where they lie if that will do, and otherwise copied. */
+    Access leftMatrix(Range rows, Range block, Formula longestBlock, long mostRows) {
         Access source = Access.of(left);
         if (source == null || !isMatrix(source)) {
             Formula stride = depth(longestBlock);
-            Formula offset = loops.scratch(type, stride.times(shape.rows()))
+            Formula offset = loops.scratch(type, stride.times(mostRows))
                     .plus(row.position().minus(rows.begin()).times(stride))
                     .plus(depthInBlock(block));
             source = new Access(type, Pointer.SCRATCH, offset);
             copy(left, source, block, rows, true);
         }
-        multiply(source, rows, block, buffer, panel, sums, ahead);
+        return source;
     }
 
-    /** The same, with the left side read from this matrix. */
+    /** Multiplies with the left side read from this matrix. */
     void multiply(
             Access source, Range rows, Range block, int buffer, Formula panel, Formula sums, @Nullable Ahead ahead) {
         Formula first = source.offset().withIndex(row.index(), rows.begin());
@@ -202,7 +207,7 @@ final class Product {
                         source.offset().stride(depthAxes.getLast().index()))),
                 loops.pointer(type, buffer, panel),
                 loops.pointer(type, Pointer.SCRATCH, sums),
-                loops.value(Formula.of(sumsStride)),
+                loops.value(sumsStride),
                 loops.less(Formula.ZERO, block.begin()),
                 loops.pointer(type, buffer, ahead == null ? panel : ahead.offset),
                 loops.value(ahead == null ? Formula.ZERO : ahead.stride),
@@ -282,7 +287,7 @@ final class Product {
     }
 
     /** Lays the tiles of sums side by side in rows of this length, so that several can be finished at once. */
-    void keepSumsInRowsOf(long columns) {
+    void keepSumsInRowsOf(Formula columns) {
         sumsStride = columns;
     }
 

@@ -170,6 +170,23 @@ class MathExpansionTest {
     }
 
     @Test
+    void theExponentialOfASoftmaxHoldsItsBounds() {
+        Program program = new Program(MathExpansion.expOfNonPositive(MapKernel.operand(DataType.FLOAT32, 0)));
+        Random random = new Random(1);
+        for (int sample = 0; sample < 20 * SAMPLES; sample++) {
+            float x = -random.nextFloat(sample % 2 == 0 ? 20 : 87);
+            assertThat(Math.abs(program.run(x) - Math.exp(x)) / Math.ulp((float) Math.exp(x)))
+                    .as("at %s", x)
+                    .isLessThanOrEqualTo(x >= -20 ? 3 : 6);
+        }
+        assertThat(program.run(0)).isEqualTo(1);
+        assertThat(program.run(Double.NaN)).isNaN();
+        for (double score : new double[] {-88, -10000, -Float.MAX_VALUE, Double.NEGATIVE_INFINITY}) {
+            assertThat(program.run(score)).isZero();
+        }
+    }
+
+    @Test
     void expOfAMaskedScoreMeetsNoSubnormalNumber() {
         Program program = new Program(expand(MathFunction.EXP, DataType.FLOAT32));
         for (double score : new double[] {-200, -10000, -Float.MAX_VALUE, Double.NEGATIVE_INFINITY}) {

@@ -35,6 +35,7 @@ def scaled_erfcx(t, erfcx):
 
 
 single("EXP_SINGLE", lambda r: (np.expm1(r) - r) / r**2, lambda r: r * r / abs(np.expm1(r)), -0.3467, 0.3467, 5)
+single("EXP_SHORT", lambda r: np.expm1(r) / r, lambda r: abs(r) / np.exp(r), -0.3467, 0.3467, 5)
 single(
     "ERF_SINGLE",
     lambda x: 4 * (1 - special.erfc(x) ** 0.25) / x - 1,

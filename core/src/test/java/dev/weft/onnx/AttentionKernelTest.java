@@ -1,0 +1,133 @@
+package dev.weft.onnx;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Weft;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.function.BiPredicate;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Attention as exporters write it out, which must become one kernel that skips what its mask hides. */
+class AttentionKernelTest {
+    private static final int WIDTH = 8;
+    private static final String INPUTS = "q:float32[b,2,n,8]; k:float32[b,2,n,8]; v:float32[b,2,n,8];";
+    private static final String PLAIN_SCORES = "t=Transpose k perm=[0,1,3,2]; p=MatMul q t; s=Div p 2.83;";
+
+    /** PyTorch scales both sides, and transposes the keys between two reshapes. */
+    private static final String SCALED_SIDES = """
+            size=Shape k; n=Gather size [2]; b=Gather size [0]; merged=Concat [-1] n [8] axis=0; m=Reshape k merged;
+            u=Transpose m perm=[0,2,1]; parted=Concat b [2,8] n axis=0; t=Reshape u parted;
+            left=Mul q 0.6; right=Mul t 0.6; s=MatMul left right;""";
+
+    private static final String CAUSAL_MASK = """
+            shape=Shape q; count=Gather shape 2; keys=Range 0 count 1; queries=Unsqueeze keys [1];
+            sees=LessOrEqual keys queries; mask=Where sees 0.0 -3.0e38;""";
+    private static final String MIX = "a=Add s mask; w=Softmax a; y=MatMul w v";
+    private static final String GUARDED_MIX =
+            "a=Add s mask; w=Softmax a; bad=IsNaN w; clean=Where bad 0.0 w; y=MatMul clean v";
+
+    /** Whether a query sees a key. Some leave a row without any, and some show a late key to one row only. */
+    private static final List<BiPredicate<Integer, Integer>> MASKS = List.of(
+            (_, _) -> true,
+            (_, _) -> false,
+            (query, key) -> key <= query,
+            (_, key) -> key < 17,
+            (query, key) -> key <= query && key >= 5,
+            (query, key) -> key <= query && key > query - 7,
+            (query, key) -> key < 20 || (query == 3 && key == 69),
+            (query, key) -> query != 14 && key < 20,
+            (query, key) -> key < (query == 13 ? 2 : 60));
+
+    private final Random random = new Random(5);
+
+    private Tensor heads(int batch, int length) {
+        return Runs.random(random, DataType.FLOAT32, batch, 2, length, WIDTH);
+    }
+
+    private static Tensor mask(int length, BiPredicate<Integer, Integer> sees, float hidden) {
+        float[] mask = new float[length * length];
+        for (int at = 0; at < mask.length; at++) {
+            mask[at] = sees.test(at / length, at % length) ? at % 3 : hidden;
+        }
+        return Tensor.of(mask, length, length);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {PLAIN_SCORES + MIX, SCALED_SIDES + GUARDED_MIX})
+    void anyMaskAgreesWithTheReference(String nodes) throws Exception {
+        byte[] file = new ModelText(17, INPUTS + "mask:float32[n,n];" + nodes).bytes();
+        float hidden = nodes.contains("IsNaN") ? Float.NEGATIVE_INFINITY : -Float.MAX_VALUE;
+        for (Options options : Comparison.targets()) {
+            try (Model model = Weft.load(file, options)) {
+                assertThat(model.describe("fused", Map.of()).split("group \\{")).hasSize(2);
+                for (int length : new int[] {3, 70, 205}) {
+                    for (BiPredicate<Integer, Integer> sees : length == 70 ? MASKS : MASKS.subList(0, 3)) {
+                        List<Tensor> in = List.of(
+                                heads(2, length), heads(2, length), heads(2, length), mask(length, sees, hidden));
+                        Map<String, Tensor> out =
+                                model.run(Map.of("q", in.get(0), "k", in.get(1), "v", in.get(2), "mask", in.get(3)));
+                        Runs.assertClose(
+                                length + " keys under mask " + MASKS.indexOf(sees),
+                                List.of(out.get("y")),
+                                Runs.reference(file, in),
+                                2e-5);
+                    }
+                }
+            }
+        }
+    }
+
+    @Test
+    void aHiddenBlockOfValuesIsNeverRead() {
+        float[] values = new float[2 * 96 * WIDTH];
+        Arrays.fill(values, 1);
+        values[95 * WIDTH] = Float.NaN;
+        try (Model model = Weft.load(new ModelText(17, INPUTS + CAUSAL_MASK + PLAIN_SCORES + MIX).bytes())) {
+            Tensor y = model.run(Map.of("q", heads(1, 96), "k", heads(1, 96), "v", Tensor.of(values, 1, 2, 96, WIDTH)))
+                    .get("y");
+            assertThat(y.getDouble(40 * WIDTH)).isCloseTo(1, within(1e-6));
+            assertThat(y.getDouble(95 * WIDTH)).isNaN();
+        }
+    }
+
+    /** The mask alone would take 256 MiB. */
+    @Test
+    void eightThousandTokensFitInEightMebibytes(@TempDir Path folder) throws Exception {
+        int length = 8192;
+        Path saved = folder.resolve("model.weft");
+        try (Model model = Weft.load(new ModelText(17, INPUTS + CAUSAL_MASK + SCALED_SIDES + GUARDED_MIX).bytes())) {
+            model.executable().saveToFile(saved);
+        }
+        Tensor q = heads(1, length);
+        Tensor k = heads(1, length);
+        Tensor v = heads(1, length);
+        try (Model model = Weft.load(saved, Options.defaults().withThreads(2).withMemoryLimit(8 << 20))) {
+            Tensor y = model.run(Map.of("q", q, "k", k, "v", v)).get("y");
+            for (int query : new int[] {0, 191, 4100, length - 1}) {
+                double sum = 0;
+                double weighted = 0;
+                for (int key = 0; key <= query; key++) {
+                    double score = 0;
+                    for (int at = 0; at < WIDTH; at++) {
+                        score += q.getDouble((long) query * WIDTH + at) * k.getDouble((long) key * WIDTH + at);
+                    }
+                    sum += Math.exp(0.36 * score);
+                    weighted += Math.exp(0.36 * score) * v.getDouble((long) key * WIDTH);
+                }
+                assertThat(y.getDouble((long) query * WIDTH)).isCloseTo(weighted / sum, within(2e-5));
+            }
+        }
+    }
+}
