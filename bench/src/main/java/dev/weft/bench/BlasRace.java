@@ -56,7 +56,7 @@ final class BlasRace {
             Table table = new Table("lrrrr").add("MxNxK", "Weft µs", "GFLOP/s", "OpenBLAS µs", "OpenBLAS/Weft");
             List<Double> ratios = new ArrayList<>();
             try (CompilationUnit unit = new CompilationUnit(options)) {
-                prepare(unit, ProductShape.parse("8x8x8"), peer).forEach(Turns::warm);
+                prepare(unit, ProductShape.parse("80x80x80"), peer).forEach(Turns::warm);
             }
             for (ProductShape shape : shapes) {
                 try (CompilationUnit unit = new CompilationUnit(options)) {

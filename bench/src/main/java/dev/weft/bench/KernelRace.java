@@ -3,15 +3,19 @@ package dev.weft.bench;
 import static dev.weft.bench.ModelRace.decimal;
 
 import dev.weft.CompilationUnit;
+import dev.weft.MappingOptions;
 import dev.weft.Options;
+import dev.weft.Tuning;
 import dev.weft.WeftException;
 import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PrintWriter;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -24,11 +28,14 @@ final class KernelRace {
     private final List<BenchmarkKernel> kernels;
     private final Schedule schedule;
     private final String python;
+    private final Duration budget;
 
-    KernelRace(List<BenchmarkKernel> kernels, Schedule schedule, String python) {
+    /** @param budget for tuning each kernel; with none, only the default schedules race */
+    KernelRace(List<BenchmarkKernel> kernels, Schedule schedule, String python, Duration budget) {
         this.kernels = kernels;
         this.schedule = schedule;
         this.python = python;
+        this.budget = budget;
     }
 
     void run(PrintWriter out) throws IOException, InterruptedException {
@@ -36,13 +43,10 @@ final class KernelRace {
             out.println("PyTorch " + peer.version());
             for (int threads : schedule.threads()) {
                 peer.useThreads(threads);
-                try (CompilationUnit unit = new CompilationUnit(
-                        Options.defaults().withThreads(threads).withTarget(schedule.target()))) {
-                    for (String name : BenchmarkKernel.SOURCES) {
-                        unit.define(name + ".tc", resource(name + ".tc"));
-                    }
+                Options options = Options.defaults().withThreads(threads).withTarget(schedule.target());
+                try (CompilationUnit unit = unitWith(options)) {
                     warm(unit);
-                    Table table = race(unit, peer);
+                    Table table = race(unit, options, peer);
                     out.println();
                     out.println("Kernels, threads: " + threads);
                     table.print(out, "  ");
@@ -51,31 +55,63 @@ final class KernelRace {
         }
     }
 
+    static CompilationUnit unitWith(Options options) throws IOException {
+        CompilationUnit unit = new CompilationUnit(options);
+        for (String name : BenchmarkKernel.SOURCES) {
+            unit.define(name + ".tc", resource(name + ".tc"));
+        }
+        return unit;
+    }
+
     private static void warm(CompilationUnit unit) {
-        List<Tensor> inputs = List.of(Tensor.of(new float[4], 2, 2));
+        List<Tensor> inputs = List.of(Tensor.zeros(DataType.FLOAT32, 128, 1024));
         List<Tensor> outputs = new ArrayList<>();
         int handle = unit.compile("row_sum", inputs);
         unit.run("row_sum", inputs, outputs, handle);
         Turns.warm(() -> unit.uncheckedRun(inputs, outputs, handle));
     }
 
-    private Table race(CompilationUnit unit, TorchProcess peer) throws IOException, InterruptedException {
-        Table table = new Table("llrrr").add("kernel", "setting", "PyTorch µs", "Weft µs", "PyTorch/Weft");
-        List<Double> ratios = new ArrayList<>();
+    private Table race(CompilationUnit unit, Options options, TorchProcess peer)
+            throws IOException, InterruptedException {
+        Table table = new Table("llrrrrr")
+                .add("kernel", "setting", "PyTorch µs", "Weft µs", "PyTorch/Weft", "tuned µs", "PyTorch/tuned");
+        List<List<Double>> ratios = List.of(new ArrayList<>(), new ArrayList<>());
         for (BenchmarkKernel kernel : kernels) {
-            List<Tensor> inputs = kernel.randomInputs();
-            List<Tensor> expected = peer.select(kernel.name(), inputs);
-            Turns.Timed untuned = checked(unit, kernel, inputs, unit.compile(kernel.name(), inputs), expected);
-            List<Double> seconds = Turns.medians(schedule, List.of(peer, untuned));
-            ratios.add(seconds.get(0) / seconds.get(1));
-            table.add(
-                    kernel.name(),
-                    kernel.setting(),
-                    decimal(1e6 * seconds.get(0), 1),
-                    decimal(1e6 * seconds.get(1), 1),
-                    decimal(ratios.getLast(), 2));
+            List<Double> seconds = Turns.medians(schedule, contenders(unit, options, kernel, peer));
+            List<String> row =
+                    new ArrayList<>(List.of(kernel.name(), kernel.setting(), decimal(1e6 * seconds.getFirst(), 1)));
+            for (int ours = 1; ours < seconds.size(); ours++) {
+                double ratio = seconds.getFirst() / seconds.get(ours);
+                ratios.get(ours - 1).add(ratio);
+                row.addAll(List.of(decimal(1e6 * seconds.get(ours), 1), decimal(ratio, 2)));
+            }
+            table.add(row.toArray(String[]::new));
         }
-        return table.add("geometric mean", "", "", "", decimal(new Samples(ratios).geometricMean(), 2));
+        return table.add("geometric mean", "", "", "", mean(ratios.getFirst()), "", mean(ratios.getLast()));
+    }
+
+    private static String mean(List<Double> ratios) {
+        return ratios.isEmpty() ? "" : decimal(new Samples(ratios).geometricMean(), 2);
+    }
+
+    /** PyTorch, Weft untuned, and Weft tuned if there is a budget. */
+    private List<Turns.Timed> contenders(
+            CompilationUnit unit, Options options, BenchmarkKernel kernel, TorchProcess peer) throws IOException {
+        List<Tensor> inputs = kernel.randomInputs();
+        List<Tensor> expected = peer.select(kernel.name(), inputs);
+        List<Turns.Timed> contenders = new ArrayList<>(List.of(peer));
+        contenders.add(checked(unit, kernel, inputs, unit.compile(kernel.name(), inputs), expected));
+        if (budget.isPositive()) {
+            // In a unit of its own, whose winners cannot reach the untuned contender of a later setting.
+            try (CompilationUnit tuner = unitWith(options)) {
+                MappingOptions best = tuner.tune(
+                                kernel.name(), inputs, Tuning.defaults().withBudget(budget))
+                        .getFirst()
+                        .options();
+                contenders.add(checked(unit, kernel, inputs, unit.compile(kernel.name(), inputs, best), expected));
+            }
+        }
+        return contenders;
     }
 
     private static Turns.Timed checked(

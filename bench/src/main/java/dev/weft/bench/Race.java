@@ -8,6 +8,7 @@ import dev.weft.cli.Terminal;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -59,6 +60,13 @@ public final class Race extends Subcommand {
 
     @Option(names = "--python", paramLabel = "FILE", description = "For --kernels: a Python that has PyTorch.")
     String python = "python3";
+
+    @Option(
+            names = "--tune",
+            paramLabel = "S",
+            description = "For --kernels: the seconds to tune each, or 0. Default: 5.")
+    @Nullable
+    Double tuneSeconds;
 
     @Option(names = "--load", paramLabel = "N", description = "Time loading graphs of N nodes and of a tenth as many.")
     @Nullable
@@ -146,6 +154,8 @@ public final class Race extends Subcommand {
                 productSize == null || (productSize >= 1 && productSize <= ProductRace.LARGEST_SIZE),
                 "--product must lie between 1 and " + ProductRace.LARGEST_SIZE);
         requireUsage(threads.stream().allMatch(count -> count >= 1), "--threads must be at least 1");
+        requireUsage(
+                tuneSeconds == null || (tuneSeconds >= 0 && tuneSeconds <= 3600), "--tune must lie between 0 and 3600");
         requireUsage(rounds == null || rounds >= 1, "--rounds must be at least 1");
         requireUsage(starts == null || starts >= 0, "--starts must not be negative");
         requireUsage(seconds == null || (seconds > 0 && Double.isFinite(seconds)), "--seconds must be positive");
@@ -181,7 +191,9 @@ public final class Race extends Subcommand {
             new BlasRace(BlasRace.shapes(products, quick), schedule(1, 2).shortened()).run(out());
         }
         if (kernels != null) {
-            new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python).run(out());
+            Duration budget = Duration.ofMillis(Math.round(1e3 * requireNonNullElse(tuneSeconds, quick ? 0.5 : 5.0)));
+            new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python, budget)
+                    .run(out());
         }
         if (calls) {
             new CallRace(schedule(1)).run(out());

@@ -33,9 +33,10 @@ final class Turns {
         return turns.stream().map(each -> new Samples(each).median()).toList();
     }
 
-    static void warm(Runnable tinyJob) {
+    /** The job must be short, yet long enough to be shared among threads. */
+    static void warm(Runnable job) {
         for (int call = 0; call < WARMING_CALLS; call++) {
-            tinyJob.run();
+            job.run();
         }
     }
 

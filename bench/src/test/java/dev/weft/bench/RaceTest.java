@@ -3,6 +3,8 @@ package dev.weft.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.CompilationUnit;
+import dev.weft.Options;
 import dev.weft.cli.Terminal;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
@@ -16,6 +18,8 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Checks that races run and report, never how fast. */
@@ -149,6 +153,35 @@ class RaceTest {
     void timesTrivialCalls() {
         assertThat(race("--calls")).as("%s", err).isZero();
         assertThat(out.toString()).containsPattern("uncheckedRun +[0-9.]+").contains("Model.run");
+    }
+
+    @Test
+    @EnabledOnOs(value = OS.LINUX, architectures = "amd64", disabledReason = "the race has no other OpenBLAS")
+    void racesProductsOfEveryFormAgainstOpenBlas() {
+        String shapes = "5x7x9,5x7x9:TT,1x7x9:NN,1x7x9:NT,5x1x9:NN,5x1x9:TN";
+        assertThat(race("--products=" + shapes)).as("%s", err).isZero();
+        assertThat(out.toString()).contains(shapes.split(",")).contains("OpenBLAS 0.3.31");
+    }
+
+    @Test
+    void everyBenchmarkKernelFitsItsDef() throws IOException {
+        try (CompilationUnit unit = KernelRace.unitWith(Options.defaults())) {
+            for (BenchmarkKernel kernel : BenchmarkKernel.named(List.of(), true)) {
+                assertThat(unit.inferOutputTensorInfo(kernel.name(), kernel.randomInputs()))
+                        .isNotEmpty();
+            }
+        }
+    }
+
+    @Test
+    void oneWrongElementFailsTheComparisonWithPyTorch() {
+        Tensor expected = Tensor.of(new float[] {100, 1});
+        assertThat(KernelRace.isClose(Tensor.of(new float[] {100, 1.001f}), expected))
+                .isTrue();
+        assertThat(KernelRace.isClose(Tensor.of(new float[] {100, 1.1f}), expected))
+                .isFalse();
+        assertThat(KernelRace.isClose(Tensor.of(new float[] {100, Float.NaN}), expected))
+                .isFalse();
     }
 
     @Test

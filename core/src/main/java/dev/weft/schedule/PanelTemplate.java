@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -170,7 +171,9 @@ final class PanelTemplate {
         long chosen = loops.choose(Parameter.ROWS, product.row.extent(), 0);
         long wanted = chosen > 0 ? chosen : prepacked ? ROWS_FOR_PACKED : ROWS_FOR_UNPACKED;
         RowBlocks blocks = new RowBlocks(product.row, wanted, tileRows);
-        Formula blockCount = chosen == 0 && prepacked ? blocks.countFor(loops.threads(), OWN_ROWS) : blocks.count();
+        Formula blockCount = chosen == 0 && (prepacked || lacksTiles())
+                ? blocks.countFor(loops.threads(), OWN_ROWS)
+                : blocks.count();
         Formula strip = Formula.of(stripColumns());
         List<Axis> inner = batch.subList(outerCount, batch.size());
         List<Formula> counts =
@@ -241,7 +244,26 @@ final class PanelTemplate {
                 panels = largerShare(all, other) < largerShare(all, panels) ? other : panels;
             }
         }
+        if (!prepacked
+                && hasFewMatrices()
+                && !unfolding.copies(product)
+                && product.panelCount().isConstant()) {
+            // Threads that split the columns pack nothing twice.
+            long all = product.panelCount().constant();
+            long strips = Math.ceilDiv(Math.ceilDiv(all, panels), loops.threads()) * loops.threads();
+            panels = all >= 2L * loops.threads() ? Math.ceilDiv(all, strips) : panels;
+        }
         return Math.ceilDiv(loops.choose(Parameter.COLUMNS, product.column.extent(), panels * width), width) * width;
+    }
+
+    private boolean hasFewMatrices() {
+        return Bounds.isAtMost(Nest.points(batch), Formula.of(loops.threads() - 1));
+    }
+
+    /** Whether some thread would have no strip, unless the rows are split. */
+    private boolean lacksTiles() {
+        Formula strips = Nest.points(batch).times(product.column.extent().dividedUp(stripColumns()));
+        return Bounds.isAtMost(strips, Formula.of(loops.threads() - 1));
     }
 
     private static long largerShare(long panels, long perStrip) {
