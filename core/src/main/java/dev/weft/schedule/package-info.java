@@ -2,9 +2,10 @@
  * Turns a routine into a kernel for one machine.
  *
  * <p>{@link dev.weft.schedule.Scheduler} flattens the stages into nests over flat buffers and merges the loops that can
- * merge. One of two templates then cuts the work into tiles: a lone contraction by rows and column panels, anything else
- * by rows. Tiles never split a reduction, and its order depends on sizes alone, so results are the same bits for any
- * number of threads.
+ * merge. A template then cuts the work into tiles: a lone contraction by rows and column panels, a window by lines or
+ * squares of its image, anything else by rows. The templates for chains of images and for concatenations run others
+ * inside their own tiles. Tiles never split a reduction, and its order depends on sizes alone, so results are the same
+ * bits for any number of threads.
  */
 @NullMarked
 package dev.weft.schedule;
