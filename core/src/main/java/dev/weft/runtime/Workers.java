@@ -16,6 +16,14 @@ final class Workers {
     /** Outlasts the gap between two kernels or two runs in a row; waking a parked thread takes 50 µs or more. */
     private static final long SPIN_NANOS = 500_000;
 
+    /**
+     * How long each waits before it lets other threads have its processor. Beside a busy one, such as the JIT's, the system
+     * tends to put a caller and its worker on the same, where spinning only delays the one that is waited for.
+     */
+    private static final long WORKER_NANOS = 10_000;
+
+    private static final long CALLER_NANOS = 100_000;
+
     private static final Object FREE = new Object();
 
     /** An invitation to be the thread with this number. */
@@ -68,6 +76,16 @@ final class Workers {
         }
     }
 
+    /** Passes a moment of a wait. False if that has lasted long enough to sleep instead. */
+    private static boolean spin(long waitedNanos, long keenNanos) {
+        if (waitedNanos < keenNanos) {
+            Thread.onSpinWait();
+        } else if (waitedNanos < SPIN_NANOS) {
+            Thread.yield();
+        }
+        return waitedNanos < SPIN_NANOS;
+    }
+
     private static final class Worker extends Thread {
         /** The middle of the mailbox, which keeps other data two cache lines away. */
         private static final int SLOT = 32;
@@ -101,10 +119,9 @@ final class Workers {
         }
 
         void awaitEnd(SharedWork task) {
-            for (int spins = 0; task.equals(mailbox.get(SLOT)); spins++) {
-                if (spins < 1 << 14) {
-                    Thread.onSpinWait();
-                } else {
+            long start = task.equals(mailbox.get(SLOT)) ? System.nanoTime() : 0;
+            while (task.equals(mailbox.get(SLOT))) {
+                if (!spin(System.nanoTime() - start, CALLER_NANOS)) {
                     // It has probably lost its processor.
                     LockSupport.parkNanos(20_000);
                 }
@@ -119,9 +136,7 @@ final class Workers {
                     offer.task.work(offer.thread);
                     mailbox.set(SLOT, FREE);
                     idleSince = System.nanoTime();
-                } else if (System.nanoTime() - idleSince < SPIN_NANOS) {
-                    Thread.onSpinWait();
-                } else {
+                } else if (!spin(System.nanoTime() - idleSince, WORKER_NANOS)) {
                     park();
                     idleSince = System.nanoTime();
                 }
