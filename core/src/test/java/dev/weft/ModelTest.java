@@ -190,9 +190,9 @@ class ModelTest {
     }
 
     @Test
-    void aLayerIsNineKernelsAndAllLayersShareTheirCode() {
+    void aLayerIsSevenKernelsAndAllLayersShareTheirCode() {
         assertThat(model.describe("fused", Map.of()).lines().filter(line -> line.startsWith("group")))
-                .hasSize(3 + 6 * 9);
+                .hasSize(3 + 6 * 7);
         assertThat(model.describe("kernels", Map.of()).lines().filter(line -> line.startsWith("kernel")))
                 .hasSizeLessThan(12);
     }

@@ -77,6 +77,7 @@ final class Workers {
     }
 
     /** Passes a moment of a wait. False if that has lasted long enough to sleep instead. */
+    @SuppressWarnings("ThreadPriorityCheck") // Only speed rests on the yield.
     private static boolean spin(long waitedNanos, long keenNanos) {
         if (waitedNanos < keenNanos) {
             Thread.onSpinWait();
