@@ -29,9 +29,11 @@ class ExportsTest {
 
     @ParameterizedTest
     @MethodSource("folders")
-    void oneCompilationServesEverySize(Path path) {
+    void theCompilationsOfTheLoadServeEverySize(Path path) {
         TestFolder folder = TestFolder.open(path);
         try (Model model = Weft.load(folder.model())) {
+            // One for a plain graph, and one for each dense region of a model with control flow.
+            int atLoad = model.compilations();
             for (Path each : folder.sets().values()) {
                 DataSet set = DataSet.read(each);
                 Map<String, Tensor> inputs = new HashMap<>();
@@ -40,7 +42,7 @@ class ExportsTest {
                 }
                 set.check(model.run(inputs), folder.tolerance());
             }
-            assertThat(model.compilations()).isOne();
+            assertThat(model.compilations()).isEqualTo(atLoad);
         }
     }
 }
