@@ -212,6 +212,50 @@ class X86TargetTest {
         }
     }
 
+    /** This holds the code for AVX-512 without VNNI to that for AVX2, which runs wherever either does. */
+    @Test
+    void aGradedTileOfBytesHasTheSameArithmeticAtEitherWidth() throws IOException {
+        List<List<String>> arithmetic = new ArrayList<>();
+        for (InstructionSet set : InstructionSet.values()) {
+            X86Target target = new X86Target(set, Integer.MAX_VALUE, false);
+            int lanes = target.vectorBytes() / Integer.BYTES;
+            for (int vectors = 1; vectors <= 4; vectors++) {
+                assertThat(Objdump.disassemble(gradedTile(target, target.tile(INT32, (long) vectors * lanes)), folder))
+                        .anyMatch(line -> line.text().startsWith("vpaddw"));
+            }
+            // Only AVX-512 has a register left for the ones.
+            arithmetic.add(Objdump.disassemble(gradedTile(target, new TileShape(4, 2, lanes)), folder).stream()
+                    .map(line -> line.text().replace("zmm", "ymm"))
+                    .filter(text -> text.matches("vp(madd|add|sr).*"))
+                    .map(text -> text.replaceAll("ymm16|YMMWORD PTR \\[rip.*", "ones")
+                            .replaceAll("(vpmaddubsw +(ymm\\d+)),\\2,", "$1,ones,"))
+                    .toList());
+        }
+        assertThat(arithmetic.getLast()).isNotEmpty().isEqualTo(arithmetic.getFirst());
+    }
+
+    private static byte[] gradedTile(X86Target target, TileShape shape) {
+        HandKernel k = new HandKernel();
+        Pointer data = k.locate(0, INT32);
+        Value no = k.constant(DataType.BOOL, 1, 0);
+        k.add(new Statement.TileProduct(
+                DotProduct.BYTES,
+                shape,
+                k.size(0),
+                k.size(1),
+                data,
+                k.size(2),
+                k.index(1),
+                data,
+                data,
+                k.size(4),
+                no,
+                data,
+                k.size(5),
+                k.locate(1, DataType.UINT8)));
+        return target.machineCode(k.build());
+    }
+
     private static byte[] widestTile(X86Target target, Operation multiply, DataType type) {
         HandKernel k = new HandKernel();
         TileShape shape = target.tile(type, 1000);
