@@ -116,8 +116,9 @@ final class Inlining {
         if (draft != null && node.domain().size() == node.type().rank() && !Expressions.mayDivideByZero(draft.body)) {
             boolean moves = onlyMoves(draft.body, node.type().rank());
             boolean cheap = isCheaperThanAKernel(node) || (expansions.contains(node) && !stored.contains(node));
+            boolean parted = isPartedAmongReductions(node, remaining);
             for (Draft reader : List.copyOf(remaining)) {
-                boolean sole = remaining.size() == 1 && !stored.contains(node);
+                boolean sole = (parted || remaining.size() == 1) && !stored.contains(node);
                 boolean free = moves
                         || ((cheap || (sole && repeats(draft.body)))
                                 && reader.node.domain().equals(reader.node.shape()));
@@ -138,6 +139,19 @@ final class Inlining {
         } else {
             stored.addAll(node.operands());
         }
+    }
+
+    /** Whether its readers are reductions that together have no more terms than it has elements. */
+    private static boolean isPartedAmongReductions(Node map, Set<Draft> readers) {
+        Formula terms = Formula.ZERO;
+        for (Draft reader : readers) {
+            if (readers.size() == 1
+                    || reader.node.domain().size() == reader.node.type().rank()) {
+                return false;
+            }
+            terms = terms.plus(Formula.product(reader.node.domain()));
+        }
+        return Bounds.isAtMost(terms, map.type().elementCount());
     }
 
     /** The node as a comprehension, if it is one or is a reshape that is worth treating as one. */

@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -14,16 +15,42 @@ import org.jspecify.annotations.Nullable;
 
 /** The local tensors of a chain: where they lie in scratch memory, and which are reduced as they are made. */
 final class Locals {
+    private static final int FEWEST_LANES = 8;
+
     private final List<Nest> nests;
     private final Routine routine;
     private final List<Axis> outer;
     private final Axis row;
+
+    /** Whether the rows lie side by side in the lanes, as pixels do for a softmax over planes of channels. */
+    private final boolean interleaved;
 
     Locals(List<Nest> nests, Routine routine, List<Axis> outer, Axis row) {
         this.nests = nests;
         this.routine = routine;
         this.outer = outer;
         this.row = row;
+        this.interleaved = liesAlongRows();
+    }
+
+    private boolean liesAlongRows() {
+        boolean along = false;
+        for (Nest nest : nests) {
+            for (Expr root : nest.expressions()) {
+                for (Access access : new Dependence(root).accesses()) {
+                    if (nest.isProduct() || (isLocal(access.buffer()) && access.isGathered())) {
+                        return false;
+                    }
+                    if (!isLocal(access.buffer()) && access.offset().uses(row.index())) {
+                        if (!access.isContiguousAlong(row.index())) {
+                            return false;
+                        }
+                        along = true;
+                    }
+                }
+            }
+        }
+        return along && !Bounds.isAtMost(row.extent(), Formula.of(FEWEST_LANES - 1));
     }
 
     boolean isLocal(int buffer) {
@@ -60,7 +87,7 @@ final class Locals {
 
     /** Whether the nest after this one reduces each whole row of it, element by element, and reads no more of it. */
     boolean isReducedByNext(int position) {
-        if (position + 1 >= nests.size()) {
+        if (interleaved || position + 1 >= nests.size()) {
             return false;
         }
         Nest nest = nests.get(position);
@@ -101,11 +128,11 @@ final class Locals {
                 Formula start = overwritten(moved.size(), starts);
                 if (start == null) {
                     start = loops.scratch(store.type(), stride.times(mostRows))
-                            .minus(rows.begin().times(stride));
+                            .minus(interleaved ? rows.begin() : rows.begin().times(stride));
                 }
                 starts.put(store.buffer(), start);
             }
-            moved.add(starts.isEmpty() ? nest : nest.rewrite(part -> relocate(part, starts)));
+            moved.add(starts.isEmpty() ? nest : nest.rewrite(part -> relocate(part, starts, mostRows)));
         }
         return moved;
     }
@@ -130,7 +157,7 @@ final class Locals {
         return null;
     }
 
-    private Expr relocate(Expr part, Map<Integer, Formula> starts) {
+    private Expr relocate(Expr part, Map<Integer, Formula> starts, Formula mostRows) {
         Access access = Access.of(part);
         Formula start = access == null ? null : starts.get(access.buffer());
         if (access == null || start == null) {
@@ -139,6 +166,10 @@ final class Locals {
         Formula offset = access.offset();
         for (Axis axis : outer) {
             offset = offset.minus(axis.position().times(layoutStride(access.buffer(), axis)));
+        }
+        if (interleaved) {
+            Formula inRow = offset.minus(row.position().times(layoutStride(access.buffer(), row)));
+            offset = inRow.times(mostRows).plus(row.position());
         }
         return new Access(access.type(), Pointer.SCRATCH, offset.plus(start), access.gathered(), access.guarded())
                 .read();

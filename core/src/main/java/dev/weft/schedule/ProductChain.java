@@ -46,8 +46,9 @@ final class ProductChain {
         RowBlocks blocks = new RowBlocks(row, loops.choose(Parameter.ROWS, row.extent(), TILE_ROWS), STEP);
         loops.forEachTile(outer, List.of(blocks.count()), tile -> {
             List<Formula> packed = new ArrayList<>();
+            Formula continues = loops.continues(tile.getFirst());
             for (int position = 0; position < nests.size(); position++) {
-                packed.add(nests.get(position).isProduct() ? pack(position) : Formula.ZERO);
+                packed.add(nests.get(position).isProduct() ? pack(position, continues) : Formula.ZERO);
             }
             loops.forEachBlock(blocks.range(loops, tile.getFirst()), STEP, rows -> emitStep(rows, packed));
         });
@@ -120,17 +121,21 @@ final class ProductChain {
         loops.ifLess(fewestToPack(position), row.extent().plus(1), body);
     }
 
-    private Formula pack(int position) {
+    /** The panels of the tile before serve again if it {@code continues} that. */
+    private Formula pack(int position, Formula continues) {
         Product product = product(position, nests.get(position));
         Range depth = product.outerDepth.whole();
         Formula start =
                 loops.scratch(product.type, product.panelElements(depth.count()).times(product.panelCount()));
         ifWorthPacking(
                 position,
-                () -> loops.forEachBlock(product.column.whole(), product.shape.columns(), columns -> {
-                    Formula panel = start.plus(columns.begin().times(product.depth(depth.count())));
-                    product.pack(depth, columns, Pointer.SCRATCH, panel);
-                }));
+                () -> loops.ifLess(
+                        continues,
+                        Formula.ONE,
+                        () -> loops.forEachBlock(product.column.whole(), product.shape.columns(), columns -> {
+                            Formula panel = start.plus(columns.begin().times(product.depth(depth.count())));
+                            product.pack(depth, columns, Pointer.SCRATCH, panel);
+                        })));
         return start;
     }
 

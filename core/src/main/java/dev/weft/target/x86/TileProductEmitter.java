@@ -323,11 +323,11 @@ final class TileProductEmitter {
         return row % ROWS_PER_BASE == 0 ? new Memory(base, 0) : new Memory(base, stride, row % ROWS_PER_BASE, 0);
     }
 
-    /** The lines that start within this step's stride; two if the stride is not known. */
+    /** The lines that start within this step's stride; one that is not known is at most a row of the panel. */
     private void prefetch(Register pointer, int step) {
         int start = step * aheadStride.bytes;
-        int length =
-                aheadStride.register != null ? 2 * CACHE_LINE_BYTES : Math.min(aheadStride.bytes, 2 * CACHE_LINE_BYTES);
+        int length = Math.min(
+                aheadStride.register != null ? vectorCount * vectorBytes : aheadStride.bytes, 2 * CACHE_LINE_BYTES);
         for (int line = Math.ceilDiv(start, CACHE_LINE_BYTES); line * CACHE_LINE_BYTES < start + length; line++) {
             assembler.prefetch(new Memory(pointer, line * CACHE_LINE_BYTES));
         }
