@@ -114,6 +114,11 @@ launch() {
   local target=$root/$1/target jar=weft-$1.jar main=$2 flags=(${cache_flags[@]+"${cache_flags[@]}"})
   shift 2
   # A cache serves only the modules that it was made with.
-  if may_use_jvm_target "$@"; then flags=(--add-modules=jdk.incubator.vector); fi
+  if may_use_jvm_target "$@"; then
+    flags=(--add-modules=jdk.incubator.vector)
+  elif [[ ${1-} =~ ^(run|compile|inspect)$ ]]; then
+    # These end before the optimising JIT pays, and profiling for it nearly doubles the time of loading.
+    flags+=(-XX:TieredStopAtLevel=1)
+  fi
   exec "$jdk/bin/java" "$native_access" ${flags[@]+"${flags[@]}"} -cp "$target/$jar:$target/lib/*" "$main" "$@"
 }

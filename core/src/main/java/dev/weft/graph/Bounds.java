@@ -1,7 +1,9 @@
 package dev.weft.graph;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,15 +23,24 @@ public final class Bounds {
     /** How many facts were given at the start. The others come from conditions. */
     private final int given;
 
+    /** The outcomes of searches, which depend on neither extents nor facts. */
+    private final Map<Formula, Boolean> searched;
+
     /**
      * @param extents of each index, by number
      * @param facts formulas known not to be negative
      */
     public Bounds(List<Formula> extents, List<Formula> facts) {
-        this(extents, facts, facts.size());
+        this(extents, facts, new HashMap<>());
     }
 
-    private Bounds(List<Formula> extents, List<Formula> facts, int given) {
+    /** Layers repeat their sizes, so the bounds of one graph share their searches. */
+    Bounds(List<Formula> extents, List<Formula> facts, Map<Formula, Boolean> searched) {
+        this(extents, facts, facts.size(), searched);
+    }
+
+    private Bounds(List<Formula> extents, List<Formula> facts, int given, Map<Formula, Boolean> searched) {
+        this.searched = searched;
         this.given = given;
         this.extents = extents;
         this.facts = facts;
@@ -95,18 +106,28 @@ public final class Bounds {
         if (lowest == null) {
             return false;
         }
-        if (isNonNegative(lowest, MAXIMUM_DEPTH)) {
+        if (search(lowest)) {
             return true;
         }
         // A point exists only if no range is empty.
         for (Formula extent : extents) {
-            if (sized
-                    && !extent.isConstant()
-                    && isNonNegative(lowest.minus(extent).plus(1), MAXIMUM_DEPTH)) {
+            if (sized && !extent.isConstant() && search(lowest.minus(extent).plus(1))) {
                 return true;
             }
         }
         return false;
+    }
+
+    private boolean search(Formula goal) {
+        if (goal.isConstant() || goal.hasNoMinus()) {
+            return goal.hasNoMinus();
+        }
+        Boolean holds = searched.get(goal);
+        if (holds == null) {
+            holds = isNonNegative(goal, MAXIMUM_DEPTH);
+            searched.put(goal, holds);
+        }
+        return holds;
     }
 
     /** A bound from above or below that is free of indices, or null if none is found. */
@@ -159,7 +180,7 @@ public final class Bounds {
     }
 
     private static boolean isNonNegative(Formula formula, int depth) {
-        if (hasNoMinus(formula)) {
+        if (formula.hasNoMinus()) {
             return true;
         }
         if (formula.isConstant() || depth <= 0) {
@@ -174,40 +195,13 @@ public final class Bounds {
                 evident = evident && isNonNegative(factor, depth);
             }
             // The outermost goes first, since what it holds may then cancel against the other terms.
-            int nesting = nesting(term.factors().getLast());
+            int nesting = Formula.nesting(term.factors().getLast());
             if (nesting > deepest) {
                 opaque = term;
                 deepest = nesting;
             }
         }
         return evident || (opaque != null && isNonNegativeByCases(formula, opaque, depth - 1));
-    }
-
-    /** Needs no search, so it reaches the sizes behind any number of strided layers. */
-    private static boolean hasNoMinus(Formula formula) {
-        boolean none = formula.constant() >= 0;
-        for (Formula.Term term : formula.terms()) {
-            none &= term.coefficient() > 0;
-            for (Atom factor : term.factors()) {
-                none = none
-                        && (!(factor instanceof Atom.Binary binary)
-                                || (hasNoMinus(binary.left()) && hasNoMinus(binary.right())));
-            }
-        }
-        return none;
-    }
-
-    private static int nesting(Atom atom) {
-        if (!(atom instanceof Atom.Binary binary)) {
-            return 0;
-        }
-        int deepest = 0;
-        for (Formula side : List.of(binary.left(), binary.right())) {
-            for (Formula.Term term : side.terms()) {
-                deepest = Math.max(deepest, nesting(term.factors().getLast()));
-            }
-        }
-        return deepest + 1;
     }
 
     /** Replaces the last factor of one term by what is known of it. */
@@ -248,7 +242,7 @@ public final class Bounds {
     public Bounds assuming(Expr condition, boolean value) {
         List<Formula> more = new ArrayList<>(facts);
         collect(condition, value, more, MAXIMUM_CONDITION_DEPTH);
-        return more.size() == facts.size() ? this : new Bounds(extents, more, given);
+        return more.size() == facts.size() ? this : new Bounds(extents, more, given, searched);
     }
 
     /** Leaves room to subtract. A comparison with a larger literal tells nothing about a subscript. */

@@ -2,6 +2,7 @@ package dev.weft.graph;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -36,19 +37,38 @@ public final class Formula implements Comparable<Formula> {
     /** The {@link #bit} of each index that occurs, at any depth. */
     final long indices;
 
+    /** How deep divisions and extremes lie within each other, following each term's last factor. */
+    private final int nesting;
+
+    /** Whether no coefficient is negative, nor any number inside a factor. */
+    private final boolean hasOnlyPlusTerms;
+
     private int hash;
+
+    /** Immutable, so that a thread may see another's without a lock. */
+    private @Nullable Set<Atom> variables;
 
     private Formula(long constant, List<Term> terms) {
         this.constant = constant;
         this.terms = terms;
         int count = terms.size();
         long used = 0;
+        int deepest = 0;
+        boolean plus = true;
         for (int position = 0; position < count; position++) {
-            List<Atom> factors = terms.get(position).factors;
-            for (int factor = factors.size() - 1; factor >= 0; factor--) {
-                used |= indices(factors.get(factor));
+            Term term = terms.get(position);
+            plus &= term.coefficient > 0;
+            for (int last = term.factors.size() - 1, place = last; place >= 0; place--) {
+                Atom factor = term.factors.get(place);
+                used |= indices(factor);
+                if (factor instanceof Atom.Binary binary) {
+                    plus &= binary.left().hasNoMinus() && binary.right().hasNoMinus();
+                    deepest = place == last ? Math.max(deepest, nesting(binary)) : deepest;
+                }
             }
         }
+        this.nesting = deepest;
+        this.hasOnlyPlusTerms = plus;
         this.isConstant = count == 0;
         this.indices = used;
     }
@@ -58,6 +78,17 @@ public final class Formula implements Comparable<Formula> {
         this.terms = sameTerms.terms;
         this.isConstant = sameTerms.isConstant;
         this.indices = sameTerms.indices;
+        this.nesting = sameTerms.nesting;
+        this.hasOnlyPlusTerms = sameTerms.hasOnlyPlusTerms;
+    }
+
+    /** Needs no search, so it reaches the sizes behind any number of strided layers. */
+    boolean hasNoMinus() {
+        return constant >= 0 && hasOnlyPlusTerms;
+    }
+
+    static int nesting(Atom atom) {
+        return atom instanceof Atom.Binary binary ? 1 + Math.max(binary.left().nesting, binary.right().nesting) : 0;
     }
 
     /** An index as a member of a set in a word. High ones share their bits, and the sign stays free. */
@@ -207,8 +238,8 @@ public final class Formula implements Comparable<Formula> {
         if (other.isConstant) {
             return product;
         }
+        product = product.plus(new Formula(0, other).times(constant));
         for (Term b : other.terms) {
-            product = product.plus(b.formula().times(constant));
             for (Term a : terms) {
                 List<Atom> factors = new ArrayList<>(a.factors);
                 factors.addAll(b.factors);
@@ -358,8 +389,12 @@ public final class Formula implements Comparable<Formula> {
         return indices != 0;
     }
 
-    /** The symbols and indices that occur anywhere, in their fixed order. */
+    /** The symbols and indices that occur anywhere, in their fixed order. Unmodifiable. */
     public Set<Atom> variables() {
+        Set<Atom> known = isConstant ? Set.of() : variables;
+        if (known != null) {
+            return known;
+        }
         Set<Atom> found = new TreeSet<>();
         for (Term term : terms) {
             for (Atom factor : term.factors) {
@@ -371,7 +406,9 @@ public final class Formula implements Comparable<Formula> {
                 }
             }
         }
-        return found;
+        known = Collections.unmodifiableSet(found);
+        variables = known;
+        return known;
     }
 
     /** Replaces all symbols and indices at once. Those for which the function gives null stay. */

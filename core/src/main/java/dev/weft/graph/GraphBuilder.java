@@ -42,6 +42,7 @@ public final class GraphBuilder {
     private final List<Formula> facts = new ArrayList<>();
     private final Map<Key, Node> interned = new HashMap<>();
     private final Map<Node, String> labels = new HashMap<>();
+    private final Map<Formula, Boolean> searched = new HashMap<>();
     private List<Origin> origins = List.of();
 
     public GraphBuilder(String name) {
@@ -126,7 +127,7 @@ public final class GraphBuilder {
                         origins.getFirst(), labels.getOrDefault(operands.get(operand), "its operand"), axis);
             }
         };
-        body = checks.check(body, new Bounds(domain, facts));
+        body = checks.check(body, new Bounds(domain, facts, searched));
         return trusted(operands, shape, new Op.Comprehension(op.reduced(), op.reducer(), body));
     }
 

@@ -2,15 +2,19 @@ package dev.weft.runtime;
 
 import dev.weft.fuse.Group;
 import dev.weft.fuse.Routine;
+import dev.weft.graph.Atom;
 import dev.weft.graph.Bounds;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Node;
 import dev.weft.memory.Storage;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SequencedSet;
 import java.util.Set;
 
 /**
@@ -21,14 +25,13 @@ final class MemoryPlan {
     /** Only the most recently freed regions are tried, which keeps planning linear. */
     private static final int CANDIDATES = 16;
 
-    private static final int GROWS = 1;
-    private static final int ROOMY = 2;
-    private static final int EXACT = 3;
+    /** What every symbol is taken to be in choosing regions. A wrong guess costs room, but each region still fits all. */
+    private static final long TYPICAL_SIZE = 256;
 
-    /** Layers repeat their sizes, and a comparison is a search. */
-    private final Map<List<Formula>, Integer> fits = new HashMap<>();
+    /** For each region, the sizes that it must hold. The first is typically the largest. */
+    private final List<SequencedSet<Formula>> regions = new ArrayList<>();
 
-    private final List<Formula> regionBytes = new ArrayList<>();
+    private final Map<Formula, Long> typical = new HashMap<>();
     private final List<Integer> free = new ArrayList<>();
     private final Map<Node, Integer> regionOf = new HashMap<>();
     private final List<Formula> offsets = new ArrayList<>(List.of(Formula.ZERO));
@@ -64,8 +67,8 @@ final class MemoryPlan {
                 }
             }
         }
-        for (Formula bytes : regionBytes) {
-            offsets.add(offsets.getLast().plus(bytes));
+        for (SequencedSet<Formula> sizes : regions) {
+            offsets.add(offsets.getLast().plus(largest(sizes)));
         }
     }
 
@@ -77,37 +80,55 @@ final class MemoryPlan {
         return offsets.get(Objects.requireNonNull(regionOf.get(node)));
     }
 
-    /** A free region of just that size, else a larger one, else a smaller one that grows, else a new one. */
+    /** The tightest free region that is large enough, else the largest one, which grows, else a new one. */
     private int claim(Formula bytes) {
+        long wanted = typical(bytes);
         int best = -1;
-        int bestFit = 0;
+        long bestRoom = -1;
         for (int position = free.size() - 1; position >= Math.max(0, free.size() - CANDIDATES); position--) {
-            int fit = fit(regionBytes.get(free.get(position)), bytes);
-            if (fit > bestFit) {
+            long room = typical(regions.get(free.get(position)).getFirst());
+            if (bestRoom < wanted ? room > bestRoom : room >= wanted && room < bestRoom) {
                 best = position;
-                bestFit = fit;
+                bestRoom = room;
             }
         }
         if (best < 0) {
-            regionBytes.add(bytes);
-            return regionBytes.size() - 1;
+            regions.add(new LinkedHashSet<>(List.of(bytes)));
+            return regions.size() - 1;
         }
         int region = free.remove(/* index */ best);
-        if (bestFit == GROWS) {
-            regionBytes.set(region, bytes);
+        if (wanted > bestRoom) {
+            regions.get(region).addFirst(bytes);
+        } else {
+            regions.get(region).add(bytes);
         }
         return region;
     }
 
-    private int fit(Formula room, Formula bytes) {
-        List<Formula> pair = List.of(room, bytes);
-        Integer fit = fits.get(pair);
-        if (fit == null) {
-            fit = room.equals(bytes)
-                    ? EXACT
-                    : Bounds.isAtMost(bytes, room) ? ROOMY : Bounds.isAtMost(room, bytes) ? GROWS : 0;
-            fits.put(pair, fit);
+    private long typical(Formula bytes) {
+        Long size = typical.get(bytes);
+        if (size == null) {
+            try {
+                size = Math.max(0, bytes.evaluate(_ -> TYPICAL_SIZE));
+            } catch (ArithmeticException overflow) {
+                size = Long.MAX_VALUE;
+            }
+            typical.put(bytes, size);
         }
-        return fit;
+        return size;
+    }
+
+    /** A balanced tree of maxima, without the sizes that are proved to be at most the first. */
+    private static Formula largest(SequencedSet<Formula> sizes) {
+        ArrayDeque<Formula> left = new ArrayDeque<>();
+        for (Formula size : sizes) {
+            if (left.isEmpty() || !Bounds.isAtMost(size, sizes.getFirst())) {
+                left.add(size);
+            }
+        }
+        while (left.size() > 1) {
+            left.add(Formula.of(new Atom.Binary(Atom.Kind.MAXIMUM, left.remove(), left.remove())));
+        }
+        return left.remove();
     }
 }

@@ -6,6 +6,7 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
 import dev.weft.vm.PackedFunction;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +22,9 @@ final class ShapeHeap implements PackedFunction {
     private final List<Atom.Symbol> symbols;
     private final List<Formula> formulas = new ArrayList<>();
     private final Map<Formula, Integer> slots = new HashMap<>();
+
+    /** Successive runs mostly have the same sizes. */
+    private volatile long @Nullable [] last;
 
     /** Starts with the symbols, and then those of the formulas that follow them. */
     ShapeHeap(Boundary boundary, List<Formula> known) {
@@ -55,6 +59,11 @@ final class ShapeHeap implements PackedFunction {
             throw HostArguments.fault(
                     BytecodeGenerator.DERIVE_SIZES, 0, "must be a shape heap of " + size() + " slots");
         }
+        long[] known = last;
+        if (known != null && Arrays.equals(heap, 0, symbols.size(), known, 0, symbols.size())) {
+            System.arraycopy(known, 0, heap, 0, heap.length);
+            return null;
+        }
         ToLongFunction<Atom> binding = symbol -> heap[symbols.indexOf(symbol)];
         for (Assumption assumption : assumptions) {
             assumption.check(binding);
@@ -62,6 +71,7 @@ final class ShapeHeap implements PackedFunction {
         for (int slot = symbols.size(); slot < formulas.size(); slot++) {
             heap[slot] = formulas.get(slot).evaluate(binding);
         }
+        last = heap.clone();
         return null;
     }
 }

@@ -43,6 +43,10 @@ final class Loops {
     private final int bufferCount;
     private final List<Atom> sizes;
     private final Map<Integer, Value> indices = new HashMap<>();
+
+    /** They are made at the top of the kernel, so they serve everywhere. A size behind strided layers is a deep formula. */
+    private final Map<Atom, Value> derivedSizes = new HashMap<>();
+
     private final Set<Integer> buffers = new TreeSet<>();
     private final List<Failure> failures = new ArrayList<>();
     private Formula scratchLines;
@@ -329,8 +333,12 @@ final class Loops {
     }
 
     Value value(Formula formula) {
+        Atom atom = formula.asAtom();
+        if (atom != null || formula.isConstant()) {
+            return atom != null ? value(atom) : builder.constant(formula.constant());
+        }
         List<Value> terms = terms(formula);
-        if (formula.constant() != 0 || terms.isEmpty()) {
+        if (formula.constant() != 0) {
             terms.addFirst(builder.constant(formula.constant()));
         }
         return combine(Operator.ADD, terms);
@@ -372,7 +380,7 @@ final class Loops {
     private List<Value> terms(Formula formula) {
         List<Value> terms = new ArrayList<>();
         for (Formula.Term term : formula.terms()) {
-            List<Value> factors = new ArrayList<>();
+            List<Value> factors = new ArrayList<>(3);
             if (term.coefficient() != 1) {
                 factors.add(builder.constant(term.coefficient()));
             }
@@ -394,8 +402,8 @@ final class Loops {
 
     private Value combine(Operator operator, List<Value> values) {
         Value result = values.getFirst();
-        for (Value value : values.subList(1, values.size())) {
-            result = builder.compute(operator, value, result);
+        for (int position = 1; position < values.size(); position++) {
+            result = builder.compute(operator, values.get(position), result);
         }
         return result;
     }
@@ -407,6 +415,17 @@ final class Loops {
         if (!(atom instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right))) {
             return builder.argument(Kernel.FIRST_SIZE + sizes.indexOf(atom));
         }
+        Value value = derivedSizes.get(atom);
+        if (value == null) {
+            value = value(kind, left, right);
+            if (!left.hasIndex() && !right.hasIndex()) {
+                derivedSizes.put(atom, value);
+            }
+        }
+        return value;
+    }
+
+    private Value value(Atom.Kind kind, Formula left, Formula right) {
         boolean byPowerOfTwo = right.isConstant() && right.constant() > 0 && Long.bitCount(right.constant()) == 1;
         return switch (kind) {
             case MINIMUM -> builder.compute(Operator.MIN, value(left), value(right));

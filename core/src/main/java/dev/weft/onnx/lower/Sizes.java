@@ -100,7 +100,7 @@ public final class Sizes {
         if (Bounds.isAtMost(low, high) || wasAssumed(low, high)) {
             return true;
         }
-        Set<Atom> symbols = low.variables();
+        Set<Atom> symbols = new TreeSet<>(low.variables());
         symbols.addAll(high.variables());
         if (!isAtMostWhilePositive(low, high, symbols)) {
             return false;
