@@ -198,7 +198,7 @@ public final class CompilationUnit implements AutoCloseable {
         return definition;
     }
 
-    private CompiledDefinition program(int handle) {
+    CompiledDefinition program(int handle) {
         requireOpen();
         if (handle < 0 || handle >= compiled.size()) {
             throw new WeftException(handle + " is not a handle that compile returned for this unit");

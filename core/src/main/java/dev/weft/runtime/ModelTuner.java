@@ -125,14 +125,23 @@ public final class ModelTuner {
                 throw failure;
             }
         }
+        cache.save(engine.tuned().platform(), rankings());
+        return slowestFirst();
+    }
+
+    /** A kernel that was not searched keeps its default, which a winner with nearby sizes would otherwise replace. */
+    private Map<KernelKey, List<Measured>> rankings() {
         Map<KernelKey, List<Measured>> rankings = new LinkedHashMap<>();
-        for (Tuned kernel : byKey.values()) {
+        for (Tuned kernel : slowestFirst()) {
             if (!kernel.ranking.isEmpty()) {
                 rankings.put(kernel.key, kernel.ranking);
+            } else if (kernel.winner(engine).isDefault()
+                    && byKey.values().stream()
+                            .anyMatch(other -> !other.leader().isDefault() && other.key.isNear(kernel.key))) {
+                rankings.put(kernel.key, List.of(new Measured(ScheduleHints.DEFAULT, kernel.nanoseconds / kernel.launches)));
             }
         }
-        cache.save(engine.tuned().platform(), rankings);
-        return slowestFirst();
+        return rankings;
     }
 
     /** Gives each kernel its least time in a few runs, and returns that of a whole run. */

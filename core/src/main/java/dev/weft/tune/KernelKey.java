@@ -91,6 +91,10 @@ public record KernelKey(String form, List<Long> sizes) {
         };
     }
 
+    public boolean isNear(KernelKey other) {
+        return Double.isFinite(distanceTo(other));
+    }
+
     /** 0 for an equal key, and infinite for one that is not nearby. */
     double distanceTo(KernelKey other) {
         if (!form.equals(other.form) || sizes.size() != other.sizes.size()) {

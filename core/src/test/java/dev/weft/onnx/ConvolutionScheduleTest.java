@@ -12,6 +12,7 @@ import dev.weft.graph.Node;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.GuardedTarget;
 import dev.weft.runtime.Program;
+import dev.weft.runtime.RandomHints;
 import dev.weft.runtime.Targets;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
@@ -243,6 +244,11 @@ class ConvolutionScheduleTest {
                             String what = text + " at " + Arrays.toString(allSizes[run]) + " on " + target.name();
                             Runs.assertClose(what, actual, expected.get(run), 1e-4);
                         }
+                    }
+                    for (int draw = 0; !target.callsJava() && draw < Integer.getInteger("weft.draws", 1); draw++) {
+                        ScheduleHints hints = RandomHints.of(text.hashCode() + (long) draw);
+                        List<Tensor> actual = engine.compile(graph, hints).run(inputs(graph, allSizes[1]));
+                        Runs.assertClose(text + " with " + hints, actual, expected.get(1), 1e-4);
                     }
                 }
             }

@@ -92,6 +92,13 @@ class CodedProductTest {
                     String context = counts[run] + " rows on " + target.description();
                     Agreement.assertAgree(expected.get(run), program.run(feeds.get(run)), 0, () -> context);
                 }
+                for (int draw = 0; !target.callsJava() && draw < Integer.getInteger("weft.draws", 3); draw++) {
+                    ScheduleHints hints = RandomHints.of(100L * depth + draw);
+                    Program hinted = engine.compile(graph, hints);
+                    for (int run = 0; run < feeds.size(); run++) {
+                        Agreement.assertAgree(expected.get(run), hinted.run(feeds.get(run)), 0, hints::toString);
+                    }
+                }
             }
         }
     }

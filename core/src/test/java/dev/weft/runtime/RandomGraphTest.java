@@ -25,9 +25,7 @@ class RandomGraphTest {
         for (long seed = firstSeed; seed < firstSeed + SEEDS_PER_TEST; seed++) {
             RandomGraph random = new RandomGraph(seed);
             List<Tensor> expected = Interpreter.run(random.graph, random.inputs);
-            ScheduleHints hints = seed % 5 == 0
-                    ? new ScheduleHints(List.of(seed % 23), (int) (seed % 7), seed % 3 != 0)
-                    : ScheduleHints.DEFAULT;
+            ScheduleHints hints = seed % 4 == 0 ? RandomHints.of(seed) : ScheduleHints.DEFAULT;
             for (Target target : Agreement.targets()) {
                 String context = "seed " + seed + " on " + target.name() + " with " + random.inputs + "\n";
                 List<Tensor> actual;
