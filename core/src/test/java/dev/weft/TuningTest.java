@@ -38,7 +38,7 @@ class TuningTest {
     Path folder;
 
     private static List<Tensor> inputs(int rows) {
-        return List.of(quarters(FLOAT32, 1, rows, 50), quarters(FLOAT32, 2, 50, 200));
+        return List.of(quarters(FLOAT32, 1, rows, 100), quarters(FLOAT32, 2, 100, 200));
     }
 
     private static Tuning brief() {

@@ -12,6 +12,7 @@ import dev.weft.schedule.Parameter;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.Target;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -44,9 +45,14 @@ public final class Candidates implements AutoCloseable {
             if (routine.primitive() == null) {
                 Scheduler scheduler = new Scheduler(routine);
                 Target target = Binary.targetFor(scheduler, engine.target());
-                scheduler
-                        .choices(target, ScheduleHints.DEFAULT, engine.threads())
-                        .forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max));
+                Map<Parameter, Long> usual = scheduler.choices(target, ScheduleHints.DEFAULT, engine.threads());
+                List<Map<Parameter, Long>> all = new ArrayList<>(List.of(usual));
+                // With a switch off another template takes over, which has parameters of its own.
+                usual.keySet().stream()
+                        .filter(Parameter::isSwitch)
+                        .map(feature -> ScheduleHints.DEFAULT.with(feature, Parameter.OFF))
+                        .forEach(hints -> all.add(scheduler.choices(target, hints, engine.threads())));
+                all.forEach(found -> found.forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max)));
             }
         }
         return choices;
