@@ -207,7 +207,7 @@ public final class ModelTuner {
                 .sum();
         long budget = (long) ((deadline - now()) * (kernel.nanoseconds / waiting));
         kernel.waiting = false;
-        if (budget <= 0) {
+        if (budget <= 0 && !kernel.equals(slowestFirst().getFirst())) {
             return;
         }
         Space space = new Space(Candidates.choices(engine, List.of(launch.module.routineOf(launch.step))));

@@ -85,7 +85,7 @@ final class ProductChain {
             if (sumsInPlace(position)) {
                 multiplyInPlace(product, nest.store(), rows, packed, perColumn);
             } else {
-                multiplyInBlocks(product, rows, packed, perColumn);
+                multiplyInBlocks(product, nests.get(position), rows, packed, perColumn);
             }
         });
     }
@@ -156,8 +156,10 @@ final class ProductChain {
                 }));
     }
 
-    private void multiplyInBlocks(Product product, Range rows, Formula packed, Formula perColumn) {
-        Formula stride = product.panelCount().times(product.shape.columns());
+    /** @param declared the nest before it was narrowed to the visible keys, which sizes the scratch memory */
+    private void multiplyInBlocks(Product product, Nest declared, Range rows, Formula packed, Formula perColumn) {
+        int width = product.shape.columns();
+        Formula stride = declared.outputs().getLast().extent().dividedUp(width).times(width);
         Formula sums = loops.scratch(product.type, stride.times(STEP));
         product.keepSumsInRowsOf(stride);
         Formula extent = product.outerDepth.extent();
