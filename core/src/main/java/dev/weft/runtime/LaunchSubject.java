@@ -79,12 +79,17 @@ final class LaunchSubject implements Subject, AutoCloseable {
             runOn(actual);
         }
 
-        void runOn(MemorySegment[] buffers) {
+        @Override
+        public void prepare() {
             if (bound == null) {
                 bound = candidates.bind(launch, binary);
                 prepared = bound.prepare(sizes);
             }
-            bound.runOn(buffers, Objects.requireNonNull(prepared));
+        }
+
+        void runOn(MemorySegment[] buffers) {
+            prepare();
+            Objects.requireNonNull(bound).runOn(buffers, Objects.requireNonNull(prepared));
         }
 
         @Override

@@ -12,7 +12,7 @@ import java.util.random.RandomGenerator;
 
 /** The values that each gene may take. */
 public final class Space {
-    /** Sizes are drawn from at least this many halvings below the largest. */
+    /** No block of rows is smaller than the largest by more than this factor. */
     private static final long SPAN = 512;
 
     private final Map<Parameter, List<Long>> genes = new EnumMap<>(Parameter.class);
@@ -42,15 +42,18 @@ public final class Space {
     /** The compiler's own choice is usually good, so it is drawn often, and a switch is seldom turned off. */
     long draw(Parameter parameter, RandomGenerator random) {
         List<Long> values = genes.getOrDefault(parameter, List.of());
-        boolean usual = values.isEmpty() || random.nextInt(8) < (parameter.isSwitch() ? 7 : 3);
+        boolean usual = values.isEmpty() || random.nextInt(16) < (parameter.isSwitch() ? 14 : 4);
         return usual ? 0 : values.get(random.nextInt(values.size()));
     }
 
-    /** The base with every gene drawn. */
+    /** Some are near the base and some far from it: a short search finds its winner near, and a long one needs the rest. */
     ScheduleHints draw(ScheduleHints base, RandomGenerator random) {
         ScheduleHints drawn = base;
+        double boldness = random.nextDouble();
         for (Parameter parameter : parameters()) {
-            drawn = drawn.with(parameter, draw(parameter, random));
+            if (random.nextDouble() < boldness) {
+                drawn = drawn.with(parameter, draw(parameter, random));
+            }
         }
         return drawn;
     }

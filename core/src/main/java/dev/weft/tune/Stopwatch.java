@@ -48,17 +48,14 @@ final class Stopwatch {
      * @param patience how long the samples should take at most
      */
     long score(Trial trial, long best, long patience) {
-        if (!trial.runAndCheck()) {
-            return DROPPED;
-        }
         warmUp(trial);
-        return sample(trial) > 100 * best || sample(trial) > 5 * best ? DROPPED : median(trial, patience);
+        boolean hopeful = sample(trial) <= 100 * best && sample(trial) <= 5 * best;
+        return hopeful && trial.runAndCheck() ? median(trial, patience) : DROPPED;
     }
 
     /** After the fewest rounds that can decide, it goes on for no longer than the patience. */
     Duel duel(Trial defender, Trial challenger, long patience) {
         long start = clock.getAsLong();
-        challenger.run();
         warmUp(challenger);
         Duel duel = new Duel();
         for (int round = 0;
@@ -72,6 +69,7 @@ final class Stopwatch {
     }
 
     private void warmUp(Trial trial) {
+        trial.prepare();
         long before = Long.MAX_VALUE;
         boolean cold = trial.isBytecode();
         for (int stretch = 1; cold && stretch <= MOST_JIT_STRETCHES; stretch++) {

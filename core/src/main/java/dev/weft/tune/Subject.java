@@ -9,6 +9,9 @@ public interface Subject {
         /** Equal for candidates that have the same code. */
         Object code();
 
+        /** Does what only the first run would, such as packing weights. */
+        default void prepare() {}
+
         void run();
 
         /** Runs once, and tells whether the result is that of the untuned code. */

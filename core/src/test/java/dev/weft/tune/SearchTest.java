@@ -35,6 +35,7 @@ class SearchTest {
     private Predicate<ScheduleHints> refused = _ -> false;
     private Runnable progress = () -> {};
     private long coldNanoseconds;
+    private int generations = 25;
 
     /** Lowest at the best, and a fifth higher for each doubling away from it. */
     private static long bowl(ScheduleHints hints) {
@@ -90,7 +91,7 @@ class SearchTest {
 
     private Search.Outcome search(long seed, long budget, ScheduleHints... starts) {
         checked.clear();
-        Settings settings = new Settings(100, 25, 80, 7, 10, seed, () -> now);
+        Settings settings = new Settings(100, generations, 80, 7, 10, seed, () -> now);
         Search.Outcome outcome =
                 new Search(this::compile, SPACE, settings, progress).run(DEFAULT, List.of(starts), budget);
         assertThat(open).as("trials left open").hasValue(0);
@@ -101,8 +102,9 @@ class SearchTest {
     void breedingFindsWhatTheFirstGenerationLacks() {
         Search.Outcome outcome = search(1, MINUTE);
         assertThat(outcome.winner()).isEqualTo(new Measured(BEST, MILLISECOND));
-        assertThat(checked.indexOf(BEST)).isGreaterThan(100);
         assertThat(checked).doesNotHaveDuplicates();
+        generations = 1;
+        assertThat(search(1, MINUTE).winner().nanoseconds()).isGreaterThan(MILLISECOND);
         assertThat(outcome.ranking()).extracting(Measured::nanoseconds).isSorted();
     }
 
