@@ -31,7 +31,8 @@ class TuningTest {
                 C(k, n) = B(k, n) - U(k)
             }
             """;
-    private static final String RENAMED = "def f(float(P,Q) X, float(Q,R) Y) -> (Z) {\n Z(i,j) +=! X(i,r) * Y(r,j) # same\n}";
+    private static final String RENAMED =
+            "def f(float(P,Q) X, float(Q,R) Y) -> (Z) {\n Z(i,j) +=! X(i,r) * Y(r,j) # same\n}";
     private static final List<Tensor> INPUTS = inputs(40);
 
     @TempDir
@@ -124,8 +125,11 @@ class TuningTest {
         try (CompilationUnit unit = new CompilationUnit(cached())) {
             unit.define(RENAMED);
             for (int rows : new int[] {40, 60, 100}) {
-                Object asked = code(unit, unit.compile("f", inputs(rows), MappingOptions.naive().tile(12)));
-                assertThat(code(unit, unit.compile("f", inputs(rows))).equals(asked)).isEqualTo(rows < 100);
+                Object asked = code(
+                        unit,
+                        unit.compile("f", inputs(rows), MappingOptions.naive().tile(12)));
+                assertThat(code(unit, unit.compile("f", inputs(rows))).equals(asked))
+                        .isEqualTo(rows < 100);
             }
         }
     }
@@ -186,8 +190,8 @@ class TuningTest {
         Map<String, Tensor> inputs = Map.of("X", INPUTS.getFirst(), "Y", INPUTS.getLast());
         try (Model model = Weft.load(Files.writeString(folder.resolve("f.tc"), RENAMED), cached())) {
             float[] before = model.run(inputs).get("Z").toFloatArray();
-            List<Tuning.Kernel> kernels =
-                    model.tune(inputs, brief().withProgress(_ -> Thread.currentThread().interrupt()));
+            List<Tuning.Kernel> kernels = model.tune(
+                    inputs, brief().withProgress(_ -> Thread.currentThread().interrupt()));
             assertThat(Thread.interrupted()).isTrue();
             assertThat(kernels.getFirst().candidates()).isEqualTo(2);
             assertThat(folder.resolve("cache")).content().contains("default");

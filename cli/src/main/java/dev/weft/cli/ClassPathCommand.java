@@ -6,6 +6,8 @@ import java.net.URISyntaxException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.StringJoiner;
+import me.tongfei.progressbar.ProgressBar;
+import org.jline.utils.WCWidth;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 
@@ -25,9 +27,13 @@ public final class ClassPathCommand extends Subcommand {
         return 0;
     }
 
-    /** This JVM's class path, less this module and picocli, unless they are bundled with the library. */
+    /** This JVM's class path, less this module and its own libraries, unless they are bundled with the library. */
     public static String withoutCommandLine() {
-        List<Path> unwanted = List.of(locationOf(Main.class), locationOf(CommandLine.class));
+        List<Path> unwanted = List.of(
+                locationOf(Main.class),
+                locationOf(CommandLine.class),
+                locationOf(ProgressBar.class),
+                locationOf(WCWidth.class));
         StringJoiner kept = new StringJoiner(File.pathSeparator);
         for (String entry : System.getProperty("java.class.path", "").split(File.pathSeparator, -1)) {
             Path path = Path.of(entry).toAbsolutePath().normalize();

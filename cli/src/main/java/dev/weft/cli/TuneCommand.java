@@ -38,8 +38,13 @@ final class TuneCommand extends ModelCommand {
         try (Model model = load()) {
             Map<String, Tensor> inputs = givenInputs(model).makeUpMissing(err());
             try (Interruption interruption = new Interruption()) {
-                List<Tuning.Kernel> kernels = model.tune(inputs, tuning);
-                if (interruption.happened()) {
+                List<Tuning.Kernel> kernels;
+                boolean interrupted;
+                try (TuningBar bar = new TuningBar(err(), tuning.budget())) {
+                    kernels = model.tune(inputs, tuning.withProgress(bar::show));
+                    interrupted = interruption.happened();
+                }
+                if (interrupted) {
                     err().println("interrupted; keeping the best so far");
                 }
                 print(kernels);

@@ -3,9 +3,13 @@ package dev.weft.cli;
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.Tuning;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,6 +40,15 @@ class TuneCommandTest {
         assertThat(weft("inspect", source, "--ir=kernels", "--cache", cache).succeeded())
                 .isNotEqualTo(untuned.succeeded())
                 .isEqualTo(weft("inspect", saved, "--ir=kernels").succeeded());
+    }
+
+    @Test
+    void theBarTellsHowFarTheSearchIs() {
+        StringWriter err = new StringWriter();
+        try (TuningBar bar = new TuningBar(new PrintWriter(err), Duration.ofSeconds(60))) {
+            bar.show(new Tuning.Progress("map_3", 17, Duration.ofSeconds(30)));
+        }
+        assertThat(err.toString()).contains("50%", "30/60s", "17 tried, map_3");
     }
 
     @Test

@@ -52,7 +52,8 @@ public final class Candidates implements AutoCloseable {
                         .filter(Parameter::isSwitch)
                         .map(feature -> ScheduleHints.DEFAULT.with(feature, Parameter.OFF))
                         .forEach(hints -> all.add(scheduler.choices(target, hints, engine.threads())));
-                all.forEach(found -> found.forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max)));
+                all.forEach(
+                        found -> found.forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max)));
             }
         }
         return choices;

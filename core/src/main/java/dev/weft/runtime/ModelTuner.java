@@ -138,7 +138,8 @@ public final class ModelTuner {
             } else if (kernel.winner(engine).isDefault()
                     && byKey.values().stream()
                             .anyMatch(other -> !other.leader().isDefault() && other.key.isNear(kernel.key))) {
-                rankings.put(kernel.key, List.of(new Measured(ScheduleHints.DEFAULT, kernel.nanoseconds / kernel.launches)));
+                rankings.put(
+                        kernel.key, List.of(new Measured(ScheduleHints.DEFAULT, kernel.nanoseconds / kernel.launches)));
             }
         }
         return rankings;

@@ -47,7 +47,12 @@ class ModelTunerTest {
         Node x = b.input("x", new TensorType(FLOAT32, shape(24, 16)));
         for (int columns : new int[] {16, 16, 12}) {
             Node weights = b.constant(quarters(FLOAT32, columns, 16, columns));
-            x = b.reduce(List.of(x, weights), shape(24, columns), Reducer.SUM, shape(16), read(0, 0, 2).times(read(1, 2, 1)));
+            x = b.reduce(
+                    List.of(x, weights),
+                    shape(24, columns),
+                    Reducer.SUM,
+                    shape(16),
+                    read(0, 0, 2).times(read(1, 2, 1)));
         }
         b.output("y", x);
         return b.build();
@@ -122,7 +127,9 @@ class ModelTunerTest {
     void aCandidateThatSkipsWorkIsDropped() {
         gainsAreWrong = true;
         try (Engine engine = engine()) {
-            assertThat(tune(engine, _ -> {})).extracting(kernel -> kernel.winner(engine)).containsOnly(ScheduleHints.DEFAULT);
+            assertThat(tune(engine, _ -> {}))
+                    .extracting(kernel -> kernel.winner(engine))
+                    .containsOnly(ScheduleHints.DEFAULT);
         }
     }
 

@@ -56,7 +56,8 @@ class ScheduleParametersTest {
                 shape(m, n),
                 Reducer.SUM,
                 shape(k),
-                (leftTransposed ? read(0, 2, 0) : read(0, 0, 2)).times(rightTransposed ? read(1, 1, 2) : read(1, 2, 1)));
+                (leftTransposed ? read(0, 2, 0) : read(0, 0, 2))
+                        .times(rightTransposed ? read(1, 1, 2) : read(1, 2, 1)));
         b.output("y", b.map(List.of(sum), shape(m, n), read(0, 0, 1).plus(read(0, 0, 1))));
         assertAgree(b.build(), constant ? List.of(left) : List.of(left, right), seed, 0);
     }

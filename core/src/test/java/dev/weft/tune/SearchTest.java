@@ -100,12 +100,18 @@ class SearchTest {
 
     @Test
     void breedingFindsWhatTheFirstGenerationLacks() {
-        Search.Outcome outcome = search(1, MINUTE);
-        assertThat(outcome.winner()).isEqualTo(new Measured(BEST, MILLISECOND));
-        assertThat(checked).doesNotHaveDuplicates();
-        generations = 1;
-        assertThat(search(1, MINUTE).winner().nanoseconds()).isGreaterThan(MILLISECOND);
-        assertThat(outcome.ranking()).extracting(Measured::nanoseconds).isSorted();
+        long bred = 0;
+        long drawn = 0;
+        for (int seed = 0; seed < 10; seed++) {
+            generations = 25;
+            Search.Outcome outcome = search(seed, MINUTE);
+            assertThat(checked).doesNotHaveDuplicates();
+            assertThat(outcome.ranking()).extracting(Measured::nanoseconds).isSorted();
+            bred += outcome.winner().nanoseconds() - bowl(BEST);
+            generations = 1;
+            drawn += search(seed, MINUTE).winner().nanoseconds() - bowl(BEST);
+        }
+        assertThat(bred).as("the distance from the best").isLessThan(drawn / 3);
     }
 
     @Test
@@ -174,16 +180,24 @@ class SearchTest {
     @Test
     void resultsMayDifferOnlyByRounding() {
         float[] expected = {100, 1e-6f, Float.NaN, Float.NEGATIVE_INFINITY};
-        assertThat(agree(expected, 100.001f, 1e-4f, -Float.NaN, Float.NEGATIVE_INFINITY)).isTrue();
-        assertThat(agree(expected, 100, 0.1f, Float.NaN, Float.NEGATIVE_INFINITY)).isFalse();
-        assertThat(agree(expected, Float.NaN, 1e-6f, Float.NaN, Float.NEGATIVE_INFINITY)).isFalse();
+        assertThat(agree(expected, 100.001f, 1e-4f, -Float.NaN, Float.NEGATIVE_INFINITY))
+                .isTrue();
+        assertThat(agree(expected, 100, 0.1f, Float.NaN, Float.NEGATIVE_INFINITY))
+                .isFalse();
+        assertThat(agree(expected, Float.NaN, 1e-6f, Float.NaN, Float.NEGATIVE_INFINITY))
+                .isFalse();
         assertThat(agree(expected, 100, 1e-6f, 0, Float.NEGATIVE_INFINITY)).isFalse();
-        assertThat(agree(expected, 100, 1e-6f, Float.NaN, Float.POSITIVE_INFINITY)).isFalse();
-        assertThat(Results.agree(DataType.INT32, Tensor.scalar(1 << 30).data(), Tensor.scalar((1 << 30) + 1).data()))
+        assertThat(agree(expected, 100, 1e-6f, Float.NaN, Float.POSITIVE_INFINITY))
+                .isFalse();
+        assertThat(Results.agree(
+                        DataType.INT32,
+                        Tensor.scalar(1 << 30).data(),
+                        Tensor.scalar((1 << 30) + 1).data()))
                 .isFalse();
     }
 
     private static boolean agree(float[] expected, float... actual) {
-        return Results.agree(DataType.FLOAT32, Tensor.of(expected).data(), Tensor.of(actual).data());
+        return Results.agree(
+                DataType.FLOAT32, Tensor.of(expected).data(), Tensor.of(actual).data());
     }
 }

@@ -76,7 +76,8 @@ class TuningCacheTest {
         assertThat(find(PLATFORM, key(200, 32, -1))).containsExactly("rows=9");
         assertThat(find(PLATFORM, key(513, 32, -1))).isEmpty();
         assertThat(find(PLATFORM, key(128, 32, 1))).isEmpty();
-        assertThat(find(PLATFORM, new KernelKey("another", List.of(128L, 32L, -1L)))).isEmpty();
+        assertThat(find(PLATFORM, new KernelKey("another", List.of(128L, 32L, -1L))))
+                .isEmpty();
     }
 
     @Test
