@@ -61,7 +61,8 @@ public final class Engine implements AutoCloseable {
      */
     public Engine(String target, int threads, long memoryLimit) {
         this(new Background<>(() -> Targets.choose(target)), threads, new Budget(memoryLimit));
-        Background.start(List.of(this.target));
+        Background<Target> chosen = this.target;
+        Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))));
     }
 
     public Engine(String target, int threads) {
@@ -219,6 +220,7 @@ public final class Engine implements AutoCloseable {
     }
 
     private IdentityHashMap<Routine, Background<Binary>> generate(KernelModule module) {
+        WarmUp.overtake();
         IdentityHashMap<Routine, Background<Binary>> code = new IdentityHashMap<>();
         List<Background<Binary>> pending = new ArrayList<>();
         for (Blueprint.Step step : module.blueprint.steps()) {

@@ -174,4 +174,10 @@ class EngineTest {
                 .isInstanceOf(WeftException.class)
                 .hasMessageContaining("after close");
     }
+
+    /** Nobody waits for the warm-up, so its failure would only show as a slower start. */
+    @Test
+    void theWarmUpHasAProductAndAChain() {
+        assertThat(WarmUp.groups()).extracting(group -> group.routine().kind()).containsExactly("contraction", "chain");
+    }
 }
