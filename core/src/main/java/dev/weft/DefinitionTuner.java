@@ -94,7 +94,8 @@ final class DefinitionTuner implements Subject {
     }
 
     private Space space(MappingOptions fixed) {
-        Map<Parameter, Long> choices = Candidates.choices(engine, routines);
+        // A def is compiled for exact sizes, and so has no symbols.
+        Map<Parameter, Long> choices = Candidates.choices(engine, routines, _ -> 0);
         choices.put(Parameter.FUSION, Parameter.OFF);
         choices.put(Parameter.CHAINS, Parameter.OFF);
         choices.keySet().removeIf(parameter -> !CpuMapping.isFree(parameter, fixed));

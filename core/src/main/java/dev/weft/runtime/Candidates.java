@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.fuse.Fusion;
 import dev.weft.fuse.Group;
 import dev.weft.fuse.Routine;
+import dev.weft.graph.Atom;
 import dev.weft.graph.Graph;
 import dev.weft.kernel.KernelPrinter;
 import dev.weft.memory.Pool;
@@ -17,6 +18,7 @@ import java.util.EnumMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /** Makes other versions of an engine's launches. They share the weights whose layout is the same. */
 public final class Candidates implements AutoCloseable {
@@ -39,19 +41,19 @@ public final class Candidates implements AutoCloseable {
     }
 
     /** What the routines' templates declare, each with the largest value that makes a difference. */
-    public static Map<Parameter, Long> choices(Engine engine, List<Routine> routines) {
+    public static Map<Parameter, Long> choices(Engine engine, List<Routine> routines, ToLongFunction<Atom> sizes) {
         Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
         for (Routine routine : routines) {
             if (routine.primitive() == null) {
                 Scheduler scheduler = new Scheduler(routine);
                 Target target = Binary.targetFor(scheduler, engine.target());
-                Map<Parameter, Long> usual = scheduler.choices(target, ScheduleHints.DEFAULT, engine.threads());
+                Map<Parameter, Long> usual = scheduler.choices(target, ScheduleHints.DEFAULT, engine.threads(), sizes);
                 List<Map<Parameter, Long>> all = new ArrayList<>(List.of(usual));
                 // With a switch off another template takes over, which has parameters of its own.
                 usual.keySet().stream()
                         .filter(Parameter::isSwitch)
                         .map(feature -> ScheduleHints.DEFAULT.with(feature, Parameter.OFF))
-                        .forEach(hints -> all.add(scheduler.choices(target, hints, engine.threads())));
+                        .forEach(hints -> all.add(scheduler.choices(target, hints, engine.threads(), sizes)));
                 all.forEach(
                         found -> found.forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max)));
             }

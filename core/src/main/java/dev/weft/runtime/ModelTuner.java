@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.WeftException;
+import dev.weft.graph.Atom;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tune.Duel;
 import dev.weft.tune.KernelKey;
@@ -211,7 +212,11 @@ public final class ModelTuner {
         if (budget <= 0 && !kernel.equals(slowestFirst().getFirst())) {
             return;
         }
-        Space space = new Space(Candidates.choices(engine, List.of(launch.module.routineOf(launch.step))));
+        List<Atom.Symbol> symbols = launch.module.blueprint.boundary().symbols();
+        Space space = new Space(Candidates.choices(
+                engine,
+                List.of(launch.module.routineOf(launch.step)),
+                symbol -> prepared.symbols.size(symbols.indexOf(symbol))));
         List<ScheduleHints> starts = new ArrayList<>(List.of(kernel.winner(engine)));
         starts.addAll(engine.tuned().cache().find(engine.tuned().platform(), kernel.key));
         starts.removeIf(hints -> !hints.chain());

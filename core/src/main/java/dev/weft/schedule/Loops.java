@@ -13,7 +13,6 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
-import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +35,7 @@ final class Loops {
     final Machine machine;
 
     /** The parameters that were asked for, each with the largest value that makes a difference. */
-    final Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
+    final List<Map.Entry<Parameter, Formula>> choices = new ArrayList<>();
 
     private final ScheduleHints hints;
     private final int threads;
@@ -87,7 +86,7 @@ final class Loops {
      */
     long choose(Parameter parameter, Formula largest, long usual) {
         long limit = Math.clamp(largest.isConstant() ? largest.constant() : Long.MAX_VALUE, 1, parameter.largest);
-        choices.merge(parameter, limit, Math::max);
+        choices.add(Map.entry(parameter, largest));
         long hint = hints.get(parameter);
         if (hint == 0 && parameter == Parameter.ROWS && hints.get(Parameter.BLOCKS) > 0 && largest.isConstant()) {
             hint = Math.ceilDiv(largest.constant(), hints.get(Parameter.BLOCKS));

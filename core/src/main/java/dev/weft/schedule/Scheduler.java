@@ -2,12 +2,16 @@ package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
+import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
+import dev.weft.graph.Formula;
 import dev.weft.graph.MathFunction;
 import dev.weft.kernel.Machine;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /** Chooses a routine's template, by structure alone. */
 public final class Scheduler {
@@ -41,11 +45,18 @@ public final class Scheduler {
         return schedule(loops(machine, hints, threads));
     }
 
-    /** The parameters that its schedule under these hints asks for, each with the largest value that makes a difference. */
-    public Map<Parameter, Long> choices(Machine machine, ScheduleHints hints, int threads) {
+    /** The parameters that its schedule under these hints asks for, each with the largest value that matters at these sizes. */
+    public Map<Parameter, Long> choices(Machine machine, ScheduleHints hints, int threads, ToLongFunction<Atom> sizes) {
         Loops loops = loops(machine, hints, threads);
         schedule(loops);
-        return loops.choices;
+        Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
+        for (Map.Entry<Parameter, Formula> choice : loops.choices) {
+            long largest = choice.getValue().hasIndex()
+                    ? Long.MAX_VALUE
+                    : choice.getValue().evaluate(sizes);
+            choices.merge(choice.getKey(), Math.clamp(largest, 1, choice.getKey().largest), Math::max);
+        }
+        return choices;
     }
 
     private Loops loops(Machine machine, ScheduleHints hints, int threads) {
