@@ -1,5 +1,7 @@
 package dev.weft;
 
+import dev.weft.runtime.Replay;
+import org.jspecify.annotations.Nullable;
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource.Port;
@@ -25,6 +27,7 @@ final class CompiledDefinition {
     private final List<TensorInfo> results;
     private final List<Continued> continued;
     private final Program program;
+    private final @Nullable Replay replay;
     private final Engine engine;
     private final ScheduleHints hints;
 
@@ -37,6 +40,8 @@ final class CompiledDefinition {
         this.results = specialization.outputs();
         this.continued = specialization.continued();
         this.program = engine.compile(specialization.continuingGraph(), hints);
+        // A def is compiled for exact sizes, so it has no symbol to bind.
+        this.replay = program.replay(_ -> 0);
     }
 
     Program program() {
@@ -94,7 +99,11 @@ final class CompiledDefinition {
     void runInto(List<Tensor> inputs, List<Tensor> outputs) {
         checkInputs(inputs);
         checkAll("output", definition.outputs(), results, outputs);
-        program.runInto(arguments(inputs, outputs), outputs);
+        if (replay != null) {
+            program.runInto(arguments(inputs, outputs), outputs, replay);
+        } else {
+            program.runInto(arguments(inputs, outputs), outputs);
+        }
     }
 
     /** The program's inputs: the caller's, then a copy of each output that a first write continues from. */

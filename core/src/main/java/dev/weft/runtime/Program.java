@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import dev.weft.WeftException;
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Atom;
@@ -76,7 +78,20 @@ public final class Program {
         runInto(inputs, outputs, List.of());
     }
 
+    /** The same by a {@link #replay}, for a caller that has itself checked all types, shapes and pinned values. */
+    public void runInto(List<Tensor> inputs, List<Tensor> outputs, Replay replay) {
+        Tensor[] arguments = arguments(inputs, outputs);
+        engine.<@Nullable Object>run(boundary().name(), Arrays.asList(arguments), () -> {
+            replay.run(arguments, engine.working());
+            return null;
+        });
+    }
+
     void runInto(List<Tensor> inputs, List<Tensor> outputs, List<ExecutionObserver> observers) {
+        invoke(BytecodeGenerator.MAIN_INTO, Arrays.asList(arguments(inputs, outputs)), observers);
+    }
+
+    private Tensor[] arguments(List<Tensor> inputs, List<Tensor> outputs) {
         Boundary boundary = boundary();
         if (inputs.size() != boundary.inputs().size()
                 || outputs.size() != boundary.outputs().size()) {
@@ -85,26 +100,28 @@ public final class Program {
                             + boundary.outputs().size() + " outputs, but was given " + inputs.size() + " and "
                             + outputs.size());
         }
-        List<Tensor> arguments = new ArrayList<>(inputs);
-        for (Tensor output : outputs) {
-            String name =
-                    boundary.outputs().get(arguments.size() - inputs.size()).name();
-            if (output.data().isReadOnly()) {
+        int inputCount = inputs.size();
+        Tensor[] arguments = new Tensor[inputCount + outputs.size()];
+        for (int position = 0; position < inputCount; position++) {
+            arguments[position] = inputs.get(position);
+        }
+        for (int place = inputCount; place < arguments.length; place++) {
+            arguments[place] = outputs.get(place - inputCount);
+            MemorySegment output = arguments[place].data();
+            String name = boundary.outputs().get(place - inputCount).name();
+            if (output.isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
-            for (int position = 0; position < arguments.size(); position++) {
-                if (output.data()
-                        .asOverlappingSlice(arguments.get(position).data())
-                        .isPresent()) {
+            for (int position = 0; position < place; position++) {
+                if (output.asOverlappingSlice(arguments[position].data()).isPresent()) {
                     throw new WeftException("output " + name + " overlaps "
-                            + (position < inputs.size()
+                            + (position < inputCount
                                     ? "input " + boundary.inputs().get(position).name()
                                     : "an earlier output"));
                 }
             }
-            arguments.add(output);
         }
-        invoke(BytecodeGenerator.MAIN_INTO, arguments, observers);
+        return arguments;
     }
 
     /** The shape heap for sizes that {@link Boundary#bind} gave. */

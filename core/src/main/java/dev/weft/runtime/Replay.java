@@ -1,5 +1,7 @@
 package dev.weft.runtime;
 
+import dev.weft.memory.Storage;
+import dev.weft.memory.Pool;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
 import dev.weft.tensor.Tensor;
@@ -72,7 +74,20 @@ public final class Replay {
 
     /** The tensors are the inputs that gave the sizes, or their like, and new outputs. The caller keeps the engine open. */
     public void run(Tensor[] tensors, Caller caller) {
-        MemorySegment memory = caller.borrow(workspaceBytes + scratchBytes);
+        run(tensors, caller.borrow(workspaceBytes + scratchBytes));
+    }
+
+    /** The same outside a VM. */
+    void run(Tensor[] tensors, Pool pool) {
+        Storage memory = pool.allocate(workspaceBytes + scratchBytes);
+        try {
+            run(tensors, memory.segment());
+        } finally {
+            memory.release();
+        }
+    }
+
+    private void run(Tensor[] tensors, MemorySegment memory) {
         MemorySegment scratch = memory.asSlice(workspaceBytes);
         for (Step step : steps) {
             MemorySegment[] buffers = step.launch.buffers();
