@@ -1,13 +1,12 @@
 package dev.weft;
 
-import dev.weft.runtime.Replay;
-import org.jspecify.annotations.Nullable;
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.Scalars;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Program;
+import dev.weft.runtime.Replay;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tc.Definition;
 import dev.weft.tc.Specialization;
@@ -19,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** What a handle of a {@link CompilationUnit} stands for: a program, and the tensors that it accepts. */
 final class CompiledDefinition {

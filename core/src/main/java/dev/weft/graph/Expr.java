@@ -129,6 +129,10 @@ public sealed interface Expr {
         /** As {@link Expressions#contents}. */
         final long contents;
 
+        /** Kept by {@link Expressions#reads}, since fusion and the schedules ask again and again. Immutable. */
+        @Nullable
+        List<Read> reads;
+
         private Apply(Operation operation, DataType type, List<Expr> arguments) {
             this.operation = operation;
             this.type = type;

@@ -113,11 +113,18 @@ public final class Expressions {
 
     /** Every distinct read, those inside subscripts included. */
     public static List<Expr.Read> reads(Expr root) {
+        List<Expr.Read> known = root instanceof Expr.Apply apply ? apply.reads : null;
+        if (known != null) {
+            return new ArrayList<>(known);
+        }
         List<Expr.Read> reads = new ArrayList<>();
         for (Expr part : parts(root, READS)) {
             if (part instanceof Expr.Read read) {
                 reads.add(read);
             }
+        }
+        if (root instanceof Expr.Apply apply) {
+            apply.reads = List.copyOf(reads);
         }
         return reads;
     }

@@ -1,7 +1,5 @@
 package dev.weft.runtime;
 
-import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import dev.weft.WeftException;
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Atom;
@@ -11,7 +9,9 @@ import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToLongFunction;

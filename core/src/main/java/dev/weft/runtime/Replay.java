@@ -1,9 +1,9 @@
 package dev.weft.runtime;
 
-import dev.weft.memory.Storage;
-import dev.weft.memory.Pool;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
+import dev.weft.memory.Pool;
+import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.Shape;
