@@ -90,11 +90,23 @@ final class InnerAxes {
                     && !slides(node, read, 1)
                     && (slides(node, read, 2)
                             || slides(node, read, operand.type().rank() - 1))
-                    && (factors.isEmpty() || !varies(node, factors.getFirst()) || !varies(node, factors.getLast()))) {
+                    && (factors.isEmpty() || wantsChannelsLast(node, read, factors.getFirst(), factors.getLast()))) {
                 return read;
             }
         }
         return null;
+    }
+
+    /** Run-time filters do if they sum over the channels and are many. A filter's gradient reads planes as they are. */
+    private boolean wantsChannelsLast(Node node, Expr.Read windows, Expr first, Expr second) {
+        if (!varies(node, first) || !varies(node, second)) {
+            return true;
+        }
+        boolean summed = false;
+        for (int index = node.type().rank(); index < node.domain().size(); index++) {
+            summed |= Expressions.uses(windows.subscripts().get(1), index);
+        }
+        return summed && !isBestInPlanes(node, first, second) && !isBestInPlanes(node, second, first);
     }
 
     private static boolean slides(Node node, Expr.Read read, int axis) {

@@ -34,7 +34,10 @@ record Padding(List<Formula> margins, Expr inside, Expr outside) {
         if (depth == 0 || margins.size() == MOST_MARGINS || !(condition instanceof Expr.Apply test)) {
             return false;
         }
-        if (test.operation() == Operator.AND) {
+        // The language's && is a select, since it may guard a read.
+        boolean both = test.operation() == Operator.AND
+                || (test.operation() == Operator.SELECT && test.argument(2).equals(Expr.bool(false)));
+        if (both) {
             return collect(test.argument(0), margins, depth - 1) && collect(test.argument(1), margins, depth - 1);
         }
         Formula low = test.argument(0).asFormula();

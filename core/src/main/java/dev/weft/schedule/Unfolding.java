@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -22,6 +23,9 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
 
     /** Rows enough to fill any register tile. */
     private static final long ENOUGH_ROWS = 12;
+
+    /** The floats in a narrow vector. */
+    private static final long SHORTEST_RUN = 8;
 
     /** @param depthBlock how much depth the inner reduced axes should have at most */
     static Unfolding of(Loops loops, Nest product, long depthBlock) {
@@ -139,8 +143,11 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
     }
 
     /** Copies these rows of a depth block to the start of the scratch memory given, and tells how to read them there. */
-    Access copy(Loops loops, Product product, Range rows, Range block, Formula start, Formula rowStride) {
-        Formula origin = start.minus(rows.begin().times(rowStride)).plus(product.depthInBlock(block));
+    Access copy(Loops loops, Product product, Range rows, Range block, Formula start, Formula depthRoom, long rowRoom) {
+        boolean depthMajor = liesAlongLines();
+        Formula rowStride = depthMajor ? Formula.ONE : depthRoom;
+        Formula origin = start.minus(rows.begin().times(rowStride))
+                .plus(product.depthInBlock(block).times(depthMajor ? rowRoom : 1));
         List<Range> depth =
                 new ArrayList<>(nest.reduced().stream().map(Axis::whole).toList());
         depth.set(0, block);
@@ -157,6 +164,18 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
                 product.type, Pointer.SCRATCH, origin.plus(row.position().times(rowStride)));
     }
 
+    /** Whether the left side is best copied in vectors along its lines, as the planes of a first layer are. */
+    private boolean liesAlongLines() {
+        Access left = Access.of(Padding.of(Product.leftOf(nest)).inside());
+        Formula run = nest.reduced().getLast().extent();
+        return left != null
+                && left.type().isFloat()
+                && left.isContiguousAlong(lines.getLast().index())
+                && run.isConstant()
+                && run.constant() < SHORTEST_RUN
+                && !Bounds.isAtMost(lines.getLast().extent(), Formula.of(SHORTEST_RUN - 1));
+    }
+
     private void copyRuns(Loops loops, Access target, Range line, Range run) {
         Expr left = Product.leftOf(nest);
         Padding padding = Padding.of(left);
@@ -164,6 +183,12 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
                 || !padding.isStraightAlong(line.index())
                 || !padding.isStraightAlong(run.index())) {
             emit(loops, left, target, line, run);
+            return;
+        }
+        if (padding.uses(run.index()) && !padding.uses(line.index())) {
+            Range within = padding.clip(loops, run, List.of());
+            emit(loops, padding.inside(), target, line, within);
+            loops.forEachSide(run, within, side -> emit(loops, padding.outside(), target, line, side));
             return;
         }
         Range inside = padding.clip(loops, line, List.of(run));

@@ -27,6 +27,9 @@ class RunTimeOperandTest {
             # Filters that are copied for each group
             FLOAT32 | 3 3 5 6 7    | 3 19 5 3 3  | Y(n, g, f, h, w) +=! A(n, g, c, h + u, w + v) * B(g, f, c, u, v)
             FLOAT32 | 2 3 9 15     | 6 3 3 3     | Y(n, f, h, w) +=! A(n, c, 2 * h + u, 2 * w + v) * B(f, c, u, v)
+            # Many filters, on channels that move to the end and on planes that are unfolded along their lines
+            FLOAT32 | 2 17 5 11    | 35 17 3 3   | Y(n, f, h, w) +=! A(n, c, h + u, w + v) * B(f, c, u, v)
+            FLOAT32 | 2 3 9 13     | 35 3 3 3    | Y(n, f, h, w) +=! (x >= 0 && x < 13 ? A(n, c, h + u, x) : 0.0) * B(f, c, u, v) where w in 0:13, v in 0:3, x = w + v - 1
             # Small and shallow matrices
             FLOAT32 | 3 26 18      | 3 18 26     | Y(b, m, n) +=! A(b, m, k) * B(b, k, n)
             FLOAT32 | 3 11 7       | 3 11 5      | Y(b, m, n) +=! A(b, k, m) * B(b, k, n)
@@ -36,6 +39,7 @@ class RunTimeOperandTest {
             # The gradients of filters
             FLOAT32 | 3 5 13 12    | 3 18 11 10  | Y(f, c, u, v) +=! A(n, c, h + u, w + v) * B(n, f, h, w)
             FLOAT32 | 3 6 12 29    | 3 5 11 18   | Y(f, c, u, v) +=! A(n, h + u, w + v, c) * B(n, h, w, f)
+            FLOAT32 | 2 3 11 29    | 2 3 11 18   | Y(f, c, v) +=! (x >= 0 && x < 11 ? A(n, h, x, c) : 0.0) * B(n, h, w, f) where v in 0:3, w in 0:11, x = w + v - 1
             """)
     void agreesWithTheInterpreter(DataType type, String first, String second, String statement) {
         List<Tensor> inputs = new ArrayList<>();
