@@ -325,7 +325,9 @@ final class PanelTemplate {
         long count = (stride.isConstant() ? tiles : 1) * product.shape.rows();
         Formula start = loops.scratch(product.type, stride.times(count));
         loops.forEachBlock(
-                rows, count, part -> multiply.accept(part, unfolding.copy(loops, product, part, block, start, stride, count)));
+                rows,
+                count,
+                part -> multiply.accept(part, unfolding.copy(loops, product, part, block, start, stride, count)));
     }
 
     /** A right side that lies along its columns is read a few rows at a time across the whole strip, as it lies. */

@@ -81,15 +81,12 @@ final class Transposition {
                         loops.value(fromStride),
                         loops.pointer(to.type(), to.buffer(), to.offset()),
                         loops.value(toStride)));
+                Range squareRead = unlessShorter(loops, read, size);
+                Range squareWritten = unlessShorter(loops, written, size);
                 loops.forEach(outer, () -> {
-                    forEachSquare(loops, written, size, () -> forEachSquare(loops, read, size, square));
-                    if (!read.count().isConstant()) {
-                        Range covered = written.count().isConstant() ? written : written.wholeSteps(size);
-                        NestLoops.emitPlainly(loops, nest, List.of(read.remainder(size), covered));
-                    }
-                    if (!written.count().isConstant()) {
-                        NestLoops.emitPlainly(loops, nest, List.of(read, written.remainder(size)));
-                    }
+                    forEachSquare(loops, squareWritten, size, () -> forEachSquare(loops, squareRead, size, square));
+                    NestLoops.emitPlainly(loops, nest, List.of(rest(read, squareRead), squareWritten));
+                    NestLoops.emitPlainly(loops, nest, List.of(read, rest(written, squareWritten)));
                 });
                 return true;
             }
@@ -97,10 +94,23 @@ final class Transposition {
         return false;
     }
 
-    /** The last square of a constant range moves back to overlap the one before. Any other range leaves a remainder. */
+    /** The range, or none of it if it is shorter than a square. */
+    private static Range unlessShorter(Loops loops, Range range, int size) {
+        if (range.count().modulo(Formula.of(size)).is(0)) {
+            return range;
+        }
+        Formula isEnough = loops.named(range.count().dividedBy(size).min(Formula.ONE));
+        return new Range(range.index(), range.begin(), range.count().times(isEnough));
+    }
+
+    private static Range rest(Range range, Range taken) {
+        return new Range(range.index(), range.begin(), range.count().minus(taken.count()));
+    }
+
+    /** The last square moves back to overlap the one before. */
     private static void forEachSquare(Loops loops, Range range, int size, Runnable body) {
-        if (!range.count().isConstant() || range.count().constant() % size == 0) {
-            loops.forEach(range.wholeSteps(size), size, body);
+        if (range.count().modulo(Formula.of(size)).is(0)) {
+            loops.forEach(range, size, body);
             return;
         }
         loops.forEachBlock(range, size, block -> {

@@ -187,14 +187,22 @@ record Unfolding(Nest nest, Axis row, List<Axis> lines) {
         }
         if (padding.uses(run.index()) && !padding.uses(line.index())) {
             Range within = padding.clip(loops, run, List.of());
-            emit(loops, padding.inside(), target, line, within);
+            emit(loops, unguarded(padding.inside()), target, line, within);
             loops.forEachSide(run, within, side -> emit(loops, padding.outside(), target, line, side));
             return;
         }
         Range inside = padding.clip(loops, line, List.of(run));
-        emit(loops, padding.inside(), target, inside, run);
+        emit(loops, unguarded(padding.inside()), target, inside, run);
         Expr border = padding.uses(run.index()) ? left : padding.outside();
         loops.forEachSide(line, inside, side -> emit(loops, border, target, side, run));
+    }
+
+    /** Inside the borders a lone read cannot stray, and so may be transposed in whole squares. */
+    private static Expr unguarded(Expr inside) {
+        Access read = Access.of(inside);
+        return read == null || read.isGathered()
+                ? inside
+                : new Access(read.type(), read.buffer(), read.offset()).read();
     }
 
     private void emit(Loops loops, Expr source, Access target, Range line, Range run) {
