@@ -13,6 +13,7 @@ public final class Optimizer {
             Rules.FOLD_CONSTANTS,
             Rules.INLINE_SCALARS,
             Rules.REDUCE_STRENGTH,
+            new PartBatches(),
             new ScaleAfterProduct(),
             new SplitLongReductions());
 

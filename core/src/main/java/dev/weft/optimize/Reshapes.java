@@ -41,12 +41,21 @@ final class Reshapes {
         if (given == null) {
             return null;
         }
+        // The last axes that both shapes have keep their subscripts.
+        List<Formula> extents = new ArrayList<>(reshape.base().shape());
+        List<Formula> subscripts = new ArrayList<>();
+        int rank = given.size();
+        while (rank > 1
+                && extents.size() > 1
+                && extents.getLast().equals(reshape.type().extent(rank - 1))) {
+            extents.removeLast();
+            subscripts.addFirst(given.get(--rank));
+        }
         Formula flat = Formula.ZERO;
-        for (int axis = 0; axis < given.size(); axis++) {
+        for (int axis = 0; axis < rank; axis++) {
             flat = flat.times(reshape.type().extent(axis)).plus(given.get(axis));
         }
-        List<Formula> subscripts = new ArrayList<>();
-        for (Formula extent : reshape.base().shape().reversed()) {
+        for (Formula extent : extents.reversed()) {
             if (extent.is(0)) {
                 return null;
             }

@@ -37,7 +37,8 @@ final class Transposition {
     /** False, with nothing emitted, if the nest is not such a copy or a map of one. */
     static boolean emit(Loops loops, Nest nest, List<Range> box) {
         Access from = source(nest, box.stream().map(Range::index).toList());
-        if (from == null) {
+        // A map that works in place has no room there for the copy.
+        if (from == null || new Dependence(nest.result()).accesses().contains(nest.store())) {
             return false;
         }
         Expr read = from.read();

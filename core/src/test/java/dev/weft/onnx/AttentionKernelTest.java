@@ -31,6 +31,14 @@ class AttentionKernelTest {
             u=Transpose m perm=[0,2,1]; parted=Concat b [2,8] n axis=0; t=Reshape u parted;
             left=Mul q 0.6; right=Mul t 0.6; s=MatMul left right;""";
 
+    /** Products of three axes, with the mask added in four. */
+    private static final String MERGED_HEADS = """
+            size=Shape k; n=Gather size [2]; b=Gather size [0]; merged=Concat [-1] n [8] axis=0;
+            square=Concat b [2] n n axis=0; stack=Concat [-1] n n axis=0;
+            left=Reshape q merged; right=Reshape k merged; values=Reshape v merged; t=Transpose right perm=[0,2,1];
+            p=MatMul left t; s=Reshape p square; a=Add s mask; m=Reshape a stack; w=Softmax m; o=MatMul w values;
+            y=Reshape o size""";
+
     private static final String CAUSAL_MASK = """
             shape=Shape q; count=Gather shape 2; keys=Range 0 count 1; queries=Unsqueeze keys [1];
             sees=LessOrEqual keys queries; mask=Where sees 0.0 -3.0e38;""";
@@ -65,7 +73,7 @@ class AttentionKernelTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {PLAIN_SCORES + MIX, SCALED_SIDES + GUARDED_MIX})
+    @ValueSource(strings = {PLAIN_SCORES + MIX, SCALED_SIDES + GUARDED_MIX, MERGED_HEADS})
     void anyMaskAgreesWithTheReference(String nodes) throws Exception {
         byte[] file = new ModelText(17, INPUTS + "mask:float32[n,n];" + nodes).bytes();
         float hidden = nodes.contains("IsNaN") ? Float.NEGATIVE_INFINITY : -Float.MAX_VALUE;
@@ -87,6 +95,13 @@ class AttentionKernelTest {
                 }
             }
         }
+    }
+
+    @Test
+    void aTransposedBiasLeavesTheScoresIntact(@TempDir Path folder) throws Exception {
+        String text = INPUTS + "bias:float32[n,n]; mask=Transpose bias;" + PLAIN_SCORES + MIX;
+        assertThat(new Comparison(folder, 17, text, new long[] {19, 19}).agreesWithOnnxRuntime())
+                .isTrue();
     }
 
     @Test
