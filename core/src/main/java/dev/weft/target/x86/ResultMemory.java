@@ -42,6 +42,9 @@ final class ResultMemory {
     /** The least that has been lent since the last collection, which is taken to be in use. */
     private long keptBytes;
 
+    /** The heap in use just after the last collection. What has come since is mostly garbage, and costs it nothing. */
+    private long survivingHeapBytes;
+
     private long earliestCollection = System.nanoTime();
 
     @SuppressWarnings("UnusedVariable") // The store keeps the JIT from dropping the allocation.
@@ -98,19 +101,18 @@ final class ResultMemory {
             bySize = new HashMap<>();
             idle = new WeakReference<>(bySize);
             keptBytes = lentBytes;
+            survivingHeapBytes =
+                    Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
         }
         return bySize;
     }
 
-    /** A collection takes time in proportion to the heap in use, so a large heap is left alone. */
+    /** A collection takes time in proportion to what survives it, so a large heap is left alone. */
     private void collectIfCheap() {
         long start = System.nanoTime();
         synchronized (this) {
             long garbage = lentBytes - keptBytes;
-            Runtime runtime = Runtime.getRuntime();
-            if (garbage < LEAST_GARBAGE_BYTES
-                    || start - earliestCollection < 0
-                    || garbage < runtime.totalMemory() - runtime.freeMemory()) {
+            if (garbage < LEAST_GARBAGE_BYTES || start - earliestCollection < 0 || garbage < survivingHeapBytes) {
                 return;
             }
             keptBytes = lentBytes;
