@@ -31,7 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
 class ModelTunerTest {
     private static final long MILLISECOND = 1_000_000;
     private static final long BUDGET = 3000 * MILLISECOND;
-    private static final List<Tensor> INPUTS = List.of(quarters(FLOAT32, 1, 24, 16));
+    private static final List<Tensor> INPUTS = List.of(quarters(FLOAT32, 1, 24, 64));
 
     @TempDir
     Path folder;
@@ -41,17 +41,17 @@ class ModelTunerTest {
     private boolean gainsAreWrong;
     private @Nullable Kernel previous;
 
-    /** Three layers, of which two are the same kernel. */
+    /** Three layers, of which two are the same kernel. Each is several vectors wide, so that it has schedules to choose from. */
     private static Graph layers() {
         GraphBuilder b = Graphs.builder();
-        Node x = b.input("x", new TensorType(FLOAT32, shape(24, 16)));
-        for (int columns : new int[] {16, 16, 12}) {
-            Node weights = b.constant(quarters(FLOAT32, columns, 16, columns));
+        Node x = b.input("x", new TensorType(FLOAT32, shape(24, 64)));
+        for (int columns : new int[] {64, 64, 48}) {
+            Node weights = b.constant(quarters(FLOAT32, columns, 64, columns));
             x = b.reduce(
                     List.of(x, weights),
                     shape(24, columns),
                     Reducer.SUM,
-                    shape(16),
+                    shape(64),
                     read(0, 0, 2).times(read(1, 2, 1)));
         }
         b.output("y", x);
@@ -144,7 +144,7 @@ class ModelTunerTest {
                     Thread.currentThread().interrupt();
                 }
             });
-            assertThat(Thread.interrupted()).isTrue();
+            assertThat(Thread.interrupted()).as("after %s", names).isTrue();
         }
         assertThat(names).hasSize(6).containsOnly("contraction_0");
         assertThat(timeOfARun()).isEqualTo(2 * MILLISECOND);
