@@ -1,16 +1,21 @@
 package dev.weft.bench;
 
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Weft;
 import dev.weft.WeftException;
+import dev.weft.bench.Standings.Row;
 import dev.weft.bench.Worker.Engine;
 import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.cli.testdata.TestFolder;
-import dev.weft.runtime.PeakRate;
+import dev.weft.profile.Metric;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -20,19 +25,17 @@ import java.util.Map;
 final class ModelRace {
     static final double MEBIBYTE = 1 << 20;
     private static final double WARM_UP_SHARE = 1.0 / 3;
-    /** The limit drifts with the machine's clock and load, so it is measured again between rounds. */
-    private static final int ROUNDS_PER_LIMIT = 4;
 
-    /** Seconds per run, and the FMA limit in FLOP/s while they were measured. */
-    private record Row(double weft, double peer, double limit) {}
+    /** Seconds per run. */
+    private record Medians(double weft, double peer) {}
 
     private final String name;
     private final TestFolder folder;
     private final Map<Integer, DataSet> sets = new LinkedHashMap<>();
     private final DataSet firstSet;
     private final Schedule schedule;
-    private final Table times = new Table("rrlrrrrrr")
-            .add("threads", "set", "input", "Weft ms", "ORT ms", "ORT/Weft", "GFLOP/s", "limit", "share");
+    private final Table times = new Table("rrlrrrrr")
+            .add("threads", "set", "input", "Weft ms", "ORT ms", "ORT/Weft", "GFLOP/s", "roofline");
     private final Table costs = new Table("lrrrr").add("", "Weft", "ORT", "ORT/Weft", "Weft/ORT");
 
     /** No set numbers means all sets. */
@@ -82,6 +85,7 @@ final class ModelRace {
     /** Returns who took part. */
     private String raceRows(int threads, PrintWriter progress, Standings standings)
             throws IOException, InterruptedException {
+        Map<Integer, Double> leastSeconds = leastSeconds(threads);
         try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule.target());
                 WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule.target())) {
             String target = weft.load(firstSet).detail();
@@ -92,22 +96,28 @@ final class ModelRace {
                 DataSet set = entry.getValue();
                 long operations = weft.select(set);
                 peer.select(set);
-                Row row = raceRow(weft, peer, target, threads);
-                double rate = (double) operations / row.weft();
-                ratios.add(row.peer() / row.weft());
-                standings.add(name, threads, entry.getKey(), row.weft(), row.peer());
-                times.add(
-                        Integer.toString(threads),
-                        entry.getKey().toString(),
+                Medians medians = raceRow(weft, peer);
+                Row row = new Row(
+                        name,
+                        threads,
+                        entry.getKey(),
                         set.inputs().isEmpty()
                                 ? "none"
                                 : set.inputs().getFirst().toString(),
+                        medians.weft(),
+                        medians.peer(),
+                        leastSeconds.getOrDefault(entry.getKey(), Double.NaN));
+                ratios.add(row.ratio());
+                standings.add(row);
+                times.add(
+                        Integer.toString(threads),
+                        entry.getKey().toString(),
+                        row.input(),
                         decimal(1e3 * row.weft(), 2),
                         decimal(1e3 * row.peer(), 2),
-                        decimal(ratios.getLast(), 2),
-                        decimal(rate / 1e9, 1),
-                        decimal(row.limit() / 1e9, 1),
-                        decimal(100 * rate / row.limit(), 0) + "%");
+                        decimal(row.ratio(), 2),
+                        decimal((double) operations / row.weft() / 1e9, 1),
+                        row.rooflineShare());
             }
             String mean = decimal(new Samples(ratios).geometricMean(), 2);
             times.add(Integer.toString(threads), "", "geometric mean", "", "", mean);
@@ -119,25 +129,34 @@ final class ModelRace {
         }
     }
 
-    private Row raceRow(WorkerProcess weft, WorkerProcess peer, String target, int threads)
-            throws InterruptedException {
+    /** What the roofline allows the kernels of each set. Found in this JVM, to leave the contender's memory alone. */
+    private Map<Integer, Double> leastSeconds(int threads) {
+        Map<Integer, Double> least = new HashMap<>();
+        try (Model model = Weft.load(
+                folder.model(), Options.defaults().withThreads(threads).withTarget(schedule.target()))) {
+            sets.forEach((number, set) -> {
+                for (Map<String, Metric> call :
+                        model.profile(set.inputsOf(model)).calls()) {
+                    if (call.get("Roofline (us)") instanceof Metric.Duration(double microseconds)) {
+                        least.merge(number, microseconds / 1e6, Double::sum);
+                    }
+                }
+            });
+        }
+        return least;
+    }
+
+    private Medians raceRow(WorkerProcess weft, WorkerProcess peer) throws InterruptedException {
         weft.time(WARM_UP_SHARE * schedule.seconds());
         peer.time(WARM_UP_SHARE * schedule.seconds());
         List<Double> weftSlices = new ArrayList<>();
         List<Double> peerSlices = new ArrayList<>();
-        List<Double> limits = new ArrayList<>();
         for (int round = 0; round < schedule.rounds(); round++) {
-            if (round % ROUNDS_PER_LIMIT == 0) {
-                limits.add(PeakRate.measure(target, threads));
-                // Lets this JVM's own workers stop spinning.
-                Thread.sleep(20);
-            }
             // Strict turns: each slice finds the caches as the other contender left them.
             weftSlices.add(weft.time(schedule.sliceSeconds()));
             peerSlices.add(peer.time(schedule.sliceSeconds()));
         }
-        return new Row(
-                new Samples(weftSlices).median(), new Samples(peerSlices).median(), new Samples(limits).median());
+        return new Medians(new Samples(weftSlices).median(), new Samples(peerSlices).median());
     }
 
     private void addCost(String label, double weft, double peer) {

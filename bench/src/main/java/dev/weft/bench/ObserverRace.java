@@ -20,7 +20,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -76,10 +75,7 @@ record ObserverRace(Path modelFile, Map<Integer, DataSet> sets, Schedule schedul
     }
 
     private List<String> measure(Model model, TracingObserver tracer, DataSet set) {
-        Map<String, Tensor> inputs = new HashMap<>();
-        for (Tensor input : set.inputs()) {
-            inputs.put(model.inputs().get(inputs.size()).name(), input);
-        }
+        Map<String, Tensor> inputs = set.inputsOf(model);
         List<Report> reports = new ArrayList<>();
         List<Runnable> calls = List.of(
                 () -> model.run(inputs),

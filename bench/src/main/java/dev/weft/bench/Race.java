@@ -120,6 +120,10 @@ public final class Race extends Subcommand {
     @Option(names = "--quick", description = "Rougher ratios in seconds: defaults of 7 rounds, 0.7 s and no starts.")
     boolean quick;
 
+    @Option(names = "--chart", paramLabel = "FILE.svg", description = "Also draw the models' ratios.")
+    @Nullable
+    Path chart;
+
     @Option(names = "--target", paramLabel = "TARGET", description = "Weft's target. Default: auto.")
     String target = "auto";
 
@@ -183,6 +187,9 @@ public final class Race extends Subcommand {
         }
         if (races.size() > 1 && !observers && callers == null) {
             standings.print(out());
+        }
+        if (chart != null) {
+            Chart.write(chart, standings.rows());
         }
         if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());

@@ -7,31 +7,55 @@ import dev.weft.cli.Table;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** The rows of several models' races in one table. */
 final class Standings {
-    private final Table table = new Table("lrrrrr").add("model", "threads", "set", "Weft ms", "ORT ms", "ORT/Weft");
-    private final List<Double> ratios = new ArrayList<>();
+    /** Times are the seconds of a run. The least is what the roofline allows, or NaN if that is not known. */
+    record Row(String model, int threads, int set, String input, double weft, double peer, double least) {
+        double ratio() {
+            return peer / weft;
+        }
 
-    void add(String model, int threads, int set, double weftSeconds, double peerSeconds) {
-        ratios.add(peerSeconds / weftSeconds);
+        String rooflineShare() {
+            return Double.isNaN(least) ? "-" : decimal(100 * least / weft, 0) + "%";
+        }
+    }
+
+    private final Table table =
+            new Table("lrrrrrr").add("model", "threads", "set", "Weft ms", "ORT ms", "ORT/Weft", "roofline");
+    private final List<Row> rows = new ArrayList<>();
+
+    void add(Row row) {
+        rows.add(row);
         table.add(
-                model,
-                Integer.toString(threads),
-                Integer.toString(set),
-                decimal(1e3 * weftSeconds, 2),
-                decimal(1e3 * peerSeconds, 2),
-                decimal(ratios.getLast(), 2));
+                row.model(),
+                Integer.toString(row.threads()),
+                Integer.toString(row.set()),
+                decimal(1e3 * row.weft(), 2),
+                decimal(1e3 * row.peer(), 2),
+                decimal(row.ratio(), 2),
+                row.rooflineShare());
     }
 
     void addFailure(String model) {
         table.add(model, "", "", "", "", "failed");
     }
 
+    List<Row> rows() {
+        return List.copyOf(rows);
+    }
+
     void print(PrintWriter out) {
-        if (!ratios.isEmpty()) {
-            table.add("geometric mean", "", "", "", "", decimal(new Samples(ratios).geometricMean(), 2));
-        }
+        rows.stream()
+                .collect(Collectors.groupingBy(
+                        Row::threads, TreeMap::new, Collectors.mapping(Row::ratio, Collectors.toList())))
+                .forEach((threads, values) -> {
+                    Samples ratios = new Samples(values);
+                    table.add("geometric mean", threads.toString(), "", "", "", decimal(ratios.geometricMean(), 2));
+                    table.add("lowest", threads.toString(), "", "", "", decimal(ratios.min(), 2));
+                });
         out.println();
         out.println("All models:");
         table.print(out, "  ");

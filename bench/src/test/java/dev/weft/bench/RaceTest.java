@@ -84,9 +84,11 @@ class RaceTest {
 
     @Test
     void racesAModel() {
-        assertThat(race(folder.toString())).as("%s", err).isZero();
+        Path chart = folder.resolve("chart.svg");
+        assertThat(race(folder.toString(), "--chart=" + chart)).as("%s", err).isZero();
+        assertThat(chart).content().contains(folder.getFileName() + " float32[2,2]</text>", "1 thread</text>");
         assertThat(out.toString())
-                .containsPattern("1 +0 +float32\\[2,2]( +[0-9.]+){5} +[0-9]+%")
+                .containsPattern("1 +0 +float32\\[2,2]( +[0-9.]+){4} +[0-9]+%")
                 .contains(
                         "geometric mean",
                         "first answer",
@@ -117,9 +119,9 @@ class RaceTest {
     }
 
     @Test
-    void aContenderThatCannotLoadSaysWhy() {
+    void aTargetThatCannotLoadSaysWhy() {
         assertThat(race(folder.toString(), "--target=abacus")).isEqualTo(1);
-        assertThat(err.toString()).contains("Weft stopped", "abacus");
+        assertThat(err.toString()).contains("abacus");
     }
 
     @Test

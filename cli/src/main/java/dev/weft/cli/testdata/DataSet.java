@@ -7,6 +7,7 @@ import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,6 +27,16 @@ public record DataSet(List<Tensor> inputs, List<Tensor> outputs) {
     public void check(Map<String, Tensor> actual, Tolerance tolerance) {
         requireCount("gives", "outputs", actual.size(), outputs);
         compareAll(actual, outputs, tolerance);
+    }
+
+    /** The inputs under the model's names for them. */
+    public Map<String, Tensor> inputsOf(Model model) {
+        requireCount("takes", "inputs", model.inputs().size(), inputs);
+        Map<String, Tensor> named = new HashMap<>();
+        for (Tensor input : inputs) {
+            named.put(model.inputs().get(named.size()).name(), input);
+        }
+        return named;
     }
 
     /** Runs the model on a folder's inputs, which like its outputs may be sequences, maps and optionals, and compares. */
