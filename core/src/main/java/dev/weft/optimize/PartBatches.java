@@ -8,6 +8,7 @@ import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Computes a stack of matrices with the two batch axes that a reshape of its operand has merged, and merges them
@@ -26,12 +27,10 @@ final class PartBatches implements Rule {
             return node;
         }
         for (Expr.Read read : Expressions.reads(op.body())) {
-            Node view = node.operands().get(read.operand());
-            if (mergesBatches(view)
-                    && view.type().extent(0).equals(node.type().extent(0))
-                    && Formula.index(0).equals(read.subscripts().getFirst().asFormula())
+            List<Formula> shape = batches(node.operands().get(read.operand()), read);
+            if (shape != null
+                    && Formula.product(shape).equals(node.type().extent(0))
                     && !Expressions.slides(op.body(), 3)) {
-                List<Formula> shape = new ArrayList<>(view.base().shape().subList(0, 2));
                 shape.addAll(node.shape().subList(1, 3));
                 List<Formula> indices =
                         new ArrayList<>(Formula.indices(node.domain().size() + 1));
@@ -49,13 +48,27 @@ final class PartBatches implements Rule {
         return node;
     }
 
-    private static boolean mergesBatches(Node view) {
+    /** The batch and the heads that a view has merged into the axis which is read with the first index, or null. */
+    private static @Nullable List<Formula> batches(Node view, Expr.Read read) {
         List<Formula> source = view.base().shape();
-        return view.type().rank() == 3
-                && source.size() == 4
-                && source.get(1).isConstant()
-                && source.get(1).constant() > 1
-                && view.shape().equals(List.of(source.get(0).times(source.get(1)), source.get(2), source.get(3)))
-                && view.type().element().isFloat();
+        List<Formula> shape = view.shape();
+        if (shape.size() != 3 || !view.type().element().isFloat()) {
+            return null;
+        }
+        int axis = source.size() == 4 ? 0 : 1;
+        Formula heads = Formula.ONE;
+        if (source.size() == 4 && source.subList(2, 4).equals(shape.subList(1, 3))) {
+            heads = source.get(1);
+        } else if (source.size() == 3
+                && source.getFirst().equals(shape.getFirst())
+                && !shape.getLast().is(0)) {
+            // From [length, batch, heads * width], as PyTorch's MultiheadAttention has it.
+            heads = source.getLast().dividedBy(shape.getLast());
+        }
+        boolean merges = heads.isConstant()
+                && heads.constant() > 1
+                && shape.get(axis).equals(source.get(axis).times(heads))
+                && Formula.index(0).equals(read.subscripts().get(axis).asFormula());
+        return merges ? new ArrayList<>(List.of(source.get(axis), heads)) : null;
     }
 }

@@ -42,6 +42,17 @@ class AttentionKernelTest {
     private static final String CAUSAL_MASK = """
             shape=Shape q; count=Gather shape 2; keys=Range 0 count 1; queries=Unsqueeze keys [1];
             sees=LessOrEqual keys queries; mask=Where sees 0.0 -3.0e38;""";
+
+    /** Hugging Face's exports spread the tokens' flags over all queries before they make the mask. */
+    private static final String PADDING = """
+            shape=Shape q; count=Gather shape [2]; all=Concat [1,1] count count axis=0; row=Unsqueeze tokens [1,2];
+            spread=Expand row all;""";
+
+    private static final String PADDED_MASK = PADDING + """
+            flags=Cast spread to=1; absent=Sub 1.0 flags; hides=Cast absent to=9; mask=Where hides -3.0e38 absent;""";
+    private static final String CAUSAL_PADDED_MASK = PADDING + """
+            square=Concat count count axis=0; hidden=Expand -3.0e38 square; future=Trilu hidden 1;
+            hides=Equal spread 0; mask=Where hides -3.0e38 future;""";
     private static final String MIX = "a=Add s mask; w=Softmax a; y=MatMul w v";
     private static final String GUARDED_MIX =
             "a=Add s mask; w=Softmax a; bad=IsNaN w; clean=Where bad 0.0 w; y=MatMul clean v";
@@ -105,6 +116,18 @@ class AttentionKernelTest {
     }
 
     @Test
+    void headsBehindTheLengthAreOneKernelToo(@TempDir Path folder) throws Exception {
+        String text = """
+                x:float32[n,b,16]; mask:float32[b,2,n,n]; size=Shape x; n=Gather size [0]; stack=Concat [-1] n n axis=0;
+                m=Reshape mask stack; h=Reshape x [0,-1,8]; q=Transpose h perm=[1,0,2]; t=Transpose h perm=[1,2,0];
+                s=MatMul q t; a=Add s m; w=Softmax a; y=MatMul w q""";
+        assertThat(new Comparison(folder, 17, text).agreesWithOnnxRuntime()).isTrue();
+        try (Model model = Weft.load(new ModelText(17, text).bytes())) {
+            assertThat(model.describe("fused", Map.of()).split("group \\{")).hasSize(2);
+        }
+    }
+
+    @Test
     void aHiddenBlockOfValuesIsNeverRead() {
         float[] values = new float[2 * 96 * WIDTH];
         Arrays.fill(values, 1);
@@ -118,22 +141,29 @@ class AttentionKernelTest {
     }
 
     /** The mask alone would take 256 MiB. */
-    @Test
-    void eightThousandTokensFitInEightMebibytes(@TempDir Path folder) throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {CAUSAL_MASK, PADDED_MASK, CAUSAL_PADDED_MASK})
+    void eightThousandTokensFitInEightMebibytes(String mask, @TempDir Path folder) throws Exception {
         int length = 8192;
+        int present = mask.equals(CAUSAL_MASK) ? length : 5000;
+        long[] tokens = new long[length];
+        Arrays.fill(tokens, 0, present, 1);
+        String text = INPUTS + "tokens:int64[b,n];" + mask + SCALED_SIDES + GUARDED_MIX;
         Path saved = folder.resolve("model.weft");
-        try (Model model = Weft.load(new ModelText(17, INPUTS + CAUSAL_MASK + SCALED_SIDES + GUARDED_MIX).bytes())) {
+        try (Model model = Weft.load(new ModelText(17, text).bytes())) {
             model.executable().saveToFile(saved);
         }
         Tensor q = heads(1, length);
         Tensor k = heads(1, length);
         Tensor v = heads(1, length);
         try (Model model = Weft.load(saved, Options.defaults().withThreads(2).withMemoryLimit(8 << 20))) {
-            Tensor y = model.run(Map.of("q", q, "k", k, "v", v)).get("y");
+            Tensor y = model.run(Map.of("q", q, "k", k, "v", v, "tokens", Tensor.of(tokens, 1, length)))
+                    .get("y");
             for (int query : new int[] {0, 191, 4100, length - 1}) {
                 double sum = 0;
                 double weighted = 0;
-                for (int key = 0; key <= query; key++) {
+                int seen = mask.equals(PADDED_MASK) ? present : Math.min(query + 1, present);
+                for (int key = 0; key < seen; key++) {
                     double score = 0;
                     for (int at = 0; at < WIDTH; at++) {
                         score += q.getDouble((long) query * WIDTH + at) * k.getDouble((long) key * WIDTH + at);
