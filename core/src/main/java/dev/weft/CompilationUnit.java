@@ -120,7 +120,7 @@ public final class CompilationUnit implements AutoCloseable {
     /**
      * Searches mapping options for a def on these inputs. Unless options are held fixed, the winner goes to the {@linkplain
      * Options#withCache cache} and serves later calls of {@link #compile} that set no option. An interrupt ends the search,
-     * keeps what it has found and stays pending.
+     * keeps what it has found and stays pending. {@link #close} ends it with a {@link WeftException}, and nothing is saved.
      *
      * @return the best few sets, fastest first; empty only after an interrupt before anything was timed
      */

@@ -61,7 +61,7 @@ final class DefinitionTuner implements Subject {
     List<Tuning.Candidate> tune(Tuning tuning) {
         cache.requireWritable();
         MappingOptions fixed = tuning.fixed();
-        Consumer<String> progress = tuning.reporter();
+        Consumer<String> progress = tuning.reporter(engine);
         long start = tuning.settings().clock().getAsLong();
         Search.Outcome outcome;
         try {
@@ -79,6 +79,7 @@ final class DefinitionTuner implements Subject {
             }
             outcome = null;
         }
+        engine.requireOpenForTuning();
         if (outcome == null) {
             return List.of();
         }

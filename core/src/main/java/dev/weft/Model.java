@@ -121,6 +121,7 @@ public final class Model implements AutoCloseable {
      * Searches schedules for the kernels that a run on these inputs launches, giving each a part of the budget by its share
      * of the time. Later runs and executables use the winners, and so does the {@linkplain Options#withCache cache}. An
      * interrupt ends the search, keeps what it has found and stays pending. Other threads' calls go on, but disturb the timing.
+     * {@link #close} ends it with a {@link WeftException}, and nothing is saved.
      *
      * @return each distinct kernel, the slowest first
      */

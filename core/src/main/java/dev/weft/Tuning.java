@@ -114,7 +114,7 @@ public final class Tuning {
         return with(copy -> copy.fixed = Objects.requireNonNull(options));
     }
 
-    /** The listener is called on the tuning thread. */
+    /** The listener is called on the tuning thread. An exception from it ends the search, and nothing is saved. */
     public Tuning withProgress(Consumer<Progress> progress) {
         return with(copy -> copy.listener = Objects.requireNonNull(progress));
     }
@@ -143,12 +143,14 @@ public final class Tuning {
         return new Settings(population, generations, crossoverPercent, mutationPercent, elites, seed, clock);
     }
 
-    /** For one search, which starts now, to call with a name after each candidate. */
-    Consumer<String> reporter() {
+    /** For one search, which starts now, to call with a name after each candidate. It throws once the engine is closing. */
+    Consumer<String> reporter(Engine engine) {
         long start = clock.getAsLong();
         AtomicInteger count = new AtomicInteger();
-        return name -> listener.accept(
-                new Progress(name, count.incrementAndGet(), Duration.ofNanos(clock.getAsLong() - start)));
+        return name -> {
+            listener.accept(new Progress(name, count.incrementAndGet(), Duration.ofNanos(clock.getAsLong() - start)));
+            engine.requireOpenForTuning();
+        };
     }
 
     List<Kernel> tune(Engine engine, Runnable call) {
@@ -156,7 +158,8 @@ public final class Tuning {
             throw new WeftException("starting and fixed options are for a def; use CompilationUnit.tune");
         }
         List<Kernel> kernels = new ArrayList<>();
-        for (ModelTuner.Tuned kernel : new ModelTuner(engine, call, settings(), reporter()).tune(budget.toNanos())) {
+        for (ModelTuner.Tuned kernel :
+                new ModelTuner(engine, call, settings(), reporter(engine)).tune(budget.toNanos())) {
             kernels.add(new Kernel(
                     kernel.name(),
                     kernel.origin(),

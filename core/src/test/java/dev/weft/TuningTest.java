@@ -200,6 +200,36 @@ class TuningTest {
     }
 
     @Test
+    void closingAModelEndsItsSearch() throws IOException, InterruptedException {
+        Map<String, Tensor> inputs = Map.of("X", INPUTS.getFirst(), "Y", INPUTS.getLast());
+        try (Model model = Weft.load(Files.writeString(folder.resolve("f.tc"), RENAMED), cached())) {
+            Thread closer = Thread.ofPlatform().unstarted(model::close);
+            Tuning closing = brief().withProgress(_ -> {
+                closer.start();
+                while (closer.getState() != Thread.State.WAITING) {
+                    Thread.yield();
+                }
+            });
+            assertThatThrownBy(() -> model.tune(inputs, closing)).hasMessageContaining("tuning after close");
+            closer.join();
+            assertThat(folder.resolve("cache")).doesNotExist();
+        }
+    }
+
+    @Test
+    void closingAUnitDuringASearchKeepsTheEarlierWinner() throws IOException {
+        try (CompilationUnit unit = new CompilationUnit(cached())) {
+            unit.define(SOURCE);
+            unit.tune("product", INPUTS, brief());
+            crown("rows=12");
+            String before = Files.readString(folder.resolve("cache"));
+            assertThatThrownBy(() -> unit.tune("product", INPUTS, brief().withProgress(_ -> unit.close())))
+                    .hasMessageContaining("tuning after close");
+            assertThat(folder.resolve("cache")).hasContent(before);
+        }
+    }
+
+    @Test
     void whatCannotWorkIsRefusedBeforeTheSearch() throws IOException {
         assertThatThrownBy(() -> Tuning.defaults().withBudget(Duration.ZERO)).hasMessageContaining("budget");
         assertThatThrownBy(() -> Tuning.defaults().withMutationRate(101)).hasMessageContaining("from 0 to 100");

@@ -294,6 +294,13 @@ public final class Engine implements AutoCloseable {
         }
     }
 
+    /** Ends a search, which would otherwise keep {@link #close} waiting or take its failures for measurements. */
+    public void requireOpenForTuning() {
+        if (holdings.closing) {
+            throw new WeftException("cannot go on tuning after close");
+        }
+    }
+
     /** Waits for runs in flight, then frees everything. Tensors that were returned stay valid. */
     @Override
     public void close() {

@@ -30,6 +30,9 @@ final class Holdings implements Runnable {
 
     private boolean closed;
 
+    /** Set as soon as someone asks, while {@link #closed} waits for those who have entered. */
+    volatile boolean closing;
+
     Holdings(Background<Target> target, int threads, Budget budget) {
         // Under a cap, rounding up would refuse what fits.
         Memory rounding = new Memory(target, !budget.isCapped());
@@ -79,6 +82,7 @@ final class Holdings implements Runnable {
         if (lifetime.getReadHoldCount() > 0) {
             throw new WeftException("cannot close from inside a run, which closing would wait for");
         }
+        closing = true;
         lifetime.writeLock().lock();
         try {
             if (!closed) {
