@@ -91,6 +91,7 @@ public final class Scheduler {
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, stage, routine);
             plan = plan != null ? plan : DirectTemplate.schedule(loops, nest, stage, routine);
+            plan = plan != null ? plan : DotTemplate.schedule(loops, nest, routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }
         Plan plan = nest.isProduct() ? null : StencilTemplate.schedule(loops, nest, stage, routine);

@@ -5,6 +5,8 @@ import static dev.weft.runtime.Graphs.read;
 import static dev.weft.runtime.Graphs.shape;
 import static dev.weft.tensor.DataType.FLOAT32;
 
+import dev.weft.graph.Expr;
+import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Interpreter;
@@ -60,6 +62,37 @@ class ScheduleParametersTest {
                         .times(rightTransposed ? read(1, 1, 2) : read(1, 2, 1)));
         b.output("y", b.map(List.of(sum), shape(m, n), read(0, 0, 1).plus(read(0, 0, 1))));
         assertAgree(b.build(), constant ? List.of(left) : List.of(left, right), seed, 0);
+    }
+
+    /** Even seeds have a right side for each matrix, which a thread must copy anew. */
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void deepProductsWithFewColumnsAreExact(int seed) {
+        int rows = 16 + seed * 7 % 23;
+        int columns = 2 + seed % 7;
+        int depth = 128 + seed * 12;
+        int rights = seed % 2 == 0 ? 3 : 1;
+        boolean transposed = seed % 4 < 2;
+        Object m = seed % 3 == 0 ? "m" : rows;
+        Tensor right = quarters(FLOAT32, 2, rights, transposed ? columns : depth, transposed ? depth : columns);
+
+        GraphBuilder b = Graphs.builder();
+        Node x = b.input("x", new TensorType(FLOAT32, shape(3, m, depth)));
+        Node w = b.input(
+                "w",
+                new TensorType(FLOAT32, transposed ? shape(rights, columns, depth) : shape(rights, depth, columns)));
+        List<Formula> place = List.of(
+                rights == 1 ? Formula.ZERO : Formula.index(0),
+                Formula.index(transposed ? 2 : 3),
+                Formula.index(transposed ? 3 : 2));
+        Node sum = b.reduce(
+                List.of(x, w),
+                shape(3, m, columns),
+                Reducer.SUM,
+                shape(depth),
+                read(0, 0, 1, 3).times(Expr.read(FLOAT32, 1, place)));
+        b.output("y", b.map(List.of(sum), shape(3, m, columns), read(0, 0, 1, 2).plus(read(0, 0, 1, 2))));
+        assertAgree(b.build(), List.of(quarters(FLOAT32, 1, 3, rows, depth), right), seed, 0);
     }
 
     @ParameterizedTest
