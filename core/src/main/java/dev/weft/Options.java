@@ -39,7 +39,10 @@ public final class Options {
         return DEFAULTS;
     }
 
-    /** Caps the threads of one run, the caller's among them. Results are the same bits for any number. */
+    /**
+     * Caps the threads of one run, the caller's among them. Results are the same bits for any number, unless tuned
+     * parameters apply to one number and not to another.
+     */
     public Options withThreads(int threads) {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.MappingOptions.FusionStrategy;
+import dev.weft.profile.LoggedWarnings;
 import dev.weft.runtime.Candidates;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
@@ -200,6 +201,24 @@ class TuningTest {
     }
 
     @Test
+    void aCacheForOtherThreadsGivesOneWarning() {
+        try (LoggedWarnings warnings = new LoggedWarnings()) {
+            for (int threads : new int[] {1, 1, 2}) {
+                assertThat(warnings.messages).isEmpty();
+                try (CompilationUnit unit = new CompilationUnit(cached().withThreads(threads))) {
+                    unit.define(SOURCE);
+                    unit.compile("centred", INPUTS, MappingOptions.naive());
+                    unit.tune("product", INPUTS, brief());
+                }
+            }
+            assertThat(warnings.messages)
+                    .singleElement()
+                    .asString()
+                    .containsSubsequence("has nothing yet", "with 2 threads", "last tuned for", "with 1 thread");
+        }
+    }
+
+    @Test
     void closingAModelEndsItsSearch() throws IOException, InterruptedException {
         Map<String, Tensor> inputs = Map.of("X", INPUTS.getFirst(), "Y", INPUTS.getLast());
         try (Model model = Weft.load(Files.writeString(folder.resolve("f.tc"), RENAMED), cached())) {
@@ -207,7 +226,7 @@ class TuningTest {
             Tuning closing = brief().withProgress(_ -> {
                 closer.start();
                 while (closer.getState() != Thread.State.WAITING) {
-                    Thread.yield();
+                    Thread.onSpinWait();
                 }
             });
             assertThatThrownBy(() -> model.tune(inputs, closing)).hasMessageContaining("tuning after close");

@@ -38,6 +38,7 @@ public final class TunedSchedules {
     public synchronized Platform platform() {
         if (platform == null) {
             platform = Platform.here(target.get(), threads);
+            cache.warnIfForeign(platform);
         }
         return platform;
     }

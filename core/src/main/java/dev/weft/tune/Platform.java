@@ -17,6 +17,12 @@ public record Platform(String processor, String target, int threads, String comp
         return new Platform(processorName().strip().replaceAll("\\s+", " "), target, threads, COMPILER);
     }
 
+    @Override
+    public String toString() {
+        return "target " + target + " with " + threads + (threads == 1 ? " thread" : " threads") + " on " + processor
+                + " under Weft " + compiler;
+    }
+
     private static String processorName() {
         String otherwise = Objects.toString(System.getenv("PROCESSOR_IDENTIFIER"), System.getProperty("os.arch"));
         try (Stream<String> lines = Files.lines(Path.of("/proc/cpuinfo"), StandardCharsets.ISO_8859_1)) {

@@ -29,6 +29,18 @@ public final class TuningCache {
         return lines.isEmpty();
     }
 
+    /** A cache from another machine, release or number of threads would otherwise do nothing, unnoticed. */
+    public void warnIfForeign(Platform platform) {
+        List<Line> known = lines;
+        if (!known.isEmpty() && known.stream().noneMatch(line -> line.platform().equals(platform))) {
+            System.getLogger("dev.weft")
+                    .log(
+                            System.Logger.Level.WARNING,
+                            file + " has nothing yet for " + platform + "; it was last tuned for "
+                                    + known.getLast().platform());
+        }
+    }
+
     /** Those of this kernel, or else of the nearest with other sizes, best first. */
     public List<ScheduleHints> find(Platform platform, KernelKey key) {
         List<Line> nearest = new ArrayList<>();

@@ -6,12 +6,12 @@ import java.util.logging.Handler;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 
-/** Takes the package's warnings until it is closed. */
-final class LoggedWarnings extends Handler implements AutoCloseable {
-    final List<String> messages = new CopyOnWriteArrayList<>();
-    private final Logger logger = Logger.getLogger("dev.weft.profile");
+/** Takes the library's warnings until it is closed. */
+public final class LoggedWarnings extends Handler implements AutoCloseable {
+    public final List<String> messages = new CopyOnWriteArrayList<>();
+    private final Logger logger = Logger.getLogger("dev.weft");
 
-    LoggedWarnings() {
+    public LoggedWarnings() {
         logger.addHandler(this);
         logger.setUseParentHandlers(false);
     }
