@@ -2,10 +2,12 @@ package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
 import dev.weft.kernel.Pointer;
+import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.schedule.RegisterBlock.Side;
 import java.util.ArrayList;
@@ -39,6 +41,15 @@ final class DirectTemplate {
     /** Windows whose elements lie in runs this long are quick to unfold. */
     private static final long LONG_RUN = 16;
 
+    /** Far enough ahead to hide memory's latency, and near enough to stay in L2. Measured on a Zen 4. */
+    private static final long LEAST_AHEAD_BYTES = 16 << 10;
+
+    private static final long MOST_AHEAD_BYTES = 128 << 10;
+
+    /** A right side of this size stays in L3, from where prefetching it costs more than it saves. */
+    private static final long CACHED_BYTES = 8 << 20;
+
+    private static final long CACHE_LINE_BYTES = 64;
     private static final long MOST_COPIED_ELEMENTS = 64 << 10;
     private static final long MOST_UNROLLED_TERMS = 9;
 
@@ -219,9 +230,13 @@ final class DirectTemplate {
         NestLoops steps = new NestLoops(loops, nest);
         List<Nest> epilogues = block.copies(nest.epilogue(), Nest::withIndex);
         List<Value> totals = steps.accumulators(reduction, pass.lanes(), epilogues.size());
+        Axis batch = batch();
         forEachTerm(new ArrayList<>(nest.reduced()), List.of(term), each -> {
             loops.builder.fence();
             List<Expr> products = block.copies(each, Expressions::withIndex);
+            for (int sum = 0; sum < products.size() / block.rows().count(); sum++) {
+                prefetch(Access.of(((Expr.Apply) products.get(sum)).argument(1)), batch, block.columns(), sum);
+            }
             for (int sum = 0; sum < products.size(); sum++) {
                 Nest.Reduction one = new Nest.Reduction(List.of(), reduction.reducer(), products.get(sum), false);
                 steps.accumulate(one, new Dependence(one.term()), pass, List.of(totals.get(sum)));
@@ -229,8 +244,42 @@ final class DirectTemplate {
         });
         for (int sum = 0; sum < totals.size(); sum++) {
             Nest epilogue = epilogues.get(sum);
+            prefetch(epilogue.store(), batch, block.columns(), sum);
             new Evaluator(loops, pass, new Dependence(epilogue.result()), nest.division())
                     .store(epilogue.store(), List.of(totals.get(sum)));
+        }
+    }
+
+    /** The axis to prefetch along, if any: the innermost that leads from one small matrix of a large right side to the next. */
+    private Axis batch() {
+        long widest = nest.reduced().stream().mapToLong(this::strideBytes).max().orElse(0);
+        boolean large = nest.outputs().stream()
+                .anyMatch(axis -> !Bounds.isAtMost(axis.extent().times(strideBytes(axis)), Formula.of(CACHED_BYTES)));
+        for (Axis axis : nest.outputs().reversed()) {
+            if (strideBytes(axis) > widest) {
+                boolean pays = large && strideBytes(axis) <= MOST_AHEAD_BYTES && !copiesRight();
+                return pays && loops.allows(Parameter.PREFETCH) ? axis : NO_AXIS;
+            }
+        }
+        return NO_AXIS;
+    }
+
+    /** Of the right side; 0 unless it is known. */
+    private long strideBytes(Axis axis) {
+        Formula stride = right.offset().stride(axis.index());
+        return stride != null && stride.isConstant()
+                ? stride.constant() * right.type().bytes()
+                : 0;
+    }
+
+    /** Asks for the same place in a later matrix. Each is too small for the processor to learn the order of its lines. */
+    private void prefetch(@Nullable Access access, Axis batch, Side columns, int sum) {
+        boolean startsLine =
+                columns.offset(sum % columns.count()) * right.type().bytes() % CACHE_LINE_BYTES == 0;
+        if (access != null && startsLine && !batch.equals(NO_AXIS)) {
+            Formula later = batch.position().plus(Math.ceilDiv(LEAST_AHEAD_BYTES, strideBytes(batch)));
+            Formula offset = access.offset().withIndex(batch.index(), later);
+            loops.builder.add(new Statement.Prefetch(loops.address(access.type(), access.buffer(), offset, null)));
         }
     }
 

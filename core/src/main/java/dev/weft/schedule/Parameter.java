@@ -20,7 +20,7 @@ public enum Parameter {
     BYTES(Integer.MAX_VALUE),
     /** Off, a product of floats is plain loops, without packing or register tiles. */
     PANELS(1),
-    /** Off, weights are not fetched ahead. */
+    /** Off, operands are not fetched ahead. */
     PREFETCH(1),
     /** Off, a convolution is a plain sum. */
     WINOGRAD(1),

@@ -36,6 +36,8 @@ class RunTimeOperandTest {
             FLOAT64 | 263 12       | 12 37       | Y(m, n) +=! A(m, k) * B(k, n)
             FLOAT32 | 7 64         | 64 203      | Y(m, n) +=! A(m, k) * B(k, n)
             FLOAT32 | 2 5 6 17     | 9 6         | Y(m, a, d, e) +=! A(m, a, k, e) * B(d, k)
+            # A batch so large that it is prefetched, up to and beyond the guard page
+            FLOAT32 | 80 5 3       | 80 3 9000   | Y(b, m, n) +=! A(b, m, k) * B(b, k, n) where n in 0:37
             # The gradients of filters
             FLOAT32 | 3 5 13 12    | 3 18 11 10  | Y(f, c, u, v) +=! A(n, c, h + u, w + v) * B(n, f, h, w)
             FLOAT32 | 3 6 12 29    | 3 5 11 18   | Y(f, c, u, v) +=! A(n, h + u, w + v, c) * B(n, h, w, f)
