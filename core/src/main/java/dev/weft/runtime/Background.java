@@ -15,9 +15,9 @@ final class Background<T> {
         this.task = new FutureTask<>(step);
     }
 
-    /** Works through the steps in order on a thread that then ends. */
-    static void start(Iterable<? extends Background<?>> steps) {
-        if (Workers.PROCESSORS > 1) {
+    /** Works through the steps in order on so many threads, which then end. */
+    static void start(Iterable<? extends Background<?>> steps, int threads) {
+        for (int started = 0; Workers.PROCESSORS > 1 && started < threads; started++) {
             Thread thread = new Thread("weft-loader") {
                 @Override
                 public void run() {

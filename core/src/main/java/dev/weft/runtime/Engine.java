@@ -41,6 +41,11 @@ public final class Engine implements AutoCloseable {
     /** Frees what an engine holds if it is dropped without being closed. */
     private static final Cleaner CLEANER = Cleaner.create();
 
+    private static final HeapTrim HEAP_TRIM = new HeapTrim(HeapTrim::collectIfItPays);
+
+    /** Fewer would not pay for starting a thread. */
+    private static final int KERNELS_PER_LOADER = 3;
+
     private final Background<Target> target;
     private final int threads;
     private final Holdings holdings;
@@ -62,7 +67,7 @@ public final class Engine implements AutoCloseable {
     public Engine(String target, int threads, long memoryLimit) {
         this(new Background<>(() -> Targets.choose(target)), threads, new Budget(memoryLimit));
         Background<Target> chosen = this.target;
-        Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))));
+        Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))), 1);
     }
 
     public Engine(String target, int threads) {
@@ -232,11 +237,8 @@ public final class Engine implements AutoCloseable {
                 code.put(step.routine(), pending.getLast());
             }
         }
-        if (pending.size() > 2) {
-            // Code is generated while weights are read. That thread starts with the last kernel, and this with the
-            // first.
-            Background.start(pending.reversed());
-        }
+        // Code is generated while weights are read. Those threads start with the last kernel, and this with the first.
+        Background.start(pending.reversed(), Math.min(threads, pending.size() / KERNELS_PER_LOADER));
         return code;
     }
 
@@ -262,6 +264,7 @@ public final class Engine implements AutoCloseable {
     /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. */
     public <T extends @Nullable Object> T run(
             String name, List<? extends @Nullable Object> arguments, Supplier<T> call) {
+        HEAP_TRIM.beforeRun();
         FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         Lock use = enter();
         try {

@@ -1,0 +1,41 @@
+package dev.weft.runtime;
+
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Gives back the heap that loading needed. Compiling fills tens of megabytes of a JVM's initial heap with garbage, and the
+ * runs that follow would touch the rest bit by bit, since nothing is collected before the young generation is full. One
+ * full collection fits the heap to what lives in it. It comes with the second run, so a single answer does not pay for it.
+ * Thread-safe.
+ */
+final class HeapTrim {
+    /** Below this there is little to give back. */
+    private static final long LEAST_HEAP_BYTES = 128 << 20;
+
+    /** Bounds the pause, which is about 10 ms where nearly all is garbage. A fuller heap is the application's affair. */
+    private static final long MOST_USED_BYTES = 128 << 20;
+
+    private final AtomicInteger runs = new AtomicInteger();
+    private final Runnable trim;
+
+    HeapTrim(Runnable trim) {
+        this.trim = trim;
+    }
+
+    void beforeRun() {
+        if (runs.get() < 2 && runs.incrementAndGet() == 2) {
+            trim.run();
+        }
+    }
+
+    static void collectIfItPays() {
+        Runtime runtime = Runtime.getRuntime();
+        if (pays(runtime.totalMemory(), runtime.totalMemory() - runtime.freeMemory())) {
+            System.gc();
+        }
+    }
+
+    static boolean pays(long heapBytes, long usedBytes) {
+        return heapBytes >= LEAST_HEAP_BYTES && usedBytes <= MOST_USED_BYTES;
+    }
+}

@@ -1,0 +1,30 @@
+package dev.weft.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class HeapTrimTest {
+    private static final long MIB = 1 << 20;
+
+    @Test
+    void onlyTheSecondRunTrims() {
+        AtomicInteger trims = new AtomicInteger();
+        HeapTrim trim = new HeapTrim(trims::incrementAndGet);
+        trim.beforeRun();
+        assertThat(trims).hasValue(0);
+        for (int run = 0; run < 5; run++) {
+            trim.beforeRun();
+            assertThat(trims).hasValue(1);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"384, 60, true", "64, 60, false", "4096, 500, false"})
+    void aSmallHeapOrAFullOneIsLeftAlone(long heapMib, long usedMib, boolean pays) {
+        assertThat(HeapTrim.pays(heapMib * MIB, usedMib * MIB)).isEqualTo(pays);
+    }
+}
