@@ -7,6 +7,7 @@ import dev.weft.graph.Primitive;
 import dev.weft.graph.TensorType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +44,18 @@ public record Routine(
         LOCAL
     }
 
-    public record Slot(TensorType type, Role role) {}
+    public record Slot(TensorType type, Role role) {
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Slot that && type.equals(that.type) && role == that.role;
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(type, role);
+        }
+    }
 
     /** Whether it has several reductions that share no rows. All but the last then write local tensors. */
     public boolean passesLines() {
@@ -111,5 +123,19 @@ public record Routine(
             symbols.addAll(extent.variables());
         }
         return List.copyOf(symbols);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Routine that
+                && slots.equals(that.slots)
+                && stages.equals(that.stages)
+                && rowAxes.equals(that.rowAxes)
+                && Objects.equals(primitive, that.primitive);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(slots, stages, rowAxes, primitive);
     }
 }

@@ -7,6 +7,7 @@ import dev.weft.graph.Origin;
 import dev.weft.graph.Reducer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,19 @@ public record Stage(
     public record Reduction(List<Formula> extents, Reducer reducer, Expr term) {
         public Expr total() {
             return new Expr.Read(term.type(), TOTAL, List.of());
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Reduction that
+                    && extents.equals(that.extents)
+                    && reducer == that.reducer
+                    && term.equals(that.term);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(extents, reducer, term);
         }
     }
 
@@ -78,5 +92,20 @@ public record Stage(
                         reduction.extents, reduction.reducer, Expressions.withOperands(reduction.term, numbers));
         Expr newResult = Expressions.withOperands(result, keepingTotal);
         return new Stage(numbers.applyAsInt(target), shape, renumbered, newResult, division);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Stage that
+                && target == that.target
+                && shape.equals(that.shape)
+                && Objects.equals(reduction, that.reduction)
+                && result.equals(that.result)
+                && Objects.equals(division, that.division);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(target, shape, reduction, result, division);
     }
 }

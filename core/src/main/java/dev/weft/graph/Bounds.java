@@ -17,6 +17,9 @@ public final class Bounds {
     /** Enough for the padding guard of a six-dimensional read. */
     private static final int MAXIMUM_CONDITION_DEPTH = 12;
 
+    /** Beyond the usual blocks and strides. */
+    private static final long SAMPLE_SIZE = 1000;
+
     private final List<Formula> extents;
     private final List<Formula> facts;
 
@@ -49,7 +52,7 @@ public final class Bounds {
     /** True if {@code low <= high} whatever the symbols and indices are. */
     public static boolean isAtMost(Formula low, Formula high) {
         try {
-            return isNonNegative(high.minus(low), MAXIMUM_DEPTH);
+            return isNonNegative(high.minus(low));
         } catch (ArithmeticException overflow) {
             return false;
         }
@@ -124,7 +127,7 @@ public final class Bounds {
         }
         Boolean holds = searched.get(goal);
         if (holds == null) {
-            holds = isNonNegative(goal, MAXIMUM_DEPTH);
+            holds = isNonNegative(goal);
             searched.put(goal, holds);
         }
         return holds;
@@ -165,6 +168,22 @@ public final class Bounds {
         Formula leftBound = extreme(left, highest);
         Formula rightBound = extreme(right, highest);
         return leftBound == null || rightBound == null ? null : Formula.combine(kind, leftBound, rightBound);
+    }
+
+    /** Most goals are false, and a search takes longest to fail. So it first looks for a point where the goal is negative. */
+    private static boolean isNonNegative(Formula goal) {
+        if (goal.hasNoMinus() || goal.isConstant()) {
+            return goal.hasNoMinus();
+        }
+        return !isRefuted(goal) && isNonNegative(goal, MAXIMUM_DEPTH);
+    }
+
+    private static boolean isRefuted(Formula goal) {
+        try {
+            return goal.evaluate(_ -> 0) < 0 || goal.evaluate(variable -> SAMPLE_SIZE + (variable.hashCode() & 63)) < 0;
+        } catch (ArithmeticException overflow) {
+            return false;
+        }
     }
 
     private static boolean isNonNegative(Atom atom, int depth) {

@@ -4,6 +4,7 @@ import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -109,6 +110,20 @@ public sealed interface Expr {
         public DataType type() {
             return DataType.INT64;
         }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Checked that
+                    && subscript.equals(that.subscript)
+                    && extent.equals(that.extent)
+                    && fromEnd == that.fromEnd
+                    && site.equals(that.site);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(subscript, extent, fromEnd, site);
+        }
     }
 
     /** What the error of a failed {@link Checked} names. */
@@ -116,6 +131,19 @@ public sealed interface Expr {
         public String describe(String subscript, long extent) {
             return origin.describe("index " + subscript + " is out of bounds for dimension " + axis + " of " + tensor
                     + ", whose extent is " + extent);
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Site that
+                    && origin.equals(that.origin)
+                    && tensor.equals(that.tensor)
+                    && axis == that.axis;
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(origin, tensor, axis);
         }
     }
 
@@ -129,6 +157,8 @@ public sealed interface Expr {
         /** As {@link Expressions#contents}. */
         final long contents;
 
+        final boolean mayDivideByZero;
+
         /** Kept by {@link Expressions#reads}, since fusion and the schedules ask again and again. Immutable. */
         @Nullable
         List<Read> reads;
@@ -139,11 +169,14 @@ public sealed interface Expr {
             this.arguments = List.copyOf(arguments);
             int all = 1;
             long held = 0;
+            boolean divides = Expressions.isUnsafeDivision(this);
             for (int position = 0; position < arguments.size(); position++) {
                 Expr argument = arguments.get(position);
                 all = 31 * all + argument.hashCode();
                 held |= Expressions.contents(argument);
+                divides |= Expressions.mayDivideByZero(argument);
             }
+            this.mayDivideByZero = divides;
             this.contents = held;
             // Rotated, since 31 * h + h is even and a chain of squarings would otherwise lose all its bits.
             this.hash = Integer.rotateLeft(all, 7) * 0x9E3779B1 + operation.hashCode();
@@ -260,23 +293,25 @@ public sealed interface Expr {
         }
         DataType from = arguments.getLast().type();
         boolean constant = true;
-        long[] values = new long[arguments.size()];
-        for (int position = 0; position < values.length; position++) {
-            Expr argument = arguments.get(position);
-            constant &= argument instanceof Literal;
-            values[position] = argument instanceof Literal literal ? literal.bits() : 0;
+        for (int position = 0; position < arguments.size(); position++) {
+            constant &= arguments.get(position) instanceof Literal;
         }
-        if (operation == Operator.SELECT && arguments.getFirst() instanceof Literal) {
-            return arguments.get(values[0] != 0 ? 1 : 2);
+        if (operation == Operator.SELECT && arguments.getFirst() instanceof Literal condition) {
+            return arguments.get(condition.bits() != 0 ? 1 : 2);
         }
         if ((operation == Operator.CAST || operation == Operator.REINTERPRET) && from == type) {
             return arguments.getFirst();
         }
+        Apply apply = new Apply(operation, type, arguments);
         // A division by zero stays, to fail if it is ever evaluated.
-        if (constant && !(operation instanceof Operator operator && operator.isIntegerDivision() && values[1] == 0)) {
-            return new Literal(type, Scalars.apply(operation, from, type, values));
+        if (!constant || apply.mayDivideByZero) {
+            return apply;
         }
-        return new Apply(operation, type, arguments);
+        long[] values = new long[arguments.size()];
+        for (int position = 0; position < values.length; position++) {
+            values[position] = ((Literal) arguments.get(position)).bits();
+        }
+        return new Literal(type, Scalars.apply(operation, from, type, values));
     }
 
     static Expr select(Expr condition, Expr whenTrue, Expr whenFalse) {

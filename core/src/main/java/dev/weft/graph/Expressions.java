@@ -118,15 +118,28 @@ public final class Expressions {
             return new ArrayList<>(known);
         }
         List<Expr.Read> reads = new ArrayList<>();
-        for (Expr part : parts(root, READS)) {
-            if (part instanceof Expr.Read read) {
-                reads.add(read);
+        if (root instanceof Expr.Read read && !gathers(read)) {
+            reads.add(read);
+        } else if (!lacks(root, READS)) {
+            for (Expr part : parts(root, READS)) {
+                if (part instanceof Expr.Read read) {
+                    reads.add(read);
+                }
             }
         }
         if (root instanceof Expr.Apply apply) {
             apply.reads = List.copyOf(reads);
         }
         return reads;
+    }
+
+    private static boolean gathers(Expr.Read read) {
+        for (int axis = read.subscripts().size() - 1; axis >= 0; axis--) {
+            if (!lacks(read.subscripts().get(axis), READS)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Rebuilds from the leaves up. The rule sees each part with its children rewritten, and not its own result. */
@@ -139,6 +152,10 @@ public final class Expressions {
     private static Expr rewrite(Expr expr, long wanted, UnaryOperator<Expr> rule, Map<Expr, Expr> done) {
         if (lacks(expr, wanted)) {
             return expr;
+        }
+        if (wanted != EVERYTHING && expr instanceof Expr.Indexed) {
+            // Substituting again costs less than remembering.
+            return rule.apply(expr);
         }
         Expr result = done.get(expr);
         if (result == null) {
@@ -188,13 +205,15 @@ public final class Expressions {
     public static boolean slides(Expr root, int rank) {
         for (Expr.Read read : reads(root)) {
             for (Formula subscript : Objects.requireNonNullElse(read.formulas(), List.<Formula>of())) {
-                Set<Boolean> kinds = new HashSet<>();
+                boolean own = false;
+                boolean later = false;
                 for (Atom variable : subscript.variables()) {
                     if (variable instanceof Atom.Index(int number)) {
-                        kinds.add(number < rank);
+                        own |= number < rank;
+                        later |= number >= rank;
                     }
                 }
-                if (kinds.size() == 2) {
+                if (own && later) {
                     return true;
                 }
             }
@@ -263,8 +282,12 @@ public final class Expressions {
     }
 
     public static boolean mayDivideByZero(Expr root) {
-        for (Expr part : parts(root)) {
-            if (isUnsafeDivision(part)) {
+        if (root instanceof Expr.Apply apply) {
+            return apply.mayDivideByZero;
+        }
+        List<Expr> children = children(root);
+        for (int position = children.size() - 1; position >= 0; position--) {
+            if (mayDivideByZero(children.get(position))) {
                 return true;
             }
         }
@@ -272,6 +295,9 @@ public final class Expressions {
     }
 
     public static boolean uses(Expr root, int index) {
+        if (Formula.hasOwnBit(index)) {
+            return !lacks(root, Formula.bit(index));
+        }
         for (Expr part : parts(root, Formula.bit(index))) {
             if (part instanceof Expr.Indexed indexed && indexed.formula().uses(index)) {
                 return true;

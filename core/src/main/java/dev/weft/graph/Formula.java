@@ -1,6 +1,7 @@
 package dev.weft.graph;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -22,6 +23,20 @@ public final class Formula implements Comparable<Formula> {
 
     /** So many indices have a {@link #bit} to themselves. */
     private static final int OWN_BITS = 31;
+
+    /** Most formulas are one of these. Shared, they are made and hashed once, and compared by identity. */
+    private static final Formula[] SMALL_NUMBERS = new Formula[256];
+
+    private static final Formula[] LOW_INDICES = new Formula[OWN_BITS];
+
+    static {
+        for (int value = 0; value < SMALL_NUMBERS.length; value++) {
+            SMALL_NUMBERS[value] = value == 0 ? ZERO : value == 1 ? ONE : new Formula(value, ZERO);
+        }
+        for (int number = 0; number < LOW_INDICES.length; number++) {
+            LOW_INDICES[number] = new Term(1, List.of(new Atom.Index(number))).formula();
+        }
+    }
 
     /** A non-zero coefficient times one or more sorted factors. */
     public record Term(long coefficient, List<Atom> factors) {
@@ -93,7 +108,11 @@ public final class Formula implements Comparable<Formula> {
 
     /** An index as a member of a set in a word. High ones share their bits, and the sign stays free. */
     static long bit(int index) {
-        return 1L << (index >= 0 && index < OWN_BITS ? index : OWN_BITS + (index & 31));
+        return 1L << (hasOwnBit(index) ? index : OWN_BITS + (index & 31));
+    }
+
+    static boolean hasOwnBit(int index) {
+        return index >= 0 && index < OWN_BITS;
     }
 
     private static long indices(Atom atom) {
@@ -104,11 +123,13 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public static Formula of(long value) {
-        return new Formula(value, ZERO);
+        return value >= 0 && value < SMALL_NUMBERS.length ? SMALL_NUMBERS[(int) value] : new Formula(value, ZERO);
     }
 
     public static Formula of(Atom atom) {
-        return new Term(1, List.of(atom)).formula();
+        return atom instanceof Atom.Index(int number) && hasOwnBit(number)
+                ? LOW_INDICES[number]
+                : new Term(1, List.of(atom)).formula();
     }
 
     public static Formula symbol(String name) {
@@ -116,7 +137,7 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public static Formula index(int number) {
-        return of(new Atom.Index(number));
+        return hasOwnBit(number) ? LOW_INDICES[number] : of(new Atom.Index(number));
     }
 
     public static List<Formula> listOf(long... values) {
@@ -181,12 +202,24 @@ public final class Formula implements Comparable<Formula> {
     }
 
     public Formula plus(long value) {
-        return value == 0 ? this : new Formula(Math.addExact(constant, value), this);
+        long sum = Math.addExact(constant, value);
+        return value == 0 ? this : isConstant ? of(sum) : new Formula(sum, this);
     }
 
     public Formula plus(Formula other) {
-        if (other.isConstant() || isConstant()) {
-            return isConstant() ? other.plus(constant) : plus(other.constant);
+        return plusMultiple(other, 1);
+    }
+
+    public Formula minus(Formula other) {
+        return plusMultiple(other, -1);
+    }
+
+    private Formula plusMultiple(Formula other, long factor) {
+        if (other.isConstant || factor == 0) {
+            return plus(Math.multiplyExact(other.constant, factor));
+        }
+        if (isConstant) {
+            return other.times(factor).plus(constant);
         }
         int myCount = terms.size();
         int theirCount = other.terms.size();
@@ -195,24 +228,31 @@ public final class Formula implements Comparable<Formula> {
         int mine = 0;
         int theirs = 0;
         while (mine < myCount || theirs < theirCount) {
-            Term a = terms.get(Math.min(mine, myCount - 1));
-            Term b = other.terms.get(Math.min(theirs, theirCount - 1));
+            Term a = terms.get(mine < myCount ? mine : 0);
+            Term b = other.terms.get(theirs < theirCount ? theirs : 0);
             int order = mine == myCount ? 1 : theirs == theirCount ? -1 : compare(a.factors, b.factors);
             mine += order <= 0 ? 1 : 0;
             theirs += order >= 0 ? 1 : 0;
-            if (order != 0) {
+            if (order < 0 || (order > 0 && factor == 1)) {
                 sum[count++] = order < 0 ? a : b;
-            } else if (Math.addExact(a.coefficient, b.coefficient) != 0) {
-                sum[count++] = new Term(a.coefficient + b.coefficient, a.factors);
+                continue;
+            }
+            long coefficient = Math.addExact(order == 0 ? a.coefficient : 0, Math.multiplyExact(b.coefficient, factor));
+            if (coefficient != 0) {
+                sum[count++] = new Term(coefficient, b.factors);
             }
         }
-        Term[] kept = new Term[count];
-        System.arraycopy(sum, 0, kept, 0, count);
-        return new Formula(Math.addExact(constant, other.constant), List.of(kept));
+        return of(Math.addExact(constant, Math.multiplyExact(other.constant, factor)), sum, count);
     }
 
-    public Formula minus(Formula other) {
-        return plus(other.times(-1));
+    /** Of the first so many terms, which are in order. */
+    private static Formula of(long constant, Term[] terms, int count) {
+        if (count <= 2) {
+            return count == 0
+                    ? of(constant)
+                    : new Formula(constant, count == 1 ? List.of(terms[0]) : List.of(terms[0], terms[1]));
+        }
+        return new Formula(constant, List.of(count == terms.length ? terms : Arrays.copyOf(terms, count)));
     }
 
     public Formula times(long factor) {
@@ -227,7 +267,7 @@ public final class Formula implements Comparable<Formula> {
             Term term = terms.get(position);
             scaled[position] = new Term(Math.multiplyExact(term.coefficient, factor), term.factors);
         }
-        return new Formula(Math.multiplyExact(constant, factor), List.of(scaled));
+        return of(Math.multiplyExact(constant, factor), scaled, scaled.length);
     }
 
     public Formula times(Formula other) {
@@ -238,7 +278,7 @@ public final class Formula implements Comparable<Formula> {
         if (other.isConstant) {
             return product;
         }
-        product = product.plus(new Formula(0, other).times(constant));
+        product = constant == 0 ? product : product.plusMultiple(new Formula(0, other), constant);
         for (Term b : other.terms) {
             for (Term a : terms) {
                 List<Atom> factors = new ArrayList<>(a.factors);
@@ -314,11 +354,15 @@ public final class Formula implements Comparable<Formula> {
             return ZERO;
         }
         Formula whole = oneTerm ? ZERO : of(Math.floorDiv(constant, scale));
-        for (Term term : terms) {
-            List<Atom> rest = new ArrayList<>(term.factors);
+        for (int position = 0; position < terms.size(); position++) {
+            Term term = terms.get(position);
             boolean divides = term.coefficient % scale == 0;
-            for (Atom factor : oneTerm ? divisor.terms.getFirst().factors : List.<Atom>of()) {
-                divides &= rest.remove(factor);
+            List<Atom> rest = term.factors;
+            if (divides && oneTerm) {
+                rest = new ArrayList<>(rest);
+                for (Atom factor : divisor.terms.getFirst().factors) {
+                    divides &= rest.remove(factor);
+                }
             }
             if (divides) {
                 whole = whole.plus(monomial(term.coefficient / scale, rest));
@@ -346,8 +390,15 @@ public final class Formula implements Comparable<Formula> {
         if (!uses(index)) {
             return stride;
         }
-        for (Term term : terms) {
-            if (term.factors.size() == 1 && !uses(term.factors.getFirst(), index)) {
+        for (int position = 0; position < terms.size(); position++) {
+            Term term = terms.get(position);
+            if (term.factors.size() == 1) {
+                Atom factor = term.factors.getFirst();
+                boolean moves = uses(factor, index);
+                if (moves && factor instanceof Atom.Binary) {
+                    return null;
+                }
+                stride = moves ? stride.plus(term.coefficient) : stride;
                 continue;
             }
             List<Atom> rest = new ArrayList<>(term.factors);
@@ -366,7 +417,7 @@ public final class Formula implements Comparable<Formula> {
 
     public boolean uses(int index) {
         boolean possible = (indices & bit(index)) != 0;
-        if (!possible || (index >= 0 && index < OWN_BITS)) {
+        if (!possible || hasOwnBit(index)) {
             return possible;
         }
         for (Term term : terms) {
@@ -421,21 +472,43 @@ public final class Formula implements Comparable<Formula> {
         if (isConstant || (among != 0 && (indices & among) == 0)) {
             return this;
         }
-        Formula sum = of(constant);
-        for (Term term : terms) {
-            Formula product = of(term.coefficient);
-            for (Atom factor : term.factors) {
-                Formula replaced = null;
-                if (among == 0 || (indices(factor) & among) != 0) {
-                    replaced = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
-                            ? combine(kind, left.substitute(replacements, among), right.substitute(replacements, among))
-                            : replacements.apply(factor);
-                }
-                product = product.times(replaced == null ? of(factor) : replaced);
+        // Terms that stay are in order already, which spares adding them up one by one.
+        Term[] kept = new Term[terms.size()];
+        int keptCount = 0;
+        Formula sum = ZERO;
+        for (int position = 0; position < kept.length; position++) {
+            Term term = terms.get(position);
+            Formula product = substitute(term.factors, replacements, among);
+            if (product == null) {
+                kept[keptCount++] = term;
+            } else {
+                sum = sum.plusMultiple(product, term.coefficient);
             }
-            sum = sum.plus(product);
         }
-        return sum;
+        return keptCount == kept.length ? this : of(constant, kept, keptCount).plus(sum);
+    }
+
+    /** The product of the factors with their replacements, or null if none has one. */
+    private static @Nullable Formula substitute(
+            List<Atom> factors, Function<Atom, @Nullable Formula> replacements, long among) {
+        Formula product = null;
+        for (int place = 0; place < factors.size(); place++) {
+            Atom factor = factors.get(place);
+            Formula replaced = null;
+            if (among == 0 || (indices(factor) & among) != 0) {
+                replaced = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
+                        ? combine(kind, left.substitute(replacements, among), right.substitute(replacements, among))
+                        : replacements.apply(factor);
+            }
+            if (product != null) {
+                product = product.times(replaced == null ? of(factor) : replaced);
+            } else if (replaced != null) {
+                product = place == 0
+                        ? replaced
+                        : monomial(1, factors.subList(0, place)).times(replaced);
+            }
+        }
+        return product;
     }
 
     /** Replaces index n by the list's nth formula. */
@@ -459,9 +532,11 @@ public final class Formula implements Comparable<Formula> {
     /** The value, given that of every symbol and index. */
     public long evaluate(ToLongFunction<Atom> variables) {
         long sum = constant;
-        for (Term term : terms) {
+        for (int position = 0; position < terms.size(); position++) {
+            Term term = terms.get(position);
             long product = term.coefficient;
-            for (Atom factor : term.factors) {
+            for (int place = 0; place < term.factors.size(); place++) {
+                Atom factor = term.factors.get(place);
                 long value = factor instanceof Atom.Binary(Atom.Kind kind, Formula left, Formula right)
                         ? kind.apply(left.evaluate(variables), right.evaluate(variables))
                         : variables.applyAsLong(factor);

@@ -138,13 +138,17 @@ public final class GraphBuilder {
     public Node trusted(List<Node> operands, List<Formula> shape, Op.Comprehension op) {
         // Operands are listed once each, in order of first use, so that equal computations look equal.
         List<Node> used = new ArrayList<>();
-        Expr body = Expressions.withOperands(op.body(), position -> {
-            Node operand = operands.get(position);
+        boolean renumbered = false;
+        for (Expr.Read read : Expressions.reads(op.body())) {
+            Node operand = operands.get(read.operand());
             if (!used.contains(operand)) {
                 used.add(operand);
             }
-            return used.indexOf(operand);
-        });
+            renumbered |= used.indexOf(operand) != read.operand();
+        }
+        Expr body = renumbered
+                ? Expressions.withOperands(op.body(), position -> used.indexOf(operands.get(position)))
+                : op.body();
         return add(new Op.Comprehension(op.reduced(), op.reducer(), body), used, new TensorType(body.type(), shape));
     }
 

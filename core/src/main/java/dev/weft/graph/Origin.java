@@ -1,5 +1,6 @@
 package dev.weft.graph;
 
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Where a node came from. Errors and profiles name it. */
@@ -31,6 +32,20 @@ public sealed interface Origin {
         public String toString() {
             return file + ":" + line + ":" + column;
         }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Source that
+                    && file.equals(that.file)
+                    && line == that.line
+                    && column == that.column
+                    && text.equals(that.text);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(file, line, column, text);
+        }
     }
 
     /**
@@ -51,6 +66,20 @@ public sealed interface Origin {
         public String toString() {
             return (within == null ? "" : within + " > ") + "node " + index
                     + (name.isEmpty() ? "" : " \"" + name + "\"") + " (" + operator + ")";
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof OnnxNode that
+                    && name.equals(that.name)
+                    && operator.equals(that.operator)
+                    && index == that.index
+                    && Objects.equals(within, that.within);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(name, operator, index, within);
         }
     }
 }

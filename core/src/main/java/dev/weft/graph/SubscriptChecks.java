@@ -1,6 +1,7 @@
 package dev.weft.graph;
 
 import dev.weft.WeftException;
+import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -23,6 +24,9 @@ public abstract class SubscriptChecks {
     /** {@code done} belongs to the bounds: under other guards the same read may need another answer. */
     @SuppressWarnings("ReferenceEquality")
     private Expr check(Expr expr, Bounds bounds, IdentityHashMap<Expr, Expr> done) {
+        if (expr instanceof Expr.Indexed || expr instanceof Expr.Literal) {
+            return expr;
+        }
         Expr result = done.get(expr);
         if (result != null) {
             return result;
@@ -49,7 +53,10 @@ public abstract class SubscriptChecks {
         Formula extent = extent(operand, axis);
         Formula formula = subscript.asFormula();
         if (formula != null && bounds.isInRange(formula, extent)) {
-            return Expr.of(formula);
+            // Kept if it has that form already, so that its read and all above it are not built again.
+            return subscript.type() == DataType.INT64 && formula.isConstant() == subscript instanceof Expr.Literal
+                    ? subscript
+                    : Expr.of(formula);
         }
         if (subscript instanceof Expr.Checked checked && checked.extent().equals(extent)) {
             return subscript;

@@ -4,7 +4,6 @@ import dev.weft.graph.MathFunction;
 import dev.weft.graph.Operator;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
@@ -21,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class KernelBuilder {
     private static final class Block {
         final List<Statement> statements = new ArrayList<>();
-        final Map<Key, Value> known = new HashMap<>();
+        final Map<Draft, Draft> known = new HashMap<>();
         int loadDepth;
 
         Block(int loadDepth) {
@@ -192,69 +191,68 @@ public final class KernelBuilder {
         return new Value(depths.size() - 1, type, lanes);
     }
 
-    /** What makes two statements the same. */
-    private static final class Key {
-        private final Object kind;
-        private final long detail;
-        private final int[] numbers;
-        private final int hash;
-
-        Key(Object kind, long detail, int[] numbers) {
-            this.kind = kind;
-            this.detail = detail;
-            this.numbers = numbers;
-            int sum = kind.hashCode() + Long.hashCode(detail);
-            for (int number : numbers) {
-                sum = sum * 0x9E3779B1 + number;
-            }
-            this.hash = sum;
-        }
-
-        @Override
-        public boolean equals(@Nullable Object other) {
-            return other instanceof Key that
-                    && detail == that.detail
-                    && kind.equals(that.kind)
-                    && Arrays.equals(numbers, that.numbers);
-        }
-
-        @Override
-        public int hashCode() {
-            return hash;
-        }
-    }
-
-    /** The value of a statement that may exist already. */
+    /** The value of a statement that may exist already. Equal drafts are the same statement. */
     private final class Draft {
         final Value value;
         private final Block block;
         private final boolean isNew;
+        private final DataType type;
+        private final int lanes;
+        private final Object kind;
+        private final long detail;
 
-        @SuppressWarnings("EnumOrdinal") // Only compared.
+        /** The ids of up to four arguments, each plus 1, two to a word. */
+        private final long evenIds;
+
+        private final long oddIds;
+
         Draft(DataType type, int lanes, int leastDepth, Object kind, long detail, @Nullable Value... arguments) {
+            if (arguments.length > 4) {
+                throw new IllegalStateException(kind + " has more than four arguments");
+            }
             int depth = leastDepth;
             boolean changes = false;
-            int[] numbers = new int[2 + arguments.length];
-            numbers[0] = type.ordinal();
-            numbers[1] = lanes;
+            long even = 0;
+            long odd = 0;
             for (int position = 0; position < arguments.length; position++) {
                 Value argument = arguments[position];
-                int id = argument == null ? -1 : argument.id();
-                numbers[2 + position] = id;
-                if (id >= 0) {
+                if (argument != null) {
+                    int id = argument.id();
+                    long placed = (id + 1L) << (position / 2 * Integer.SIZE);
+                    even |= position % 2 == 0 ? placed : 0;
+                    odd |= position % 2 == 0 ? 0 : placed;
                     changes |= variables.get(id);
                     depth = Math.max(depth, depths.get(id));
                 }
             }
+            this.type = type;
+            this.lanes = lanes;
+            this.kind = kind;
+            this.detail = detail;
+            this.evenIds = even;
+            this.oddIds = odd;
             depth = changes ? open.size() - 1 : depth;
-            Key key = new Key(kind, detail, numbers);
             block = open.get(depth);
-            Value known = changes ? null : block.known.get(key);
+            Draft known = changes ? null : block.known.putIfAbsent(this, this);
             isNew = known == null;
-            value = known == null ? fresh(type, lanes, depth) : known;
-            if (isNew && !changes) {
-                block.known.put(key, value);
-            }
+            value = known == null ? fresh(type, lanes, depth) : known.value;
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Draft that
+                    && detail == that.detail
+                    && evenIds == that.evenIds
+                    && oddIds == that.oddIds
+                    && type == that.type
+                    && lanes == that.lanes
+                    && kind.equals(that.kind);
+        }
+
+        @Override
+        public int hashCode() {
+            long mixed = ((detail * 0x9E3779B1L + evenIds) * 0x9E3779B1L + oddIds) * 0x9E3779B1L;
+            return (int) (mixed ^ (mixed >>> Integer.SIZE)) + kind.hashCode();
         }
 
         boolean isNew() {

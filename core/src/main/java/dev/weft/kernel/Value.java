@@ -1,6 +1,8 @@
 package dev.weft.kernel;
 
 import dev.weft.tensor.DataType;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A virtual register. One statement defines it, before all its uses and in the same block or an enclosing one. Only
@@ -17,5 +19,15 @@ public record Value(int id, DataType type, int lanes) {
     @Override
     public String toString() {
         return "v" + id;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Value that && id == that.id && type == that.type && lanes == that.lanes;
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(id, type, lanes);
     }
 }

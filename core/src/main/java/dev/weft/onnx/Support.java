@@ -92,13 +92,13 @@ public final class Support {
     /** Only the model's own ports: the types of a subgraph's follow from what its node is given. */
     private void checkPorts(GraphProto graph) {
         for (ValueInfo input : graph.inputs()) {
-            if (input.type().equals(ValueType.undeclared())) {
+            if (!input.type().isDeclared()) {
                 throw new WeftException("input \"" + input.name() + "\" has no type");
             }
             check(input.type(), "input \"" + input.name() + "\"");
         }
         for (ValueInfo output : graph.outputs()) {
-            if (!output.type().equals(ValueType.undeclared())
+            if (output.type().isDeclared()
                     && !(output.type().innermost() instanceof ValueType.TensorOf tensor && tensor.elementType() == 0)) {
                 check(output.type(), "output \"" + output.name() + "\"");
             }

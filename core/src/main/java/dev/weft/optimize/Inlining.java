@@ -338,8 +338,11 @@ final class Inlining {
             if (draft != null && node.op() instanceof Op.Comprehension op) {
                 List<Node> operands = new ArrayList<>();
                 Expr body = Expressions.withOperands(draft.body, number -> {
-                    operands.add(graph.nodes().get(number));
-                    return operands.size() - 1;
+                    Node operand = graph.nodes().get(number);
+                    if (!operands.contains(operand)) {
+                        operands.add(operand);
+                    }
+                    return operands.indexOf(operand);
                 });
                 copy.builder().at(List.copyOf(draft.origins));
                 Op.Comprehension merged = new Op.Comprehension(op.reduced(), op.reducer(), body);

@@ -11,11 +11,13 @@ public final class ElementTypes {
                     + " float8e5m2fnuz uint4 int4 float4e2m1 float8e8m0 uint2 int2")
             .split(" ", -1);
 
+    private static final DataType[] TYPES = DataType.values();
+
     private ElementTypes() {}
 
     /** Null for a type that Weft does not support. */
     public static @Nullable DataType dataType(int code) {
-        for (DataType type : DataType.values()) {
+        for (DataType type : TYPES) {
             if (code(type) == code) {
                 return type;
             }

@@ -252,9 +252,12 @@ public final class TensorProto {
             MemorySegment.copy(source, 0, data, 0, data.byteSize());
         } else {
             // The low bytes of a little-endian integer come first.
-            for (long i = 0; i < data.byteSize() / bytes; i++) {
-                MemorySegment.copy(source, i * valueBytes(), data, i * bytes, bytes);
+            byte[] wide = values.array();
+            byte[] narrow = new byte[(int) data.byteSize()];
+            for (int from = 0, to = 0, step = valueBytes(); to < narrow.length; from += step, to += bytes) {
+                System.arraycopy(wide, from, narrow, to, bytes);
             }
+            data.copyFrom(MemorySegment.ofArray(narrow));
         }
         if (info.type() == DataType.BOOL) {
             Transfers.normalizeBooleans(data);

@@ -83,7 +83,7 @@ final class Launch implements ReportingFunction {
         this.weights = weights;
         this.argumentSlots = argumentSlots(routine);
         this.symbols = symbols;
-        List<Atom> used = routine.symbols();
+        List<Atom> used = binary.plan().sizes();
         // A proof may rest on assumptions about any size.
         this.relevant = IntStream.range(0, symbols.size())
                 .filter(position -> proof != null || used.contains(symbols.get(position)))

@@ -46,4 +46,19 @@ record Access(DataType type, int buffer, Formula offset, Expr gathered, boolean 
     boolean isContiguousAlong(int index) {
         return Formula.ONE.equals(offset.stride(index));
     }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Access that
+                && type == that.type
+                && buffer == that.buffer
+                && offset.equals(that.offset)
+                && gathered.equals(that.gathered)
+                && guarded == that.guarded;
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(type, buffer, offset, gathered, guarded);
+    }
 }

@@ -3,6 +3,8 @@ package dev.weft.schedule;
 import dev.weft.graph.Formula;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A loop of a nest. The index's number is unique within the kernel. */
 record Axis(int index, Formula extent) {
@@ -29,5 +31,15 @@ record Axis(int index, Formula extent) {
     /** The part that starts at {@code begin}, a multiple of {@code size}, and has that size unless it is the last. */
     Range block(Formula begin, Formula size) {
         return whole().block(begin, size);
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Axis that && index == that.index && extent.equals(that.extent);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(index, extent);
     }
 }

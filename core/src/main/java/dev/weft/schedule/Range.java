@@ -1,6 +1,8 @@
 package dev.weft.schedule;
 
 import dev.weft.graph.Formula;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The values that an index takes in some piece of code. */
 record Range(int index, Formula begin, Formula count) {
@@ -24,5 +26,18 @@ record Range(int index, Formula begin, Formula count) {
     /** What {@link #wholeSteps} leaves. */
     Range remainder(long step) {
         return new Range(index, wholeSteps(step).end(), count.modulo(Formula.of(step)));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Range that
+                && index == that.index
+                && begin.equals(that.begin)
+                && count.equals(that.count);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(index, begin, count);
     }
 }

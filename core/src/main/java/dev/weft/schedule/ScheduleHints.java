@@ -7,6 +7,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the user or the tuner would like of the schedules. No hint changes what a program means.
@@ -87,5 +88,15 @@ public record ScheduleHints(Map<Parameter, Long> values) {
         StringJoiner text = new StringJoiner(" ").setEmptyValue("default");
         values.forEach((parameter, value) -> text.add(parameter + "=" + (parameter.isSwitch() ? "off" : value)));
         return text.toString();
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof ScheduleHints that && values.equals(that.values);
+    }
+
+    @Override
+    public int hashCode() {
+        return values.hashCode();
     }
 }

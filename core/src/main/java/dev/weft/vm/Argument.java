@@ -1,6 +1,8 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An operand of an instruction. {@link ExecutableBuilder} has short ways to make one.
@@ -52,5 +54,15 @@ public record Argument(Kind kind, long value) {
     @SuppressWarnings("EnumOrdinal") // The order is the encoding.
     public long word() {
         return ((long) kind.ordinal() << VALUE_BITS) | (value & ((1L << VALUE_BITS) - 1));
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Argument that && kind == that.kind && value == that.value;
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(kind, value);
     }
 }

@@ -9,6 +9,10 @@ public sealed interface ValueType {
         return new Other("");
     }
 
+    default boolean isDeclared() {
+        return !(this instanceof Other other && other.name().isEmpty());
+    }
+
     /** For messages: "tensor", "sequence" and so on; empty if no type is declared. */
     default String kind() {
         return switch (this) {

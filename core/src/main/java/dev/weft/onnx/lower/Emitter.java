@@ -24,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Makes the {@link Value}s of one graph, and the nodes of those that need one. */
 public final class Emitter {
@@ -33,6 +34,16 @@ public final class Emitter {
             for (int element = 0; element < bits.size(); element++) {
                 Scalars.store(destination, type, element, bits.get(element));
             }
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Literals that && type == that.type && bits.equals(that.bits);
+        }
+
+        @Override
+        public int hashCode() {
+            return Objects.hash(type, bits);
         }
     }
 

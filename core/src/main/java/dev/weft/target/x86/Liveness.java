@@ -35,8 +35,7 @@ final class Liveness {
     private final @Nullable Value[] destinations;
 
     private final IdentityHashMap<Statement.Loop, List<Interval>> copies = new IdentityHashMap<>();
-    /** For each step, the intervals that begin there. */
-    private final List<List<Interval>> beginnings = new ArrayList<>();
+    private final List<Interval> all = new ArrayList<>();
 
     Liveness(Kernel kernel, InstructionSet set) {
         this.set = set;
@@ -53,10 +52,6 @@ final class Liveness {
 
     /** In order of their starts. */
     List<Interval> all() {
-        List<Interval> all = new ArrayList<>();
-        for (List<Interval> beginning : beginnings) {
-            all.addAll(beginning);
-        }
         return all;
     }
 
@@ -94,8 +89,8 @@ final class Liveness {
         int[] lastRead = new int[valueCount];
         for (int position = 0; position < steps.size(); position++) {
             Step step = steps.get(position);
-            for (Value read : step.reads()) {
-                lastRead[read.id()] = position;
+            for (int i = step.reads().size() - 1; i >= 0; i--) {
+                lastRead[step.reads().get(i).id()] = position;
             }
             if (step.statement() instanceof Statement.Assign assign) {
                 variables.set(assign.variable().id());
@@ -115,8 +110,8 @@ final class Liveness {
                     destinations[source] = assign.variable();
                 }
             }
-            for (Value read : step.reads()) {
-                touched[read.id()] = position;
+            for (int i = step.reads().size() - 1; i >= 0; i--) {
+                touched[step.reads().get(i).id()] = position;
             }
             Value result = step.result();
             if (result != null) {
@@ -127,7 +122,6 @@ final class Liveness {
     }
 
     private void visit(int position, Step step) {
-        beginnings.add(new ArrayList<>(1));
         clobbers.set(position, step.clobbersVectors());
         Span span = step.span();
         if (span != null && span.innermost && span.entry == position) {
@@ -148,7 +142,7 @@ final class Liveness {
         if (interval == null) {
             interval = new Interval(result, position);
             interval.sources = step.reads();
-            beginnings.get(position).add(interval);
+            all.add(interval);
         }
         intervals[result.id()] = interval;
         touch(interval, position, span);
@@ -194,7 +188,12 @@ final class Liveness {
             copy.end = span.exit;
             copy.original = original;
             latestCopies[value.id()] = copy;
-            beginnings.get(span.entry).add(copy);
+            // Its loop began some steps ago.
+            int place = all.size();
+            while (place > 0 && all.get(place - 1).start > copy.start) {
+                place--;
+            }
+            all.add(place, copy);
             copies(span.loop).add(copy);
             if (original != null) {
                 touch(original, span.exit, span.outer);

@@ -135,7 +135,10 @@ final class MemoryEmitter {
     }
 
     void loadStrided(Value result, Address address, Value stride, @Nullable Value mask) {
-        if (mask == null && result.type().isFloat() && emitter.at(stride).equals(new Immediate(0))) {
+        if (mask == null
+                && result.type().isFloat()
+                && emitter.at(stride) instanceof Immediate(long step)
+                && step == 0) {
             Register to = emitter.resultRegister(result);
             emitter.broadcast(to, element(address), result.type().bytes(), width(result));
             emitter.define(result, to);

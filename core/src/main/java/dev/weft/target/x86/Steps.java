@@ -118,7 +118,9 @@ final class Steps {
     }
 
     private static @Nullable Value all(List<Value> reads, List<Value> values, @Nullable Value result) {
-        reads.addAll(values);
+        for (int position = 0; position < values.size(); position++) {
+            reads.add(values.get(position));
+        }
         return result;
     }
 
