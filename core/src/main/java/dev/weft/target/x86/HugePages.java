@@ -37,7 +37,8 @@ final class HugePages {
         return block == null ? null : block.reinterpret(arena, this::free).asSlice(0, bytes);
     }
 
-    private synchronized @Nullable MemorySegment take(long bytes) {
+    /** Whole pages, which last until they are given to {@link #free}. */
+    synchronized @Nullable MemorySegment take(long bytes) {
         if (liveBlocks == MOST_BLOCKS || bytes > limitBytes - liveBytes) {
             return null;
         }
@@ -56,7 +57,7 @@ final class HugePages {
         return block;
     }
 
-    private void free(MemorySegment block) {
+    void free(MemorySegment block) {
         Host.unmap(block);
         synchronized (this) {
             liveBytes -= block.byteSize();

@@ -6,12 +6,14 @@ import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.LongSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Memory for large outputs, which the garbage collector owns. Faulting in new pages can take as long as the run that
- * fills them, so a block that has become garbage serves again, and is unmapped only if the next collection finds it
- * still unused. Thread-safe.
+ * fills them, so a block that has become garbage serves again. One that is still unused after the next collection
+ * gives way to blocks of other sizes, and after a few seconds to nothing. Thread-safe.
  *
  * <p>A run makes next to no garbage on the heap, so a loop of runs would pile up gigabytes here before any collection
  * came. Each block therefore comes with a little, which brings the quick young collections sooner. Where that is not
@@ -33,11 +35,25 @@ final class ResultMemory {
     /** Sizes are rounded up by an eighth at most, so that a growing cache finds blocks to use again. */
     private static final long SIZES_PER_DOUBLING = 8;
 
+    /** After a full collection G1 shrinks the heap, and until that has grown again few blocks are needed. */
+    private static final long IDLE_NANOS = 2_000_000_000;
+
+    /** @param collections how many had been noticed when it came back */
+    private record Idle(MemorySegment block, long sinceNanos, long collections) {}
+
     private final HugePages pages;
     private final Runnable collect;
+    private final LongSupplier nanoClock;
 
     // All guarded by this.
-    private WeakReference<@Nullable Map<Long, ArrayDeque<MemorySegment>>> idle = new WeakReference<>(null);
+    /** By size, the oldest first. */
+    private final Map<Long, ArrayDeque<Idle>> idle = new HashMap<>();
+
+    /** It is gone after each collection, which is how one is noticed. */
+    private WeakReference<@Nullable Object> witness = new WeakReference<>(null);
+
+    private long collections;
+    private boolean sweepIsDue;
     private long lentBytes;
     /** The least that has been lent since the last collection, which is taken to be in use. */
     private long keptBytes;
@@ -45,14 +61,16 @@ final class ResultMemory {
     /** The heap in use just after the last collection. What has come since is mostly garbage, and costs it nothing. */
     private long survivingHeapBytes;
 
-    private long earliestCollection = System.nanoTime();
+    private long earliestCollection;
 
     @SuppressWarnings("UnusedVariable") // The store keeps the JIT from dropping the allocation.
     private volatile byte @Nullable [] ballast;
 
-    ResultMemory(long limitBytes, Runnable collect) {
+    ResultMemory(long limitBytes, Runnable collect, LongSupplier nanoClock) {
         this.pages = new HugePages(limitBytes);
         this.collect = collect;
+        this.nanoClock = nanoClock;
+        this.earliestCollection = nanoClock.getAsLong();
     }
 
     /** Not zeroed. Null if it is small or over the limit, or if the system refuses. */
@@ -66,7 +84,8 @@ final class ResultMemory {
         MemorySegment block = reuse(rounded);
         if (block == null) {
             collectIfCheap();
-            block = pages.allocate(Arena.ofAuto(), rounded);
+            makeRoom(rounded);
+            block = pages.take(rounded);
         }
         if (block == null) {
             return null;
@@ -77,7 +96,6 @@ final class ResultMemory {
         return lend(block).asSlice(0, bytes);
     }
 
-    /** The cleanup holds the block, whose own arena unmaps it once nothing does. */
     private synchronized MemorySegment lend(MemorySegment block) {
         lentBytes += block.byteSize();
         return block.reinterpret(Arena.ofAuto(), _ -> takeBack(block));
@@ -86,30 +104,60 @@ final class ResultMemory {
     private synchronized void takeBack(MemorySegment block) {
         lentBytes -= block.byteSize();
         keptBytes = Math.min(keptBytes, lentBytes);
-        idle().computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>()).add(block);
+        noticeCollection();
+        idle.computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>())
+                .add(new Idle(block, nanoClock.getAsLong(), collections));
+        sweepAfterNextCollection();
     }
 
     private synchronized @Nullable MemorySegment reuse(long bytes) {
-        ArrayDeque<MemorySegment> blocks = idle().get(bytes);
-        return blocks == null ? null : blocks.pollLast();
+        noticeCollection();
+        ArrayDeque<Idle> blocks = idle.get(bytes);
+        return blocks == null || blocks.isEmpty() ? null : blocks.removeLast().block;
     }
 
-    /** By size. It is gone after each collection, which is how one is noticed. */
-    private Map<Long, ArrayDeque<MemorySegment>> idle() {
-        Map<Long, ArrayDeque<MemorySegment>> bySize = idle.get();
-        if (bySize == null) {
-            bySize = new HashMap<>();
-            idle = new WeakReference<>(bySize);
+    private void noticeCollection() {
+        if (witness.refersTo(null)) {
+            witness = new WeakReference<>(new Object());
+            collections++;
             keptBytes = lentBytes;
             survivingHeapBytes =
                     Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
         }
-        return bySize;
+    }
+
+    private synchronized void makeRoom(long bytes) {
+        unmapIdle(bytes, each -> each.collections < collections);
+    }
+
+    private void sweepAfterNextCollection() {
+        if (!sweepIsDue && !idle.isEmpty()) {
+            sweepIsDue = true;
+            var _ = MemorySegment.NULL.reinterpret(Arena.ofAuto(), _ -> sweep());
+        }
+    }
+
+    private synchronized void sweep() {
+        long now = nanoClock.getAsLong();
+        unmapIdle(Long.MAX_VALUE, each -> now - each.sinceNanos > IDLE_NANOS);
+        sweepIsDue = false;
+        sweepAfterNextCollection();
+    }
+
+    private void unmapIdle(long enoughBytes, Predicate<Idle> isOld) {
+        long freed = 0;
+        for (ArrayDeque<Idle> blocks : idle.values()) {
+            while (freed < enoughBytes && !blocks.isEmpty() && isOld.test(blocks.getFirst())) {
+                freed += blocks.getFirst().block.byteSize();
+                pages.free(blocks.removeFirst().block);
+            }
+        }
+        idle.values().removeIf(ArrayDeque::isEmpty);
     }
 
     /** A collection takes time in proportion to what survives it, so a large heap is left alone. */
     private void collectIfCheap() {
-        long start = System.nanoTime();
+        long start = nanoClock.getAsLong();
         synchronized (this) {
             long garbage = lentBytes - keptBytes;
             if (garbage < LEAST_GARBAGE_BYTES || start - earliestCollection < 0 || garbage < survivingHeapBytes) {
@@ -119,7 +167,7 @@ final class ResultMemory {
         }
         collect.run();
         synchronized (this) {
-            earliestCollection = start + TIME_PER_COLLECTION * (System.nanoTime() - start);
+            earliestCollection = start + TIME_PER_COLLECTION * (nanoClock.getAsLong() - start);
         }
     }
 }

@@ -27,7 +27,7 @@ public final class X86Target implements Target {
     private static final HugePages OWNED = new HugePages(Long.MAX_VALUE);
 
     private static final ResultMemory RESULTS =
-            new ResultMemory(Runtime.getRuntime().maxMemory() / 4, System::gc);
+            new ResultMemory(Runtime.getRuntime().maxMemory() / 4, System::gc, System::nanoTime);
 
     private final InstructionSet set;
     private final int registerLimit;

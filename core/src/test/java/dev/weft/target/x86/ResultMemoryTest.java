@@ -7,12 +7,16 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ResultMemoryTest {
     private static final long MIB = 1 << 20;
@@ -41,25 +45,57 @@ class ResultMemoryTest {
     @Test
     @Timeout(60)
     void onlyGarbageServesAgain() throws InterruptedException {
-        ResultMemory memory = new ResultMemory(2 * MIB, () -> {});
+        ResultMemory memory = new ResultMemory(2 * MIB, () -> {}, System::nanoTime);
         MemorySegment slice =
                 requireNonNull(memory.allocate(MIB)).fill((byte) 1).asSlice(100, 100);
         requireNonNull(memory.allocate(MIB)).fill((byte) 2);
-        MemorySegment again = null;
-        while (again == null) {
-            System.gc();
-            Thread.sleep(20);
-            again = memory.allocate(MIB - 5);
-        }
-        again.fill((byte) 3);
+        MemorySegment again = await(memory, MIB - 5).fill((byte) 3);
         assertThat(slice.toArray(JAVA_BYTE)).containsOnly(1);
         assertThat(memory.allocate(MIB)).isNull();
+        Reference.reachabilityFence(again);
+    }
+
+    /** A block that serves again still holds its bytes, and a new one is zero. */
+    @ParameterizedTest
+    @CsvSource({"0, 7", "60, 0"})
+    @Timeout(60)
+    void anIdleBlockOutlastsCollectionsButNotLong(int secondsApart, byte expected) throws InterruptedException {
+        AtomicLong now = new AtomicLong();
+        ResultMemory memory = new ResultMemory(MIB, () -> {}, () -> now.getAndAdd(secondsApart * 1_000_000_000L));
+        requireNonNull(memory.allocate(MIB)).fill((byte) 7);
+        for (int collection = 0; collection < 3; collection++) {
+            System.gc();
+            Thread.sleep(20);
+        }
+        // A slow cleaner needs more. The sweep is the fourth to read the clock.
+        while (secondsApart > 0 && now.get() < 4 * secondsApart * 1_000_000_000L) {
+            System.gc();
+        }
+        assertThat(await(memory, MIB).get(JAVA_BYTE, 0)).isEqualTo(expected);
+    }
+
+    @Test
+    @Timeout(60)
+    void anIdleBlockGivesWayToAnotherSize() throws InterruptedException {
+        ResultMemory memory = new ResultMemory(MIB, () -> {}, () -> 0);
+        requireNonNull(memory.allocate(MIB)).fill((byte) 7);
+        assertThat(await(memory, MIB / 2).toArray(JAVA_BYTE)).containsOnly(0);
+    }
+
+    private static MemorySegment await(ResultMemory memory, long bytes) throws InterruptedException {
+        MemorySegment block = memory.allocate(bytes);
+        while (block == null) {
+            System.gc();
+            Thread.sleep(20);
+            block = memory.allocate(bytes);
+        }
+        return block;
     }
 
     @Test
     void aCollectionIsAskedForOnlyWhenOutputsOutgrowTheHeap() {
         AtomicInteger collections = new AtomicInteger();
-        ResultMemory memory = new ResultMemory(Long.MAX_VALUE, collections::incrementAndGet);
+        ResultMemory memory = new ResultMemory(Long.MAX_VALUE, collections::incrementAndGet, System::nanoTime);
         List<MemorySegment> kept = new ArrayList<>();
         while (kept.size() < 31) {
             kept.add(requireNonNull(memory.allocate(MIB)));
