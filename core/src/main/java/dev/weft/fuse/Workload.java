@@ -34,14 +34,20 @@ public record Workload(
         for (Stage stage : routine.stages()) {
             double elements = points(stage.shape(), sizes);
             Stage.Reduction reduction = stage.reduction();
-            operations += elements * operations(stage.result());
+            for (Expr part : Expressions.parts(stage.result())) {
+ operations += elements * operations(part);
+}
             if (reduction != null
                     && reduction.term() instanceof Expr.Apply dot
                     && dot.operation() instanceof DotProduct) {
                 byteOperations += points(stage.domain(), sizes) * 2 * DotProduct.BYTES_PER_WORD;
             } else if (reduction != null) {
                 int combining = reduction.term().type().isFloat() ? 1 : 0;
-                operations += points(stage.domain(), sizes) * (operations(reduction.term()) + combining);
+                operations += points(stage.domain(), sizes) * combining;
+// A side of a product, such as a weight that is decoded, need not be computed again for every row.
+for (Expr part : Expressions.parts(reduction.term())) {
+operations += operations(part) == 0 ? 0 : places(part, stage.domain(), sizes) * operations(part);
+}
             }
             touched[stage.target()] += elements;
             for (Expr.Read read : stage.reads()) {
@@ -72,24 +78,22 @@ public record Workload(
         return weightBytes + tensorBytes;
     }
 
-    private static int operations(Expr root) {
-        int count = 0;
-        for (Expr part : Expressions.parts(root)) {
+    /** Without those of its arguments. */
+    private static int operations(Expr part) {
             if (part instanceof Expr.Apply apply && apply.type().isFloat()) {
                 boolean moves = apply.operation() == Operator.SELECT
                         || apply.operation() == Operator.CAST
                         || apply.operation() == Operator.REINTERPRET;
-                count += moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
+                return moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
             }
-        }
-        return count;
+        return 0;
     }
 
-    /** At most how many elements a read visits, so that a gather counts its rows and not the whole table. */
-    private static double places(Expr.Read read, List<Formula> domain, ToLongFunction<Atom> sizes) {
+    /** At most how many values an expression has, so that a gather counts its rows and not the whole table. */
+    private static double places(Expr part, List<Formula> domain, ToLongFunction<Atom> sizes) {
         double places = 1;
         for (int index = 0; index < domain.size(); index++) {
-            places *= Expressions.uses(read, index) ? (double) domain.get(index).evaluate(sizes) : 1;
+            places *= Expressions.uses(part, index) ? (double) domain.get(index).evaluate(sizes) : 1;
         }
         return places;
     }

@@ -7,7 +7,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -52,7 +51,7 @@ class ResultMemoryTest {
         MemorySegment again = await(memory, MIB - 5).fill((byte) 3);
         assertThat(slice.toArray(JAVA_BYTE)).containsOnly(1);
         assertThat(memory.allocate(MIB)).isNull();
-        Reference.reachabilityFence(again);
+        assertThat(again.get(JAVA_BYTE, 0)).isEqualTo((byte) 3);
     }
 
     /** A block that serves again still holds its bytes, and a new one is zero. */
@@ -68,7 +67,7 @@ class ResultMemoryTest {
             Thread.sleep(20);
         }
         // A slow cleaner needs more. The sweep is the fourth to read the clock.
-        while (secondsApart > 0 && now.get() < 4 * secondsApart * 1_000_000_000L) {
+        while (secondsApart > 0 && now.get() < 4L * secondsApart * 1_000_000_000L) {
             System.gc();
         }
         assertThat(await(memory, MIB).get(JAVA_BYTE, 0)).isEqualTo(expected);
