@@ -66,7 +66,8 @@ class ModelProfileTest {
     void arithmeticOnOneSideOfAProductCountsOnceForEachElement() throws IOException {
         String source = "def scaled(float(M, K) X, float(K, N) W) -> (Y) { Y(m, n) +=! X(m, k) * (W(k, n) - 3) }";
         try (Model scaled = Weft.load(Files.writeString(folder.resolve("scaled.tc"), source))) {
-            Report report = scaled.profile(Map.of("X", Tensor.zeros(DataType.FLOAT32, 10, 20), "W", Tensor.zeros(DataType.FLOAT32, 20, 30)));
+            Report report = scaled.profile(
+                    Map.of("X", Tensor.zeros(DataType.FLOAT32, 10, 20), "W", Tensor.zeros(DataType.FLOAT32, 20, 30)));
             assertThat(kernels(report).getFirst()).containsEntry("FLOPs", new Metric.Count(2 * 10 * 20 * 30 + 20 * 30));
         }
     }

@@ -35,8 +35,8 @@ public record Workload(
             double elements = points(stage.shape(), sizes);
             Stage.Reduction reduction = stage.reduction();
             for (Expr part : Expressions.parts(stage.result())) {
- operations += elements * operations(part);
-}
+                operations += elements * operations(part);
+            }
             if (reduction != null
                     && reduction.term() instanceof Expr.Apply dot
                     && dot.operation() instanceof DotProduct) {
@@ -44,10 +44,10 @@ public record Workload(
             } else if (reduction != null) {
                 int combining = reduction.term().type().isFloat() ? 1 : 0;
                 operations += points(stage.domain(), sizes) * combining;
-// A side of a product, such as a weight that is decoded, need not be computed again for every row.
-for (Expr part : Expressions.parts(reduction.term())) {
-operations += operations(part) == 0 ? 0 : places(part, stage.domain(), sizes) * operations(part);
-}
+                // A side of a product, such as a weight that is decoded, need not be computed again for every row.
+                for (Expr part : Expressions.parts(reduction.term())) {
+                    operations += operations(part) == 0 ? 0 : places(part, stage.domain(), sizes) * operations(part);
+                }
             }
             touched[stage.target()] += elements;
             for (Expr.Read read : stage.reads()) {
@@ -80,12 +80,12 @@ operations += operations(part) == 0 ? 0 : places(part, stage.domain(), sizes) * 
 
     /** Without those of its arguments. */
     private static int operations(Expr part) {
-            if (part instanceof Expr.Apply apply && apply.type().isFloat()) {
-                boolean moves = apply.operation() == Operator.SELECT
-                        || apply.operation() == Operator.CAST
-                        || apply.operation() == Operator.REINTERPRET;
-                return moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
-            }
+        if (part instanceof Expr.Apply apply && apply.type().isFloat()) {
+            boolean moves = apply.operation() == Operator.SELECT
+                    || apply.operation() == Operator.CAST
+                    || apply.operation() == Operator.REINTERPRET;
+            return moves ? 0 : apply.operation() == Operator.FMA ? 2 : 1;
+        }
         return 0;
     }
 

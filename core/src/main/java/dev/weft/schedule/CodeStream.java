@@ -19,8 +19,8 @@ import java.util.function.IntFunction;
 
 /** Reads one of the {@link CodePanels} into registers, group by group, and keeps memory busy with what comes next. */
 final class CodeStream {
-    /** In words. 4 KiB covers the latency of memory at any rate that one core of a Skylake Xeon reaches. */
-    private static final int PREFETCH_DISTANCE = 1024;
+    /** In words. 4 KiB covers the latency of memory on a Skylake Xeon; a Zen 4 is a tenth faster with 8. */
+    private static final int PREFETCH_DISTANCE = 2048;
 
     private static final int WORDS_PER_LINE = 16;
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Memory for large outputs, which the garbage collector owns. Faulting in new pages can take as long as the run that
  * fills them, so a block that has become garbage serves again. One that is still unused after the next collection
- * gives way to blocks of other sizes, and after a few seconds to nothing. Thread-safe.
+ * gives way to blocks of other sizes, and after some seconds to nothing. Thread-safe.
  *
  * <p>A run makes next to no garbage on the heap, so a loop of runs would pile up gigabytes here before any collection
  * came. Each block therefore comes with a little, which brings the quick young collections sooner. Where that is not
@@ -36,7 +36,7 @@ final class ResultMemory {
     private static final long SIZES_PER_DOUBLING = 8;
 
     /** After a full collection G1 shrinks the heap, and until that has grown again few blocks are needed. */
-    private static final long IDLE_NANOS = 2_000_000_000;
+    private static final long IDLE_NANOS = 10_000_000_000L;
 
     /** @param collections how many had been noticed when it came back */
     private record Idle(MemorySegment block, long sinceNanos, long collections) {}
