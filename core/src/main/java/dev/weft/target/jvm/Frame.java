@@ -68,14 +68,27 @@ final class Frame {
         return tileFrame;
     }
 
+    /** Sets a buffer. It is mostly the same as before, and storing a reference costs the collector's barrier. */
+    @SuppressWarnings({"ReferenceEquality", "MemorySegmentReferenceEquality"})
+    void hold(int buffer, MemorySegment memory) {
+        if (memories[1 + buffer] != memory) {
+            memories[1 + buffer] = memory;
+        }
+    }
+
     /** Fills the start of the type's array. The stride is in elements. */
     void gather(MemorySegment memory, long offsetBytes, long stride, DataType type, int lanes, boolean masked) {
         long at = offsetBytes;
+        if (type == DataType.FLOAT32) {
+            for (int lane = 0; lane < lanes; lane++, at += stride * Float.BYTES) {
+                floats[lane] =
+                        !masked || flags[MASK_PLACE + lane] ? memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, at) : 0;
+            }
+            return;
+        }
         for (int lane = 0; lane < lanes; lane++, at += stride * type.bytes()) {
             boolean active = !masked || flags[MASK_PLACE + lane];
-            if (type == DataType.FLOAT32) {
-                floats[lane] = active ? memory.get(ValueLayout.JAVA_FLOAT_UNALIGNED, at) : 0;
-            } else if (type == DataType.FLOAT64) {
+            if (type == DataType.FLOAT64) {
                 doubles[lane] = active ? memory.get(ValueLayout.JAVA_DOUBLE_UNALIGNED, at) : 0;
             } else if (type == DataType.BOOL) {
                 flags[lane] = active && memory.get(ValueLayout.JAVA_BYTE, at) != 0;
@@ -98,13 +111,19 @@ final class Frame {
     /** Writes out the start of the type's array. */
     void scatter(MemorySegment memory, long offsetBytes, DataType type, int lanes, boolean masked) {
         long at = offsetBytes;
+        if (type == DataType.FLOAT32) {
+            for (int lane = 0; lane < lanes; lane++, at += Float.BYTES) {
+                if (!masked || flags[MASK_PLACE + lane]) {
+                    memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, at, floats[lane]);
+                }
+            }
+            return;
+        }
         for (int lane = 0; lane < lanes; lane++, at += type.bytes()) {
             if (masked && !flags[MASK_PLACE + lane]) {
                 continue;
             }
-            if (type == DataType.FLOAT32) {
-                memory.set(ValueLayout.JAVA_FLOAT_UNALIGNED, at, floats[lane]);
-            } else if (type == DataType.FLOAT64) {
+            if (type == DataType.FLOAT64) {
                 memory.set(ValueLayout.JAVA_DOUBLE_UNALIGNED, at, doubles[lane]);
             } else if (type == DataType.BOOL) {
                 memory.set(ValueLayout.JAVA_BYTE, at, (byte) (flags[lane] ? 1 : 0));

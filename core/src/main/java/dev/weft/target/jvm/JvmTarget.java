@@ -71,7 +71,9 @@ public final class JvmTarget implements Target {
         int lanes = Math.max(vectorBytes() / type.bytes(), 1);
         // Sixteen vector sums need AVX-512's 32 registers.
         int widest = lanes == 1 || vectorBytes() >= 64 ? TileProducts.MAX_VECTORS : 2;
-        return new TileShape(TileProducts.MAX_ROWS, Math.clamp(columns / lanes, 1, widest), lanes);
+        // Six rows of anything wider or of words are more than C2 inlines.
+        int rows = widest == 2 && type.isFloat() ? TileProducts.MAX_ROWS : 4;
+        return new TileShape(rows, Math.clamp(columns / lanes, 1, widest), lanes);
     }
 
     @Override

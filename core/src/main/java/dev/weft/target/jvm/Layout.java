@@ -22,6 +22,9 @@ final class Layout {
         /** Each buffer's position plus one, so that the scratch memory comes first. */
         final BitSet memories = new BitSet();
 
+        /** Those of them that the method makes itself. */
+        final BitSet slices = new BitSet();
+
         boolean calls;
     }
 
@@ -60,6 +63,11 @@ final class Layout {
                 case Step.Branch branch -> {
                     note(branch.condition(), usage);
                     scan(branch.body(), usage);
+                }
+                case Step.Slice slice -> {
+                    usage.slices.set(slice.buffer() + 1);
+                    note(slice.startBytes(), usage);
+                    note(slice.lengthBytes(), usage);
                 }
                 case Step.Invoke _ -> usage.calls = true;
             }

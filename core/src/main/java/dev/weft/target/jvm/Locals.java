@@ -1,5 +1,7 @@
 package dev.weft.target.jvm;
 
+import static java.lang.constant.ConstantDescs.CD_long;
+
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.Statement;
@@ -8,9 +10,11 @@ import dev.weft.tensor.DataType;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves one method's values to and from the operand stack. A method that calls no other copies the shared values that it
@@ -40,8 +44,10 @@ final class Locals {
         for (int memory = usage.memories.nextSetBit(0); memory >= 0; memory = usage.memories.nextSetBit(memory + 1)) {
             int slot = code.allocateLocal(TypeKind.REFERENCE);
             memorySlots.put(memory, slot);
-            pushMemoryFromFrame(memory - 1);
-            code.astore(slot);
+            if (!usage.slices.get(memory)) {
+                pushMemoryFromFrame(memory - 1);
+                code.astore(slot);
+            }
         }
         for (Value value : usage.values) {
             if (layout.isShared(value) && !usage.calls) {
@@ -140,6 +146,21 @@ final class Locals {
     void pushMemoryFromFrame(int buffer) {
         code.aload(0).getfield(FRAME, "memories", SEGMENT.arrayType());
         code.loadConstant(buffer + 1).aaload();
+    }
+
+    void slice(Step.Slice slice) {
+        pushMemoryFromFrame(slice.source());
+        push(slice.startBytes());
+        push(slice.lengthBytes());
+        code.invokeinterface(SEGMENT, "asSlice", MethodTypeDesc.of(SEGMENT, CD_long, CD_long));
+        code.astore(memorySlots.getOrDefault(slice.buffer() + 1, -1));
+    }
+
+    /** The bits of a constant, or null. */
+    @Nullable
+    Long constantBits(Value value) {
+        Statement.Constant constant = layout.constant(value);
+        return constant == null ? null : constant.bits();
     }
 
     void pushMemory(Address address) {

@@ -52,6 +52,7 @@ final class MethodWriter {
                     block(branch.body());
                     code.labelBinding(end);
                 }
+                case Step.Slice slice -> locals.slice(slice);
                 case Step.Invoke invoke -> {
                     Label passed = code.newLabel();
                     code.aload(0).invokestatic(owner, name(invoke.method()), TYPE);
@@ -61,6 +62,10 @@ final class MethodWriter {
         }
     }
 
+    /**
+     * The test is of a difference, so that C2 sees no counted loop. It would trade each bounds check for some 25
+     * instructions before the loop, which few loops here run long enough to repay, and take twice as long to compile.
+     */
     private void loop(Statement.Loop loop, List<Step> body) {
         Label end = code.newLabel();
         locals.push(loop.begin());
@@ -68,7 +73,7 @@ final class MethodWriter {
         Label test = code.newBoundLabel();
         locals.push(loop.counter());
         locals.push(loop.end());
-        code.lcmp().ifge(end);
+        code.lsub().lconst_0().lcmp().ifge(end);
         block(body);
         locals.push(loop.counter());
         code.loadConstant(loop.step()).ladd();

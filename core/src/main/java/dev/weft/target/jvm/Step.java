@@ -14,6 +14,9 @@ sealed interface Step {
 
     record Branch(Value condition, List<Step> body) implements Step {}
 
+    /** For the rest of the method, makes a new buffer of so many bytes of another. */
+    record Slice(int buffer, int source, Value startBytes, Value lengthBytes) implements Step {}
+
     /** Calls the method with this position. */
     record Invoke(int method) implements Step {}
 }

@@ -25,8 +25,7 @@ import java.util.concurrent.atomic.AtomicReferenceArray;
  * floats, a byte at a time, in blocks short enough for every sum to be exact.
  */
 final class TileProducts {
-    /** On an EPYC with JDK 25, tiles of two vectors ran five times as fast with four rows as with six. */
-    static final int MAX_ROWS = 4;
+    static final int MAX_ROWS = 6;
 
     static final int MAX_VECTORS = 4;
 
@@ -62,6 +61,7 @@ final class TileProducts {
     private static final AtomicReferenceArray<JvmKernel> KERNELS =
             new AtomicReferenceArray<>(FAMILIES_PER_WIDTH * MAX_VECTORS * MAX_ROWS);
 
+    private final List<Step> slices = new ArrayList<>();
     private final DataType type;
     private final int lanes;
     private final int vectors;
@@ -69,8 +69,7 @@ final class TileProducts {
     private int valueCount;
 
     private TileProducts(int family, int rows) {
-        this.type =
-                (family & DOUBLE) != 0 ? DataType.FLOAT64 : (family & WORDS) != 0 ? DataType.INT32 : DataType.FLOAT32;
+        this.type = type(family);
         this.lanes = lanes(family, type);
         this.vectors = family / FAMILIES_PER_WIDTH + 1;
         this.rows = rows;
@@ -122,14 +121,15 @@ final class TileProducts {
             long sumsRowStride,
             long accumulate) {
         Frame frame = caller.tileFrame();
-        frame.memories[1 + LEFT] = left;
-        frame.memories[1 + RIGHT] = right;
-        frame.memories[1 + SUMS] = sums;
-        frame.arguments[LEFT] = leftOffset;
+        frame.hold(LEFT, left);
+        frame.hold(RIGHT, right);
+        frame.hold(SUMS, sums);
+        // Without depth the left side is not read, and may lie anywhere.
+        frame.arguments[LEFT] = depth > 0 ? leftOffset : 0;
         frame.arguments[RIGHT] = rightOffset;
         frame.arguments[SUMS] = sumsOffset;
         frame.arguments[DEPTH] = depth;
-        frame.arguments[LEFT_ROW_STRIDE] = leftRowStride;
+        frame.arguments[LEFT_ROW_STRIDE] = depth > 0 ? leftRowStride : 0;
         frame.arguments[LEFT_DEPTH_STRIDE] = leftDepthStride;
         frame.arguments[SUMS_ROW_STRIDE] = sumsRowStride;
         frame.arguments[ACCUMULATE] = accumulate;
@@ -138,17 +138,27 @@ final class TileProducts {
             KERNELS.compareAndSet(key, null, new TileProducts(family, (int) rows).compile());
         }
         JvmKernel kernel = KERNELS.get(key);
-        while ((family & WORDS) != 0 && frame.arguments[DEPTH] > EXACT_WORDS) {
-            long rest = frame.arguments[DEPTH] - EXACT_WORDS;
-            frame.arguments[DEPTH] = EXACT_WORDS;
+        long most = (family & WORDS) != 0 ? EXACT_WORDS : depth;
+        if (leftDepthStride < 0 || depth * leftDepthStride > Integer.MAX_VALUE / Double.BYTES) {
+            // The walk along a row must go forwards, and fit an int.
+            most = 1;
+        }
+        while (frame.arguments[DEPTH] > most) {
+            long rest = frame.arguments[DEPTH] - most;
+            frame.arguments[DEPTH] = most;
             kernel.run(frame);
-            long columns = (family / FAMILIES_PER_WIDTH + 1L) * lanes(family, DataType.INT32);
-            frame.arguments[LEFT] += EXACT_WORDS * leftDepthStride * Integer.BYTES;
-            frame.arguments[RIGHT] += EXACT_WORDS * columns * Integer.BYTES;
+            DataType type = type(family);
+            long columns = (family / FAMILIES_PER_WIDTH + 1L) * lanes(family, type);
+            frame.arguments[LEFT] += most * leftDepthStride * type.bytes();
+            frame.arguments[RIGHT] += most * columns * type.bytes();
             frame.arguments[DEPTH] = rest;
             frame.arguments[ACCUMULATE] = 1;
         }
         kernel.run(frame);
+    }
+
+    private static DataType type(int family) {
+        return (family & DOUBLE) != 0 ? DataType.FLOAT64 : (family & WORDS) != 0 ? DataType.INT32 : DataType.FLOAT32;
     }
 
     private static int lanes(int family, DataType type) {
@@ -162,13 +172,54 @@ final class TileProducts {
             arguments[position] = value(position == ACCUMULATE ? DataType.BOOL : DataType.INT64, 1);
             body.add(new Statement.Argument(arguments[position], position));
         }
+        sliceRows(body, arguments);
+        List<Step> steps = new ArrayList<>(Outliner.whole(body));
+        steps.addAll(slices);
+        body = new ArrayList<>();
         if (type.isFloat()) {
             sumFloats(body, arguments);
         } else {
             sumWords(body, arguments);
         }
         String name = "tile " + type + " " + rows + "x" + vectors * lanes;
-        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), Outliner.whole(body));
+        steps.addAll(Outliner.whole(body));
+        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), List.of(steps));
+    }
+
+    /** Makes each row of the left side a buffer. They have one length and one offset, so one bounds check serves all. */
+    private void sliceRows(List<Statement> body, Value[] arguments) {
+        Value any = compute(body, Operator.MIN, arguments[DEPTH], constant(body, 1));
+        Value steps = compute(body, Operator.SUBTRACT, arguments[DEPTH], any);
+        Value last = compute(body, Operator.MULTIPLY, steps, arguments[LEFT_DEPTH_STRIDE]);
+        Value length = multiple(body, compute(body, Operator.ADD, last, any), type.bytes());
+        for (int row = 0; row < rows; row++) {
+            Value distance = multiple(body, arguments[LEFT_ROW_STRIDE], row * type.bytes());
+            Value start = compute(body, Operator.ADD, arguments[LEFT], distance);
+            slices.add(new Step.Slice(BUFFER_COUNT + row, LEFT, start, length));
+        }
+    }
+
+    /** Adds the loop over the depth. Its body is given the right side's vectors and the offset in each left row. */
+    private void alongDepth(List<Statement> body, Value[] arguments, Term term) {
+        int stepBytes = vectors * lanes * type.bytes();
+        Value end = compute(body, Operator.ADD, arguments[RIGHT], multiple(body, arguments[DEPTH], stepBytes));
+        Value stride = multiple(body, arguments[LEFT_DEPTH_STRIDE], type.bytes());
+        Value walked = value(DataType.INT64, 1);
+        body.add(new Statement.Assign(walked, constant(body, 0)));
+        Value place = value(DataType.INT64, 1);
+        List<Statement> block = new ArrayList<>();
+        List<Value> rights = new ArrayList<>();
+        for (int vector = 0; vector < vectors; vector++) {
+            rights.add(load(block, new Address(new Pointer(place, RIGHT, type), null, vector * lanes), lanes));
+        }
+        // C2 folds an offset into the load's address only if it sees that it fits an int.
+        term.add(block, rights, compute(block, Operator.AND, walked, constant(block, Integer.MAX_VALUE)));
+        block.add(new Statement.Assign(walked, compute(block, Operator.ADD, walked, stride)));
+        body.add(new Statement.Loop(place, arguments[RIGHT], end, stepBytes, block));
+    }
+
+    private interface Term {
+        void add(List<Statement> block, List<Value> rights, Value leftOffset);
     }
 
     private void sumFloats(List<Statement> body, Value[] arguments) {
@@ -183,37 +234,35 @@ final class TileProducts {
             }
         }
         body.add(new Statement.If(arguments[ACCUMULATE], loads));
-        Value k = value(DataType.INT64, 1);
-        List<Statement> block = new ArrayList<>();
-        multiplyAdd(block, lefts(block, arguments, k), rights(block, arguments, k), sums);
-        body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, block));
+        alongDepth(body, arguments, (block, rights, offset) -> {
+            for (int row = 0; row < rows; row++) {
+                fence(block, offset, row);
+                multiplyAdd(block, left(block, row, offset), rights, sums[row]);
+            }
+        });
         body.addAll(stores);
     }
 
     private void sumWords(List<Statement> body, Value[] arguments) {
         Value[][] sums = zeros(body, DataType.FLOAT32);
-        Value k = value(DataType.INT64, 1);
-        List<Statement> block = new ArrayList<>();
-        List<Value> rightWords = rights(block, arguments, k);
-        List<Value> leftWords = lefts(block, arguments, k);
-        int top = Integer.SIZE - Byte.SIZE;
-        Value shift = value(DataType.INT64, 1);
-        List<Statement> pass = new ArrayList<>();
-        Value down = spread(pass, cast(pass, shift, type));
-        Value up = compute(pass, Operator.SUBTRACT, constant(pass, type, lanes, top), down);
-        List<Value> rights = new ArrayList<>();
-        for (Value word : rightWords) {
-            Value raised = compute(pass, Operator.SHIFT_LEFT, word, up);
-            rights.add(cast(pass, with(pass, Operator.SHIFT_RIGHT, raised, top), DataType.FLOAT32));
-        }
-        List<Value> lefts = new ArrayList<>();
-        for (Value word : leftWords) {
-            Value lowered = compute(pass, Operator.SHIFT_RIGHT, word, down);
-            lefts.add(cast(pass, with(pass, Operator.AND, lowered, 0xFF), DataType.FLOAT32));
-        }
-        multiplyAdd(pass, lefts, rights, sums);
-        block.add(new Statement.Loop(shift, constant(block, 0), constant(block, Integer.SIZE), Byte.SIZE, pass));
-        body.add(new Statement.Loop(k, constant(body, 0), arguments[DEPTH], 1, block));
+        alongDepth(body, arguments, (block, words, offset) -> {
+            int top = Integer.SIZE - Byte.SIZE;
+            Value shift = value(DataType.INT64, 1);
+            List<Statement> pass = new ArrayList<>();
+            Value down = spread(pass, cast(pass, shift, type));
+            Value up = compute(pass, Operator.SUBTRACT, constant(pass, type, lanes, top), down);
+            List<Value> rights = new ArrayList<>();
+            for (Value word : words) {
+                Value raised = compute(pass, Operator.SHIFT_LEFT, word, up);
+                rights.add(cast(pass, with(pass, Operator.SHIFT_RIGHT, raised, top), DataType.FLOAT32));
+            }
+            for (int row = 0; row < rows; row++) {
+                Value lowered = compute(pass, Operator.SHIFT_RIGHT, left(block, row, offset), down);
+                multiplyAdd(
+                        pass, cast(pass, with(pass, Operator.AND, lowered, 0xFF), DataType.FLOAT32), rights, sums[row]);
+            }
+            block.add(new Statement.Loop(shift, constant(block, 0), constant(block, Integer.SIZE), Byte.SIZE, pass));
+        });
         // All ones or none: what lies in memory counts only if it is to be added to.
         Value kept = spread(body, compute(body, Operator.NEGATE, cast(body, arguments[ACCUMULATE], type)));
         for (int row = 0; row < rows; row++) {
@@ -238,34 +287,38 @@ final class TileProducts {
         return sums;
     }
 
-    /** The right operand's row for one k. */
-    private List<Value> rights(List<Statement> block, Value[] arguments, Value k) {
-        Value index = multiple(block, k, vectors * lanes);
-        List<Value> rights = new ArrayList<>();
+    /**
+     * Ends a basic block with a test that always holds. Within one block C2 loads all rows' elements first, and then has
+     * too few registers for the sums.
+     */
+    private void fence(List<Statement> block, Value offset, int row) {
+        if (row > 0 && row % 2 == 0 && rows > 4) {
+            Value holds = value(DataType.BOOL, 1);
+            // An odd offset would lie inside an element.
+            block.add(new Statement.Compute(holds, Operator.NOT_EQUAL, List.of(offset, constant(block, 4L * row + 1))));
+            block.add(new Statement.Check(holds, 1, offset));
+        }
+    }
+
+    /** An element of a row of the left side, in every lane. C2 broadcasts integers straight from memory, but not floats. */
+    private Value left(List<Statement> block, int row, Value offset) {
+        DataType read = lanes == 1 ? type : type.bytes() == Integer.BYTES ? DataType.INT32 : DataType.INT64;
+        Value element = value(read, 1);
+        block.add(
+                new Statement.Load(element, new Address(new Pointer(offset, BUFFER_COUNT + row, read), null, 0), null));
+        Value spread = spread(block, element);
+        if (read == type) {
+            return spread;
+        }
+        Value result = value(type, lanes);
+        block.add(new Statement.Compute(result, Operator.REINTERPRET, List.of(spread)));
+        return result;
+    }
+
+    private void multiplyAdd(List<Statement> block, Value left, List<Value> rights, Value[] sums) {
         for (int vector = 0; vector < vectors; vector++) {
-            rights.add(load(block, address(arguments, RIGHT, index, vector), lanes));
-        }
-        return rights;
-    }
-
-    /** The element of each row of the left operand for one k, in every lane. */
-    private List<Value> lefts(List<Statement> block, Value[] arguments, Value k) {
-        Value index = compute(block, Operator.MULTIPLY, k, arguments[LEFT_DEPTH_STRIDE]);
-        List<Value> lefts = new ArrayList<>();
-        for (int row = 0; row < rows; row++) {
-            lefts.add(spread(block, load(block, address(arguments, LEFT, index, 0), 1)));
-            index = compute(block, Operator.ADD, index, arguments[LEFT_ROW_STRIDE]);
-        }
-        return lefts;
-    }
-
-    private void multiplyAdd(List<Statement> block, List<Value> lefts, List<Value> rights, Value[][] sums) {
-        for (int row = 0; row < rows; row++) {
-            for (int vector = 0; vector < vectors; vector++) {
-                Value sum = sums[row][vector];
-                block.add(new Statement.Assign(
-                        sum, compute(block, Operator.FMA, lefts.get(row), rights.get(vector), sum)));
-            }
+            Value sum = sums[vector];
+            block.add(new Statement.Assign(sum, compute(block, Operator.FMA, left, rights.get(vector), sum)));
         }
     }
 

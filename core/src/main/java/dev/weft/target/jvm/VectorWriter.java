@@ -12,6 +12,7 @@ import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import dev.weft.tensor.DataType;
 import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
 import java.lang.constant.MethodTypeDesc;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +72,7 @@ final class VectorWriter {
             push(arguments);
             calls.compare(Kind.of(last), operator == Operator.LESSER ? "LT" : "GT");
             calls.blend(Kind.of(last));
-        } else {
+        } else if (!clamps(operator, arguments)) {
             push(arguments);
             if (last.type() == DataType.BOOL) {
                 onMasks(operator);
@@ -81,6 +82,32 @@ final class VectorWriter {
                 onNumbers(operator, Kind.of(last), last.type().isSigned());
             }
         }
+    }
+
+    /**
+     * Writes a float minimum or maximum with a constant as a comparison and a blend, if this is one. Java's own takes
+     * seven instructions on x86 to get NaNs and signed zeros right.
+     */
+    private boolean clamps(Operator operator, List<Value> arguments) {
+        Value bound = arguments.getLast();
+        Long bits = locals.constantBits(bound);
+        if ((operator != Operator.MIN && operator != Operator.MAX)
+                || !bound.type().isFloat()
+                || bits == null) {
+            return false;
+        }
+        double limit = Scalars.toDouble(bound.type(), bits);
+        if (Double.isNaN(limit)) {
+            return false;
+        }
+        // Where the two compare equal they may be zeros of either sign, and the bound wins only if it has the right
+        // one.
+        boolean negative = Math.copySign(1, limit) < 0;
+        push(arguments);
+        push(arguments);
+        calls.compare(Kind.of(bound), operator == Operator.MAX ? (negative ? "LT" : "LE") : (negative ? "GE" : "GT"));
+        calls.blend(Kind.of(bound));
+        return true;
     }
 
     private void push(List<Value> values) {
@@ -248,26 +275,55 @@ final class VectorWriter {
     }
 
     void load(Value result, Address address, @Nullable Value stride, @Nullable Value mask) {
-        if (stride == null && mask == null && isNarrow(result.type())) {
+        if (stride != null || result.type() == DataType.BOOL) {
+            gather(result, address, stride, mask);
+        } else if (mask == null) {
+            loadWhole(result, address);
+        } else {
+            // Within the buffer it does no harm to read the other lanes too.
+            Label outside = code.newLabel();
+            Label loaded = code.newLabel();
+            locals.pushConstant(result, 0);
+            locals.pushOffset(address);
+            code.lconst_0().lcmp().iflt(outside);
+            locals.pushOffset(address);
+            locals.pushMemory(address);
+            code.invokeinterface(Locals.SEGMENT, "byteSize", MethodTypeDesc.of(CD_long));
+            code.loadConstant((long) result.lanes() * result.type().bytes())
+                    .lsub()
+                    .lcmp()
+                    .ifgt(outside);
+            loadWhole(result, address);
+            code.goto_(loaded).labelBinding(outside);
+            gather(result, address, null, mask);
+            code.labelBinding(loaded);
+            blend(mask, Kind.of(result));
+        }
+        locals.pop(result);
+    }
+
+    private void loadWhole(Value result, Address address) {
+        if (isNarrow(result.type())) {
             calls.narrowSpecies(result);
             pushAddress(address);
             calls.widenFromMemory(result.type());
-        } else if (stride == null && mask == null && result.type() != DataType.BOOL) {
+        } else {
             calls.species(Kind.of(result));
             pushAddress(address);
             calls.fromMemory(Kind.of(result));
-        } else {
-            code.aload(0);
-            pushAddress(address);
-            if (stride == null) {
-                code.lconst_1();
-            } else {
-                locals.push(stride);
-            }
-            byLanes("gather", GATHER, result, mask);
-            locals.pushFromFrame(result, 0);
         }
-        locals.pop(result);
+    }
+
+    private void gather(Value result, Address address, @Nullable Value stride, @Nullable Value mask) {
+        code.aload(0);
+        pushAddress(address);
+        if (stride == null) {
+            code.lconst_1();
+        } else {
+            locals.push(stride);
+        }
+        byLanes("gather", GATHER, result, mask);
+        locals.pushFromFrame(result, 0);
     }
 
     void store(Statement.Store store) {
