@@ -10,6 +10,7 @@ import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayDeque;
 import java.util.Objects;
 
 /**
@@ -24,6 +25,9 @@ public final class OpenFile implements ByteSource {
     private final BasicFileAttributes opened;
     private final RandomAccessFile file;
     private final long length;
+
+    /** One for each thread that has read at the same time. Guarded by the file. */
+    private final ArrayDeque<byte[]> idlePieces = new ArrayDeque<>(2);
 
     public OpenFile(Path path) throws IOException {
         this.path = path;
@@ -67,6 +71,7 @@ public final class OpenFile implements ByteSource {
 
     @Override
     public void read(long offset, MemorySegment destination) throws IOException {
+        byte[] piece;
         synchronized (file) {
             if (!file.getFD().valid()) {
                 throw new IOException("its model or executable has been closed");
@@ -74,8 +79,8 @@ public final class OpenFile implements ByteSource {
             if (file.length() != length || isRewritten()) {
                 throw new IOException("the file has changed since it was opened");
             }
+            piece = idlePieces.isEmpty() ? new byte[PIECE_BYTES] : idlePieces.pop();
         }
-        byte[] piece = new byte[(int) Math.min(PIECE_BYTES, destination.byteSize())];
         for (long done = 0; done < destination.byteSize(); done += piece.length) {
             int count = (int) Math.min(piece.length, destination.byteSize() - done);
             synchronized (file) {
@@ -84,6 +89,9 @@ public final class OpenFile implements ByteSource {
             }
             // Outside the lock, since faulting in the destination's pages is the slow part.
             MemorySegment.copy(piece, 0, destination, ValueLayout.JAVA_BYTE, done, count);
+        }
+        synchronized (file) {
+            idlePieces.push(piece);
         }
     }
 

@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Packs small requests into shared blocks of a pool. On its own each would take a page, and a handshake with every
- * thread to free it. A block goes back once all its parts have, and this is closed. For one thread at a time.
+ * thread to free it. A block goes back once all its parts have, and this is closed. Thread-safe.
  */
 public final class Slabs implements AutoCloseable {
     private static final long LARGEST_PART_BYTES = 1 << 14;
@@ -21,9 +21,10 @@ public final class Slabs implements AutoCloseable {
 
     /** As {@link Pool#allocate}. */
     public Storage allocate(long bytes) {
-        if (bytes > LARGEST_PART_BYTES || bytes < 0) {
-            return pool.allocate(bytes);
-        }
+        return bytes > LARGEST_PART_BYTES || bytes < 0 ? pool.allocate(bytes) : part(bytes);
+    }
+
+    private synchronized Storage part(long bytes) {
         long aligned = Math.ceilDiv(bytes, Storage.ALIGNMENT) * Storage.ALIGNMENT;
         Storage current = slab;
         if (current == null || aligned > current.byteSize() - usedBytes) {
@@ -41,7 +42,7 @@ public final class Slabs implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
         if (slab != null) {
             slab.release();
             slab = null;

@@ -146,7 +146,7 @@ public final class Support {
             OnnxOperator custom = CustomOperator.of(node, definition);
             return fit(node, custom, Objects.requireNonNull(Signature.parse(custom.signatures(), 1)), 1);
         }
-        OnnxOperator operator = Operators.BY_NAME.get(name);
+        OnnxOperator operator = Operators.named(name);
         if (operator == null || !operator.domain().equals(node.domain())) {
             lack("operator " + name, node.origin());
             return null;

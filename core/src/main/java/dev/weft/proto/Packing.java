@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.Consumer;
 
@@ -29,10 +30,20 @@ public final class Packing {
         return tensor;
     }
 
+    /** The elements of a small tensor as {@link #unpack} lays them out, in memory that costs the collector nothing. */
+    public static MemorySegment unpack(TensorInfo info, Consumer<MemorySegment> source, Arena arena) {
+        MemorySegment data = arena.allocate(info.byteSize(), Long.BYTES);
+        source.accept(data.asSlice(0, byteSize(info)));
+        spread(info.type(), data);
+        return data;
+    }
+
     /** Moves elements from the start of the tensor to their own bytes, last first so that none is overwritten. */
     static void spread(Tensor tensor) {
-        DataType type = tensor.type();
-        MemorySegment data = tensor.data();
+        spread(tensor.type(), tensor.data());
+    }
+
+    private static void spread(DataType type, MemorySegment data) {
         int unused = Integer.SIZE - type.bits();
         for (long i = isPacked(type) ? data.byteSize() - 1 : -1; i >= 0; i--) {
             int top = data.get(JAVA_BYTE, i / perByte(type)) >> (i % perByte(type) * type.bits()) << unused;

@@ -65,9 +65,7 @@ public final class Engine implements AutoCloseable {
      * @param memoryLimit in bytes, for weights, workspaces and results together
      */
     public Engine(String target, int threads, long memoryLimit) {
-        this(new Background<>(() -> Targets.choose(target)), threads, new Budget(memoryLimit));
-        Background<Target> chosen = this.target;
-        Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))), 1);
+        this(choosing(target), threads, new Budget(memoryLimit));
     }
 
     public Engine(String target, int threads) {
@@ -84,6 +82,12 @@ public final class Engine implements AutoCloseable {
         this.holdings = new Holdings(target, this.threads, budget);
         this.tuned = new TunedSchedules(() -> target.get().name(), this.threads);
         this.cleanable = CLEANER.register(this, holdings);
+    }
+
+    private static Background<Target> choosing(String name) {
+        Background<Target> chosen = new Background<>(() -> Targets.choose(name));
+        Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))), 1);
+        return chosen;
     }
 
     public Target target() {
@@ -105,6 +109,10 @@ public final class Engine implements AutoCloseable {
 
     /** Calls the body with each number below the count, on as many threads as a run may use. */
     public void forEach(int count, IntConsumer body) {
+        forEach(count, threads, body);
+    }
+
+    private static void forEach(int count, int threads, IntConsumer body) {
         ParallelLoop loop = new ParallelLoop(count, threads, body);
         Workers.run(loop);
         loop.throwIfFailed();
@@ -183,10 +191,23 @@ public final class Engine implements AutoCloseable {
         Map<String, Kernel> kernels = new LinkedHashMap<>();
         Map<String, PackedFunction> functions = new HashMap<>();
         List<Atom.Symbol> symbols = blueprint.boundary().symbols();
-        for (Blueprint.Step step : blueprint.launches()) {
+        List<Blueprint.Step> steps = blueprint.launches();
+        Launch[] launches = new Launch[steps.size()];
+        // Under a cap, a second thread's temporaries could refuse a model that fits.
+        forEach(steps.size(), holdings.resident.budget().isCapped() ? 1 : threads, position -> {
+            Blueprint.Step step = steps.get(position);
             Binary binary = Objects.requireNonNull(code.get(step.routine())).get();
-            kernels.put(step.name(), binary.plan().kernel());
-            functions.put(step.name(), new Launch(this, module, step, binary, weights.of(step, binary), symbols));
+            launches[position] = new Launch(this, module, step, binary, weights.of(step, binary), symbols);
+        });
+        for (Launch launch : launches) {
+            Blueprint.Step step = launch.step;
+            kernels.put(
+                    step.name(),
+                    Objects.requireNonNull(code.get(step.routine()))
+                            .get()
+                            .plan()
+                            .kernel());
+            functions.put(step.name(), launch);
         }
         Map<Long, Weights.Weight> results = new HashMap<>();
         for (int constant : blueprint.results()) {
@@ -238,7 +259,7 @@ public final class Engine implements AutoCloseable {
             }
         }
         // Code is generated while weights are read. Those threads start with the last kernel, and this with the first.
-        Background.start(pending.reversed(), Math.min(threads, pending.size() / KERNELS_PER_LOADER));
+        Background.start(pending.reversed(), Math.min(Math.max(1, threads - 1), pending.size() / KERNELS_PER_LOADER));
         return code;
     }
 

@@ -47,6 +47,7 @@ public final class KernelModule implements VmModule, Saveable {
 
         @Override
         public Object read(Decoder in) {
+            WarmUp.overtake();
             KernelModule module = new KernelModule(BlueprintCodec.read(in), in.retainData());
             module.saved = SavedHint.read(in);
             for (Blueprint.Step step : module.blueprint.steps()) {

@@ -21,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
 import java.util.function.ToLongFunction;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -85,9 +84,14 @@ final class Launch implements ReportingFunction {
         this.symbols = symbols;
         List<Atom> used = binary.plan().sizes();
         // A proof may rest on assumptions about any size.
-        this.relevant = IntStream.range(0, symbols.size())
-                .filter(position -> proof != null || used.contains(symbols.get(position)))
-                .toArray();
+        int[] positions = new int[symbols.size()];
+        int count = 0;
+        for (int position = 0; position < positions.length; position++) {
+            if (proof != null || used.contains(symbols.get(position))) {
+                positions[count++] = position;
+            }
+        }
+        this.relevant = Arrays.copyOf(positions, count);
         this.constants = binary.emptyBuffers();
         for (Map.Entry<Integer, Weights.Weight> weight : weights.entrySet()) {
             constants[weight.getKey()] = weight.getValue().data;

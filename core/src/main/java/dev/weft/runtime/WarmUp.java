@@ -24,7 +24,7 @@ import java.util.List;
 final class WarmUp {
     private static final int WIDTH = 64;
 
-    /** Set once any model has reached the compiler's later stages, and so warms them itself. */
+    /** Set once any model has reached the compiler's later stages or starts at them, and so warms them itself. */
     private static volatile boolean overtaken;
 
     private WarmUp() {}

@@ -14,12 +14,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Makes the constants of one program resident, in the layouts that its kernels read. A weight that is only packed or summed
  * passes through a temporary, so just the result stays. What another program of the engine has made is shared.
+ * Once its constants have been computed, any number of threads may ask for weights.
  */
 final class Weights {
     /** Its memory is freed when this object is unreachable, or the engine closes. */
@@ -39,6 +41,9 @@ final class Weights {
 
     /** By position among the constants. */
     private final Map<Integer, Weight> computed = new HashMap<>();
+
+    /** By key, so that a weight which two threads want is made once. They nest only from a weight to its sources. */
+    private final Map<Object, Object> locks = new ConcurrentHashMap<>();
 
     Weights(
             List<Blueprint.Constant> constants,
@@ -147,6 +152,14 @@ final class Weights {
     }
 
     private Weight make(Object key, @Nullable Origin origin, long byteSize, Consumer<MemorySegment> fill) {
+        Object own = new Object();
+        Object lock = Objects.requireNonNullElse(locks.putIfAbsent(key, own), own);
+        synchronized (lock) {
+            return findOrMake(key, origin, byteSize, fill);
+        }
+    }
+
+    private Weight findOrMake(Object key, @Nullable Origin origin, long byteSize, Consumer<MemorySegment> fill) {
         Weight weight = shared.get(key);
         if (weight == null) {
             Storage storage;

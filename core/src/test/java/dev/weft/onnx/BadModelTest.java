@@ -174,8 +174,8 @@ class BadModelTest {
         String[] tensors = "f f f d i u b s 0 -1 2.0 [] [1] [0,-1] [2,3] [-9223372036854775808] [0.5] _".split(" ", -1);
         String[] numbers = "0 1 1 -1 2 7 -9223372036854775808".split(" ", -1);
         int loaded = 0;
-        for (String name : Operators.BY_NAME.keySet()) {
-            OnnxOperator operator = Objects.requireNonNull(Operators.BY_NAME.get(name));
+        for (String name : Operators.all().keySet()) {
+            OnnxOperator operator = Objects.requireNonNull(Operators.named(name));
             String[] versions = operator.signatures().split(" (?=\\d+:)", -1);
             for (int trial = 0; trial < 40; trial++) {
                 String[] words = versions[trial % versions.length].split(":? ", -1);

@@ -40,7 +40,7 @@ class OperatorTableTest {
 
     private static String page() {
         Map<String, List<String>> domains = new TreeMap<>();
-        for (OnnxOperator operator : Operators.BY_NAME.values()) {
+        for (OnnxOperator operator : Operators.all().values()) {
             domains.computeIfAbsent(operator.domain(), _ -> new ArrayList<>()).add(row(operator));
         }
         StringBuilder page = new StringBuilder(OPENING);

@@ -18,6 +18,7 @@ import dev.weft.proto.Packing;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.TensorInfo;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -124,10 +125,12 @@ public final class Emitter {
         if (info.elementCount() > Value.MAXIMUM_KNOWN) {
             return stored(name, tensor);
         }
-        MemorySegment data = file.tensor(tensor).data();
         List<Long> bits = new ArrayList<>();
-        for (long element = 0; element < info.elementCount(); element++) {
-            bits.add(Scalars.load(data, info.type(), element));
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment data = Packing.unpack(info, file.data(tensor)::copyTo, arena);
+            for (long element = 0; element < info.elementCount(); element++) {
+                bits.add(Scalars.load(data, info.type(), element));
+            }
         }
         return constant(typeOf(info), bits);
     }

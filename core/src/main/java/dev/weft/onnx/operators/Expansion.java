@@ -40,7 +40,7 @@ public final class Expansion {
     }
 
     public static Expansion of(Call call, String operator) {
-        return new Expansion(call, Objects.requireNonNull(Operators.BY_NAME.get(operator), operator));
+        return new Expansion(call, Objects.requireNonNull(Operators.named(operator), operator));
     }
 
     public Expansion with(String name, Value input) {
