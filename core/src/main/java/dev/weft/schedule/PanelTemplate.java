@@ -44,6 +44,9 @@ final class PanelTemplate {
     /** Unfolded rows of about this size stay in L1 beside the panel that streams past. */
     private static final long UNFOLDED_BYTES = 16 << 10;
 
+    /** Each term of a scattered left side is on a page of its own, so a copy takes several cache lines from each. */
+    private static final long SCATTERED_TILES = 16;
+
     private final Loops loops;
     private final Unfolding unfolding;
     private final Product product;
@@ -222,11 +225,12 @@ final class PanelTemplate {
 
     /**
      * A whole number of panels. Without the next block to hold in L2 there is room for twice as many, and unfolded rows
-     * need as many to repay their copy. A shallow product takes all that fit, and so writes longer runs.
+     * need as many to repay their copy, or twice that if scattered. A shallow product takes all that fit, and so writes longer runs.
      */
     private long stripColumns() {
         int width = product.shape.columns();
         long bytes = prepacked && !unfolding.copies(product) ? STRIP_BYTES : 2 * STRIP_BYTES;
+        bytes *= !prepacked && product.hasScatteredLeft() ? 2 : 1;
         long panels = Math.max(1, bytes / product.type.bytes() / width);
         if (prepacked && wholePanel().constant() > 0) {
             long all = Math.max(1, product.panelCount().constant());
@@ -319,9 +323,8 @@ final class PanelTemplate {
         Formula stride = product.depth(longest);
         long tileBytes = Math.max(1, stride.constant()) * product.type.bytes() * product.shape.rows();
         // Four tiles are whole squares of a transposition.
-        long tiles = product.hasScatteredLeft() || unfolding.transposes()
-                ? 4
-                : Math.clamp(UNFOLDED_BYTES / tileBytes, 2, 24);
+        long tiles = unfolding.transposes() ? 4 : Math.clamp(UNFOLDED_BYTES / tileBytes, 2, 24);
+        tiles = product.hasScatteredLeft() ? SCATTERED_TILES : tiles;
         long count = (stride.isConstant() ? tiles : 1) * product.shape.rows();
         Formula start = loops.scratch(product.type, stride.times(count));
         loops.forEachBlock(
