@@ -9,7 +9,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -52,8 +51,12 @@ public final class Pool implements AutoCloseable {
 
     // All guarded by this.
     private final Set<Block> blocks = new HashSet<>();
-    private final LinkedHashSet<Block> idleOldestFirst = new LinkedHashSet<>();
+
+    /** A queue stays while its blocks are lent, so that lending and giving back, as every launch does, make no garbage. */
     private final Map<Long, ArrayDeque<Block>> idleBySize = new HashMap<>();
+
+    private @Nullable Block oldestIdle;
+    private @Nullable Block newestIdle;
     private long liveBytes;
     private long idleBytes;
     private long peakBytes;
@@ -143,7 +146,8 @@ public final class Pool implements AutoCloseable {
             budget.remove(this);
             all = new ArrayList<>(blocks);
             blocks.clear();
-            idleOldestFirst.clear();
+            oldestIdle = null;
+            newestIdle = null;
             idleBySize.clear();
             liveBytes = 0;
             idleBytes = 0;
@@ -160,11 +164,11 @@ public final class Pool implements AutoCloseable {
         }
         liveBytes += bytes;
         ArrayDeque<Block> sameSize = idleBySize.get(bytes);
-        if (sameSize == null) {
+        if (sameSize == null || sameSize.isEmpty()) {
             return null;
         }
         Block block = sameSize.removeLast();
-        forgetIdle(block, sameSize);
+        forgetIdle(block);
         peakBytes = Math.max(peakBytes, liveBytes);
         return block;
     }
@@ -215,14 +219,7 @@ public final class Pool implements AutoCloseable {
                 blocks.remove(block);
                 evicted = List.of(block);
             } else {
-                ArrayDeque<Block> sameSize = idleBySize.get(bytes);
-                if (sameSize == null) {
-                    sameSize = new ArrayDeque<>(2);
-                    idleBySize.put(bytes, sameSize);
-                }
-                sameSize.addLast(block);
-                idleOldestFirst.add(block);
-                idleBytes += bytes;
+                noteIdle(block);
                 evicted = evictDownTo(idleLimitBytes);
             }
         }
@@ -235,22 +232,50 @@ public final class Pool implements AutoCloseable {
         }
         List<Block> evicted = new ArrayList<>();
         while (idleBytes > limitBytes) {
-            Block oldest = idleOldestFirst.getFirst();
-            ArrayDeque<Block> sameSize = Objects.requireNonNull(idleBySize.get(oldest.memory.byteSize()));
+            Block oldest = Objects.requireNonNull(oldestIdle);
+            ArrayDeque<Block> sameSize = Objects.requireNonNull(idleBySize.get(oldest.size));
             sameSize.removeFirst();
-            forgetIdle(oldest, sameSize);
+            if (sameSize.isEmpty()) {
+                idleBySize.remove(oldest.size);
+            }
+            forgetIdle(oldest);
             blocks.remove(oldest);
             evicted.add(oldest);
         }
         return evicted;
     }
 
-    private void forgetIdle(Block block, ArrayDeque<Block> sameSize) {
-        if (sameSize.isEmpty()) {
-            idleBySize.remove(block.memory.byteSize());
+    private void noteIdle(Block block) {
+        ArrayDeque<Block> sameSize = idleBySize.get(block.size);
+        if (sameSize == null) {
+            sameSize = new ArrayDeque<>(2);
+            idleBySize.put(block.size, sameSize);
         }
-        idleOldestFirst.remove(block);
-        idleBytes -= block.memory.byteSize();
+        sameSize.addLast(block);
+        block.older = newestIdle;
+        if (newestIdle == null) {
+            oldestIdle = block;
+        } else {
+            newestIdle.newer = block;
+        }
+        newestIdle = block;
+        idleBytes += block.size;
+    }
+
+    private void forgetIdle(Block block) {
+        if (block.older == null) {
+            oldestIdle = block.newer;
+        } else {
+            block.older.newer = block.newer;
+        }
+        if (block.newer == null) {
+            newestIdle = block.older;
+        } else {
+            block.newer.older = block.older;
+        }
+        block.older = null;
+        block.newer = null;
+        idleBytes -= block.size;
     }
 
     private void checkOpen() {
@@ -260,7 +285,8 @@ public final class Pool implements AutoCloseable {
     }
 
     private void free(List<Block> unwanted) {
-        for (Block block : unwanted) {
+        for (int position = 0; position < unwanted.size(); position++) {
+            Block block = unwanted.get(position);
             budget.giveBack(block.memory.byteSize());
             block.arena.close();
         }
@@ -271,9 +297,20 @@ public final class Pool implements AutoCloseable {
         final Arena arena;
         final MemorySegment memory;
 
+        /** In bytes, boxed once. */
+        final Long size;
+
+        /** Its neighbours while it is idle. */
+        @Nullable
+        Block older;
+
+        @Nullable
+        Block newer;
+
         Block(Arena arena, MemorySegment memory) {
             this.arena = arena;
             this.memory = memory;
+            this.size = memory.byteSize();
         }
 
         @SuppressWarnings("MustBeClosedChecker") // The pool closes the arena when it frees the block.

@@ -19,6 +19,11 @@ final class Task extends SharedWork {
     /** Longs around each cursor: two cache lines, since lines are fetched in pairs. */
     private static final int SPACING = 16;
 
+    /** A caller has one task at a time, and their cursors would be most of the garbage that a run makes. */
+    private static final ThreadLocal<@Nullable AtomicLongArray> CURSORS = new ThreadLocal<>();
+
+    private static final Span[] NO_SPANS = {};
+
     private final Plan plan;
     private final CompiledKernel code;
     private final Sizing sizing;
@@ -37,13 +42,26 @@ final class Task extends SharedWork {
             MemorySegment scratch,
             @Nullable String spanName) {
         this.spanName = spanName;
-        this.spans = new Span[spanName == null ? 0 : sizing.threads()];
+        this.spans = spanName == null ? NO_SPANS : new Span[sizing.threads()];
         this.plan = plan;
         this.code = code;
         this.sizing = sizing;
         this.buffers = buffers;
         this.scratch = scratch;
-        this.claimed = new AtomicLongArray(sizing.threads() == 1 ? 1 : (sizing.threads() + 1) * SPACING);
+        this.claimed = sizing.threads() == 1 ? new AtomicLongArray(1) : cursors(sizing.threads());
+    }
+
+    /** Workers see the zeros, since the offer comes after them. */
+    private static AtomicLongArray cursors(int threads) {
+        AtomicLongArray cursors = CURSORS.get();
+        if (cursors == null || cursors.length() < (threads + 2) * SPACING) {
+            cursors = new AtomicLongArray((threads + 2) * SPACING);
+            CURSORS.set(cursors);
+        }
+        for (int share = 0; share < threads; share++) {
+            cursors.setPlain((share + 1) * SPACING, 0);
+        }
+        return cursors;
     }
 
     @Override
