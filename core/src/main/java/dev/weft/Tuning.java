@@ -20,27 +20,46 @@ public final class Tuning {
     /** A set of options for a def, with the time of one run. */
     public record Candidate(MappingOptions options, Duration time) {}
 
-    /**
-     * One distinct kernel of a model.
-     *
-     * @param origin the first node or statement in it
-     * @param launches in one run
-     * @param candidates how many were run; 0 if its share of the budget was too small
-     * @param time of those launches before this search
-     * @param speedup of the winner over the default; 1 if none won
-     * @param parameters those that it now has, as text for people
-     */
-    public record Kernel(
-            String name,
-            String origin,
-            int launches,
-            int candidates,
-            Duration time,
-            double speedup,
-            String parameters) {}
+    /** One distinct kernel of a model. */
+    public sealed interface Kernel {
+        String name();
 
-    /** Told after each candidate, with the kernel or def that it belongs to and the number run so far. */
-    public record Progress(String name, int candidates, Duration elapsed) {}
+        /** The first node or statement in it. */
+        String origin();
+
+        /** In one run. */
+        int launches();
+
+        /** How many were run; 0 if its share of the budget was too small. */
+        int candidates();
+
+        /** Of its launches before this search. */
+        Duration time();
+
+        /** Of the winner over the default; 1 if none won. */
+        double speedup();
+
+        /** Those that it now has, as text for people. */
+        String parameters();
+    }
+
+    /** Told after each candidate. */
+    public sealed interface Progress {
+        /** The kernel or def that the candidate belongs to. */
+        String name();
+
+        /** How many have been run so far. */
+        int candidates();
+
+        Duration elapsed();
+    }
+
+    // Private, so that the interfaces can grow without breaking a caller.
+    private record TunedKernel(
+            String name, String origin, int launches, int candidates, Duration time, double speedup, String parameters)
+            implements Kernel {}
+
+    private record Position(String name, int candidates, Duration elapsed) implements Progress {}
 
     // Each is set only on a new copy.
     private Duration budget = Duration.ofSeconds(60);
@@ -148,7 +167,7 @@ public final class Tuning {
         long start = clock.getAsLong();
         AtomicInteger count = new AtomicInteger();
         return name -> {
-            listener.accept(new Progress(name, count.incrementAndGet(), Duration.ofNanos(clock.getAsLong() - start)));
+            listener.accept(new Position(name, count.incrementAndGet(), Duration.ofNanos(clock.getAsLong() - start)));
             engine.requireOpenForTuning();
         };
     }
@@ -160,7 +179,7 @@ public final class Tuning {
         List<Kernel> kernels = new ArrayList<>();
         for (ModelTuner.Tuned kernel :
                 new ModelTuner(engine, call, settings(), reporter(engine)).tune(budget.toNanos())) {
-            kernels.add(new Kernel(
+            kernels.add(new TunedKernel(
                     kernel.name(),
                     kernel.origin(),
                     kernel.launches(),

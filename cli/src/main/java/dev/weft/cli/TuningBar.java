@@ -30,6 +30,10 @@ final class TuningBar implements AutoCloseable {
     }
 
     void show(Tuning.Progress progress) {
+        show(progress.name(), progress.candidates(), progress.elapsed());
+    }
+
+    void show(String name, int candidates, Duration elapsed) {
         if (bar == null) {
             long interval = redraws ? 0 : budget.toMillis() / LOG_LINES;
             bar = ProgressBar.builder()
@@ -42,8 +46,8 @@ final class TuningBar implements AutoCloseable {
                     .setConsumer(new DelegatingProgressBarConsumer(this::draw, WIDTH))
                     .build();
         }
-        bar.setExtraMessage(progress.candidates() + " tried, " + Terminal.oneLine(progress.name()))
-                .stepTo(Math.min(progress.elapsed().toMillis(), budget.toMillis()));
+        bar.setExtraMessage(candidates + " tried, " + Terminal.oneLine(name))
+                .stepTo(Math.min(elapsed.toMillis(), budget.toMillis()));
     }
 
     private void draw(String line) {

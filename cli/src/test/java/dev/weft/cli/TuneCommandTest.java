@@ -3,7 +3,6 @@ package dev.weft.cli;
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.weft.Tuning;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -46,7 +45,7 @@ class TuneCommandTest {
     void theBarTellsHowFarTheSearchIs() {
         StringWriter err = new StringWriter();
         try (TuningBar bar = new TuningBar(new PrintWriter(err), Duration.ofSeconds(60))) {
-            bar.show(new Tuning.Progress("map_3", 17, Duration.ofSeconds(30)));
+            bar.show("map_3", 17, Duration.ofSeconds(30));
         }
         assertThat(err.toString()).contains("50%", "30/60s", "17 tried, map_3");
     }

@@ -6,6 +6,8 @@ import static dev.weft.runtime.Graphs.shape;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.weft.fuse.Fusion;
+import dev.weft.fuse.Routine;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Node;
@@ -16,6 +18,7 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
+import dev.weft.tune.KernelKey;
 import dev.weft.tune.Settings;
 import java.lang.foreign.MemorySegment;
 import java.lang.reflect.Proxy;
@@ -100,6 +103,13 @@ class ModelTunerTest {
             program.run(INPUTS);
             return now - start;
         }
+    }
+
+    /** Caches and executables store the digest, so another one would lose their winners. */
+    @Test
+    void aKernelKeepsItsKeyFromReleaseToRelease() {
+        Routine first = Fusion.fuse(layers(), true).getFirst().routine();
+        assertThat(KernelKey.of(List.of(first)).form()).isEqualTo("2e5b31df22213794a4398f26c54db222");
     }
 
     @Test
