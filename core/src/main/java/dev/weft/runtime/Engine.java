@@ -150,6 +150,7 @@ public final class Engine implements AutoCloseable {
             Executable executable = generated.executable();
             KernelModule kernels = new KernelModule(drafting.finish(boundary, hints, heap.formulas()), null);
             executable.importModule(kernels);
+            HEAP_TRIM.beforeGenerating(groups.size(), storedBytes(kernels.blueprint));
             kernels.link(this);
             Program program = new Program(executable, new Listing.Stages(graph, optimized, groups), generated.script());
             timeline.add("compile", start);
@@ -160,6 +161,14 @@ public final class Engine implements AutoCloseable {
         } finally {
             use.unlock();
         }
+    }
+
+    private static long storedBytes(Blueprint blueprint) {
+        long bytes = 0;
+        for (Blueprint.Constant constant : blueprint.constants()) {
+            bytes += constant instanceof Blueprint.Stored stored ? stored.byteSize() : 0;
+        }
+        return bytes;
     }
 
     /** Generates the module's code and makes its weights resident. */

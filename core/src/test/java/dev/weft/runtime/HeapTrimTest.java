@@ -22,6 +22,18 @@ class HeapTrimTest {
         }
     }
 
+    @Test
+    void onlyTheFirstModelOfManyLaunchesAndFewWeightsTrimsAtLoad() {
+        AtomicInteger trims = new AtomicInteger();
+        HeapTrim trim = new HeapTrim(trims::incrementAndGet);
+        trim.beforeGenerating(3, 0);
+        trim.beforeGenerating(100, 200 * MIB);
+        assertThat(trims).hasValue(0);
+        trim.beforeGenerating(100, 10 * MIB);
+        trim.beforeGenerating(100, 10 * MIB);
+        assertThat(trims).hasValue(1);
+    }
+
     @ParameterizedTest
     @CsvSource({"384, 60, true", "64, 60, false", "4096, 500, false"})
     void aSmallHeapOrAFullOneIsLeftAlone(long heapMib, long usedMib, boolean pays) {
