@@ -13,7 +13,7 @@ final class HeapTrim {
     /** Below this there is little to give back. */
     private static final long LEAST_HEAP_BYTES = 128 << 20;
 
-    /** Bounds the pause, which is 10 to 25 ms where nearly all is garbage. A fuller heap is the application's affair. */
+    /** Bounds the pause, which is 10 to 60 ms where nearly all is garbage. A fuller heap is the application's affair. */
     private static final long MOST_USED_BYTES = 128 << 20;
 
     /** Compiling makes about so much garbage for each launch, on encoders, decoders and convolutional networks. */
