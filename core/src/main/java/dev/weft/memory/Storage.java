@@ -17,6 +17,7 @@ public final class Storage {
     public static final int ALIGNMENT = 64;
 
     private static final ScopedValue<LongConsumer> METER = ScopedValue.newInstance();
+    private static final SmallBlocks SMALL_BLOCKS = new SmallBlocks();
 
     private final MemorySegment segment;
     private final Pool.@Nullable Lease lease;
@@ -33,7 +34,10 @@ public final class Storage {
             METER.get().accept(bytes);
         }
         try {
-            return new Storage(Arena.ofAuto().allocate(bytes, ALIGNMENT), null);
+            MemorySegment segment = bytes <= SmallBlocks.LARGEST_BYTES
+                    ? SMALL_BLOCKS.allocate(bytes)
+                    : Arena.ofAuto().allocate(bytes, ALIGNMENT);
+            return new Storage(segment, null);
         } catch (OutOfMemoryError e) {
             throw new WeftException(
                     "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
