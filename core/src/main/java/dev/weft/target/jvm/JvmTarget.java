@@ -69,9 +69,9 @@ public final class JvmTarget implements Target {
     @Override
     public TileShape tile(DataType type, long columns) {
         int lanes = Math.max(vectorBytes() / type.bytes(), 1);
-        // Sixteen vector sums need AVX-512's 32 registers.
-        int widest = lanes == 1 || vectorBytes() >= 64 ? TileProducts.MAX_VECTORS : 2;
-        // Six rows of anything wider or of words are more than C2 inlines.
+        // C2 inlines too little for more than twelve vector sums, or for six rows of words. It then boxes the vectors, which
+        // is a hundred times slower.
+        int widest = lanes == 1 ? TileProducts.MAX_VECTORS : 2;
         int rows = widest == 2 && type.isFloat() ? TileProducts.MAX_ROWS : 4;
         return new TileShape(rows, Math.clamp(columns / lanes, 1, widest), lanes);
     }
