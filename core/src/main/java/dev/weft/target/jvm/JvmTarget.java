@@ -69,7 +69,8 @@ public final class JvmTarget implements Target {
     @Override
     public TileShape tile(DataType type, long columns) {
         int lanes = Math.max(vectorBytes() / type.bytes(), 1);
-        // C2 inlines too little for more than twelve vector sums, or for six rows of words. It then boxes the vectors, which
+        // C2 inlines too little for more than twelve vector sums, or for six rows of words. It then boxes the vectors,
+        // which
         // is a hundred times slower.
         int widest = lanes == 1 ? TileProducts.MAX_VECTORS : 2;
         int rows = widest == 2 && type.isFloat() ? TileProducts.MAX_ROWS : 4;
