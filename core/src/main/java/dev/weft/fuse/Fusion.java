@@ -176,7 +176,19 @@ public final class Fusion {
                     closed.add(chain);
                 }
             }
-            RowChain home = null;
+            List<RowChain> open = sources.stream()
+                    .map(chainOf::get)
+                    .filter(chain -> chain != null && !closed.contains(chain))
+                    .distinct()
+                    .toList();
+            RowChain home = chained && open.size() == 2 ? open.getFirst().joined(open.getLast(), stage) : null;
+            if (home != null) {
+                // As the two moments of an optimiser's update, which then read the gradient once.
+                open.forEach(order::remove);
+                for (Stage member : home.stages()) {
+                    chainOf.put(member.target(), home);
+                }
+            }
             for (int source : sources) {
                 RowChain chain = chainOf.get(source);
                 if (chained && home == null && chain != null && !closed.contains(chain) && chain.add(stage)) {

@@ -45,7 +45,7 @@ final class RowChain {
         List<Integer> axes = new ArrayList<>();
         List<Expr.Read> reads = next.reads();
         for (int row = 0; row < rowAxes.getFirst().size(); row++) {
-            Integer axis = matchingAxis(next, reads, row);
+            Integer axis = isSibling(next) ? rowAxes.getFirst().get(row) : matchingAxis(next, reads, row);
             if (axis == null || axes.contains(axis)) {
                 break;
             }
@@ -66,6 +66,30 @@ final class RowChain {
             }
         }
         return false;
+    }
+
+    /** Whether it is a map that reads none of this chain, which has only maps of the same shape. */
+    private boolean isSibling(Stage next) {
+        return isMapLike(next)
+                && stages.stream().allMatch(this::isMapLike)
+                && stages.stream()
+                        .noneMatch(stage -> next.reads().stream().anyMatch(read -> read.operand() == stage.target()));
+    }
+
+    private boolean isMapLike(Stage stage) {
+        return stage.reduction() == null && stage.shape().equals(stages.getFirst().shape());
+    }
+
+    /** A new chain of this one, a lone map of the same shape and a map that reads both; or null. */
+    @Nullable
+    RowChain joined(RowChain other, Stage reader) {
+        Stage sibling = other.stages.getFirst();
+        if (other.stages.size() > 1 || !isSibling(sibling) || !isMapLike(reader)) {
+            return null;
+        }
+        RowChain all = new RowChain(stages.getFirst(), isConstant);
+        boolean fits = stages.stream().skip(1).allMatch(all::add);
+        return fits && all.add(sibling) && all.add(reader) ? all : null;
     }
 
     /** The axis of the next stage whose bare index is, in every read of the chain, the subscript of this shared axis. */

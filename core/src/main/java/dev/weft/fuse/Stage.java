@@ -71,7 +71,7 @@ public record Stage(
     }
 
     /** Whether neighbouring windows share elements, unlike the pieces of an axis that is merely split. */
-    boolean overlaps() {
+    public boolean overlaps() {
         return reduction != null && Expressions.overlaps(reduction.term, shape.size(), domain());
     }
 

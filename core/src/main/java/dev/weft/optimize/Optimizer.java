@@ -14,8 +14,7 @@ public final class Optimizer {
             Rules.INLINE_SCALARS,
             Rules.REDUCE_STRENGTH,
             new PartBatches(),
-            new ScaleAfterProduct(),
-            new SplitLongReductions());
+            new ScaleAfterProduct());
 
     private Optimizer() {}
 
@@ -26,6 +25,8 @@ public final class Optimizer {
         Graph rewritten = bytes ? rewrite(rewrite(graph, new UnsignedBytes()), new FactorScales()) : graph;
         rewritten = verified(Rewriter.rewrite(rewritten, RULES), "rewriting");
         rewritten = inline ? verified(Layout.arrange(rewritten), "layout") : rewritten;
+        boolean splits = rewritten.nodes().stream().anyMatch(SplitLongReductions::splits);
+        rewritten = splits ? rewrite(rewritten, new SplitLongReductions()) : rewritten;
         // After the layout is chosen, which decides which side of a product is which.
         rewritten = bytes ? rewrite(rewritten, new ShortSums(), new PackBytes()) : rewritten;
         if (!inline) {

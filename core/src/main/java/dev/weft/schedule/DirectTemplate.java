@@ -35,6 +35,12 @@ final class DirectTemplate {
     /** One block's columns of the right side then fit L1. */
     private static final long MOST_DEPTH = 320;
 
+    private static final long LEAST_PIXELS = 128;
+    private static final long FEW_COLUMNS = 128;
+
+    /** A right side of this size stays in L2 while all the rows pass. */
+    private static final long BLOCK_BYTES = 512 << 10;
+
     /** Strides that are multiples of this put all the terms into one or two sets of L1. */
     private static final long ALIASING_BYTES = 2048;
 
@@ -152,6 +158,11 @@ final class DirectTemplate {
         if (slides && Math.abs(stride.constant()) < column.extent().constant()) {
             // The windows overlap along the columns, so a panel would hold every element several times.
             return true;
+        }
+        if (slides && depth >= LEAST_PIXELS && right.offset().uses(nest.outputs().getFirst().index())) {
+            // A block of a filter's gradient. Unfolding would copy each pixel for every tap, for few columns.
+            return column.extent().constant() <= FEW_COLUMNS
+                    && depth * column.extent().constant() * right.type().bytes() <= BLOCK_BYTES;
         }
         long rows = 1;
         for (Axis axis : nest.outputs()) {

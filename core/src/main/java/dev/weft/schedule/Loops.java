@@ -188,13 +188,18 @@ final class Loops {
      * @param position of this tile in that count
      */
     Formula continues(Formula position) {
-        Formula current = Objects.requireNonNull(tile);
+        Formula current = tile();
         Address note = address(DataType.INT64, Pointer.SCRATCH, Formula.ZERO, null);
         builder.fence();
         Value follows = builder.compute(Operator.EQUAL, builder.load(note, 1, null, null), value(current));
         builder.add(new Statement.Store(note, value(current.plus(1)), null));
         return named(
                 name(builder.compute(Operator.CAST, DataType.INT64, follows)).min(position));
+    }
+
+    /** The number of the tile that is running. */
+    Formula tile() {
+        return Objects.requireNonNull(tile);
     }
 
     void unlessContinuing(Formula position, Runnable body) {

@@ -89,8 +89,8 @@ public final class Scheduler {
         if (nest.isProduct() && RowTemplate.usesPanels(loops, nest)) {
             Plan plan = CodeTemplate.schedule(loops, nest, routine);
             plan = plan != null ? plan : WinogradTemplate.schedule(loops, nest, routine);
-            plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, stage, routine);
             plan = plan != null ? plan : DirectTemplate.schedule(loops, nest, stage, routine);
+            plan = plan != null ? plan : StencilTemplate.schedule(loops, nest, stage, routine);
             plan = plan != null ? plan : DotTemplate.schedule(loops, nest, routine);
             return plan != null ? plan : PanelTemplate.schedule(loops, nest, routine);
         }

@@ -7,6 +7,7 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Reducer;
 import dev.weft.graph.TensorType;
+import dev.weft.kernel.Pointer;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,10 +15,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A reduction over a sliding window, with the part that each of its axes plays for {@link StencilTemplate}.
  *
- * @param padding its inside is the whole term, which reads any constant weights from the packed buffer
+ * @param padding its inside is the whole term, which reads any weights where they are packed
  * @param channel the axis that the result lies along, or {@link #NO_CHANNEL} if that is the pixel's
  * @param taps the reduced axes, of which only the last may meet a border that the pixel meets
- * @param weights the constant factor as the nest has it
+ * @param weights the factor that all pixels share, as the nest has it
+ * @param copy where in scratch memory each thread packs weights that are not constant; otherwise null
  */
 record Stencil(
         Nest nest,
@@ -25,7 +27,11 @@ record Stencil(
         Axis pixel,
         Axis channel,
         List<Axis> taps,
-        @Nullable Expr weights) {
+        @Nullable Expr weights,
+        @Nullable Formula copy) {
+    /** All the weights are read for each group of pixels, so they must stay in or near L1. */
+    static final long MOST_WEIGHTS = 16 << 10;
+
     /** No formula mentions its index. */
     static final Axis NO_CHANNEL = new Axis(-1, Formula.ONE);
 
@@ -50,6 +56,11 @@ record Stencil(
             data = product.argument(0);
             weights = product.argument(1);
         }
+        boolean copied = weights == null && hasRunTimeWeights(nest, data, routine);
+        if (copied) {
+            weights = ((Expr.Apply) data).argument(1);
+            data = ((Expr.Apply) data).argument(0);
+        }
         List<Axis> places = new ArrayList<>();
         for (Axis axis : nest.outputs()) {
             if (uses(data, axis) && !uses(weights, axis) && padding.isStraightAlong(axis.index())) {
@@ -59,14 +70,29 @@ record Stencil(
         List<Stencil> readings = new ArrayList<>();
         Axis last = nest.outputs().getLast();
         // Without borders or weights, the plain loops do as well along a line of pixels.
-        if (places.remove(last) && (weights != null || !padding.margins().isEmpty())) {
-            readings.add(of(loops, nest, padding, last, NO_CHANNEL, weights));
+        if (places.remove(last) && !copied && (weights != null || !padding.margins().isEmpty())) {
+            readings.add(of(loops, nest, padding, last, NO_CHANNEL, weights, false));
         }
         if (!places.isEmpty() && !padding.uses(last.index())) {
-            readings.addFirst(of(loops, nest, padding, places.getLast(), last, weights));
+            readings.addFirst(of(loops, nest, padding, places.getLast(), last, weights, copied));
         }
         readings.removeIf(reading -> !reading.hasStraightBorders());
         return readings;
+    }
+
+    /** Whether the second factor is a small tensor of taps and channels. Only a kernel's one nest can keep a copy. */
+    private static boolean hasRunTimeWeights(Nest nest, Expr term, Routine routine) {
+        Access weights = term instanceof Expr.Apply product && product.operation() == Operator.MULTIPLY
+                ? Access.of(product.argument(1))
+                : null;
+        Formula size = Nest.points(nest.reduced()).times(nest.outputs().getLast().extent());
+        return weights != null
+                && !weights.guarded()
+                && routine.stages().size() == 1
+                && size.isConstant()
+                && size.constant() <= MOST_WEIGHTS
+                && nest.outputs().stream()
+                        .allMatch(axis -> uses(weights.read(), axis) == axis.equals(nest.outputs().getLast()));
     }
 
     private static boolean uses(@Nullable Expr expr, Axis axis) {
@@ -74,7 +100,7 @@ record Stencil(
     }
 
     private static Stencil of(
-            Loops loops, Nest nest, Padding padding, Axis pixel, Axis channel, @Nullable Expr weights) {
+            Loops loops, Nest nest, Padding padding, Axis pixel, Axis channel, @Nullable Expr weights, boolean copied) {
         List<Axis> taps = new ArrayList<>(nest.reduced());
         for (Axis tap : nest.reduced()) {
             if (padding.keeping(tap.index(), true).uses(pixel.index())) {
@@ -82,7 +108,8 @@ record Stencil(
                 taps.add(tap);
             }
         }
-        Stencil stencil = new Stencil(nest, padding, pixel, channel, taps, weights);
+        Formula copy = copied ? loops.scratch(padding.inside().type(), Nest.points(taps).times(channel.extent())) : null;
+        Stencil stencil = new Stencil(nest, padding, pixel, channel, taps, weights, copy);
         if (weights == null) {
             return stencil;
         }
@@ -90,7 +117,7 @@ record Stencil(
                 .argument(0)
                 .times(stencil.packed(loops).read());
         return new Stencil(
-                nest, new Padding(padding.margins(), term, padding.outside()), pixel, channel, taps, weights);
+                nest, new Padding(padding.margins(), term, padding.outside()), pixel, channel, taps, weights, copy);
     }
 
     /** The borders outside which a term changes nothing. */
@@ -141,20 +168,31 @@ record Stencil(
     }
 
     private Access packed(Loops loops) {
-        return new Access(padding.inside().type(), loops.packedBuffer(), Nest.flatPosition(weightAxes()));
+        Formula position = Nest.flatPosition(weightAxes());
+        return copy == null
+                ? new Access(padding.inside().type(), loops.packedBuffer(), position)
+                : new Access(padding.inside().type(), Pointer.SCRATCH, copy.plus(position));
+    }
+
+    /** Packs weights that are not constant, unless this thread has them from the tile before. */
+    void copyWeights(Loops loops) {
+        if (weights != null && copy != null) {
+            loops.unlessContinuing(
+                    loops.tile(), () -> NestLoops.emitCopy(loops, new Nest(weightAxes(), null, weights, packed(loops), null)));
+        }
     }
 
     List<Plan.Packing> packing(Loops loops) {
-        if (weights == null) {
+        if (weights == null || copy != null) {
             return List.of();
         }
         Loops packer = loops.sibling();
         List<Axis> axes = weightAxes();
-        Nest copy = new Nest(axes, null, weights, packed(loops), null);
+        Nest all = new Nest(axes, null, weights, packed(loops), null);
         packer.forEachTile(
                 List.of(),
                 List.of(),
-                _ -> NestLoops.emit(packer, copy, axes.stream().map(Axis::whole).toList()));
+                _ -> NestLoops.emit(packer, all, axes.stream().map(Axis::whole).toList()));
         return PanelTemplate.packing(
                 packer.finish("pack", Nest.points(axes), List.of()),
                 new TensorType(weights.type(), List.of(Nest.points(axes))),

@@ -2,6 +2,7 @@ package dev.weft.schedule;
 
 import dev.weft.fuse.Routine;
 import dev.weft.fuse.Stage;
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Formula;
@@ -34,8 +35,8 @@ final class StencilTemplate {
     /** A product without a window gains up to this depth, since its sums are finished in their registers. */
     private static final long SHALLOW_DEPTH = 24;
 
-    /** All the weights are read for each group of pixels, so they must stay in or near L1. */
-    private static final long MOST_WEIGHTS = 16 << 10;
+    /** Windows of this many terms that share none are blocks of a long reduction, and each is worth a tile. */
+    private static final long LONG_BLOCK = 512;
 
     /** In parts: more than a hard swish has, and fewer than anything with an exponential. */
     private static final int LONG_EPILOGUE = 26;
@@ -78,6 +79,9 @@ final class StencilTemplate {
 
     /** Null, with nothing emitted, if the nest has another form or is better off as a product of matrices. */
     static @Nullable Plan schedule(Loops loops, Nest nest, Stage stage, Routine routine) {
+        if (!nest.isProduct() && !stage.overlaps() && Bounds.isAtMost(Formula.of(LONG_BLOCK), Nest.points(nest.reduced()))) {
+            return null;
+        }
         for (Stencil stencil :
                 stage.slides() || (nest.isProduct() && stage.shape().size() > 3)
                         ? Stencil.readings(loops, nest, routine)
@@ -122,12 +126,13 @@ final class StencilTemplate {
                 data.isContiguousAlong(innermost.index()) ? innermost.extent().constant() : 1;
         boolean window = stencil.taps().size() > 1 || !padding.margins().isEmpty();
         boolean suits = window ? filters <= FEW_FILTERS || run < SHORT_RUN : run <= SHALLOW_DEPTH && run == depth;
-        return suits && depth * filters <= MOST_WEIGHTS;
+        return suits && depth * filters <= Stencil.MOST_WEIGHTS;
     }
 
     private void emitTiles() {
         RowBlocks blocks = new RowBlocks(pixel, loops.choose(Parameter.ROWS, pixel.extent(), LINE_PIXELS), 1);
         loops.forEachTile(stencil.outerAxes(), List.of(blocks.count()), tile -> {
+            stencil.copyWeights(loops);
             List<Range> taps = new ArrayList<>();
             Padding sides = padding;
             for (Axis tap : stencil.taps().subList(0, stencil.taps().size() - 1)) {

@@ -30,6 +30,15 @@ class RunTimeOperandTest {
             # Many filters, on channels that move to the end and on planes that are unfolded along their lines
             FLOAT32 | 2 17 5 11    | 35 17 3 3   | Y(n, f, h, w) +=! A(n, c, h + u, w + v) * B(f, c, u, v)
             FLOAT32 | 2 3 9 13     | 35 3 3 3    | Y(n, f, h, w) +=! (x >= 0 && x < 13 ? A(n, c, h + u, x) : 0.0) * B(f, c, u, v) where w in 0:13, v in 0:3, x = w + v - 1
+            # Filters that each thread packs, flipped, on padded images; and depthwise ones
+            FLOAT32 | 2 5 14 16    | 16 32 3 3   | Y(n, h, w, f) +=! (x >= 0 && x < 14 ? A(n, h + u, x, c) : 0.0) * B(c, f, 2 - u, 2 - v) where w in 0:14, u in 0:3, v in 0:3, x = w + v - 1
+            FLOAT32 | 3 1 9 37     | 17 1 3 3    | Y(n, f, h, w) +=! (x >= 0 && x < 37 ? A(n, c, h + u, x) : 0.0) * B(f, c, u, v) where w in 0:37, v in 0:3, x = w + v - 1
+            FLOAT32 | 2 6 11 19    | 19 3 3      | Y(n, h, w, c) +=! A(n, h + u, w + v, c) * B(c, u, v)
+            # Sums over so many pixels that they are cut between images, with and without a remainder
+            FLOAT32 | 23 14 15 2   | 23 13 15 9  | Y(f, c, u, v) +=! (x >= 0 && x < 15 ? A(n, h + u, x, c) : 0.0) * B(n, h, w, f) where v in 0:3, w in 0:15, x = w + v - 1
+            FLOAT32 | 6 28 28      | 6 28 28 16  | Y(f, u, v) +=! B(n, h, w, f) * (y >= 0 && y < 28 && x >= 0 && x < 28 ? A(n, y, x) : 0.0) where u in 0:3, v in 0:3, h in 0:28, w in 0:28, y = h + u - 1, x = w + v - 1
+            FLOAT32 | 6 28 28      | 6 28 28 8   | Y(f, v) +=! (x >= 1 && x < 28 ? A(n, h, x) : 0.0) * B(n, h, w, f) where v in 0:3, w in 0:28, x = w + v - 1
+            FLOAT32 | 7 25 25 18   | 7 25 25 18  | Y(c) +=! A(n, h, w, c) * B(n, h, w, c)
             # Small and shallow matrices
             FLOAT32 | 3 26 18      | 3 18 26     | Y(b, m, n) +=! A(b, m, k) * B(b, k, n)
             FLOAT32 | 3 11 7       | 3 11 5      | Y(b, m, n) +=! A(b, k, m) * B(b, k, n)
