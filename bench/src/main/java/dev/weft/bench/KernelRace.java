@@ -39,7 +39,7 @@ final class KernelRace {
     }
 
     void run(PrintWriter out) throws IOException, InterruptedException {
-        try (TorchProcess peer = new TorchProcess(python, resource("eager.py"))) {
+        try (TorchProcess peer = new TorchProcess(python)) {
             out.println("PyTorch " + peer.version());
             for (int threads : schedule.threads()) {
                 peer.useThreads(threads);
@@ -143,7 +143,7 @@ final class KernelRace {
         return error <= TOLERANCE * largest;
     }
 
-    private static String resource(String name) throws IOException {
+    static String resource(String name) throws IOException {
         try (InputStream text = Objects.requireNonNull(KernelRace.class.getResourceAsStream(name), name)) {
             return new String(text.readAllBytes(), StandardCharsets.UTF_8);
         }

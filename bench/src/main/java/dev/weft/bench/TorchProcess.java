@@ -1,6 +1,5 @@
 package dev.weft.bench;
 
-import dev.weft.WeftException;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
 import java.io.IOException;
@@ -10,33 +9,27 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Eager PyTorch in a process of its own, which runs {@code eager.py}. Requests and replies are lines. */
-final class TorchProcess implements Turns.Timed, AutoCloseable {
+/** Eager PyTorch, which runs {@code eager.py}. */
+final class TorchProcess extends LineProcess {
     /** Makes glibc keep freed blocks, so that PyTorch's results reuse their pages as Weft's do. */
     private static final Map<String, String> ALLOCATOR =
             Map.of("MALLOC_MMAP_MAX_", "0", "MALLOC_TRIM_THRESHOLD_", Long.toString(1L << 34));
 
-    private final Process process;
     private final Path tensors;
 
-    TorchProcess(String python, String script) throws IOException {
-        ProcessBuilder builder =
-                new ProcessBuilder(python, "-c", script).redirectError(ProcessBuilder.Redirect.INHERIT);
-        builder.environment().putAll(ALLOCATOR);
-        try {
-            process = builder.start();
-        } catch (IOException e) {
-            throw new WeftException("cannot start " + python + "; give --python a Python that has PyTorch", e);
-        }
+    TorchProcess(String python) throws IOException {
+        super(command(python), "give --python a Python that has PyTorch and NumPy");
         tensors = Files.createTempFile("weft-race", ".npz");
+    }
+
+    private static ProcessBuilder command(String python) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(python, "-c", KernelRace.resource("eager.py"));
+        builder.environment().putAll(ALLOCATOR);
+        return builder;
     }
 
     String version() throws IOException {
         return ask("version");
-    }
-
-    void useThreads(int count) throws IOException {
-        ask("threads " + count);
     }
 
     /** Turns to a kernel, and gives its outputs. */
@@ -48,25 +41,15 @@ final class TorchProcess implements Turns.Timed, AutoCloseable {
         return List.copyOf(TensorFiles.readAll(tensors).values());
     }
 
-    @Override
-    public double time(double seconds) throws IOException, InterruptedException {
-        double median = Double.parseDouble(ask("time " + seconds));
-        Host.awaitIdle(process.pid());
-        return median;
-    }
-
-    private String ask(String request) throws IOException {
-        process.outputWriter().append(request).append('\n').flush();
-        String reply = process.inputReader().readLine();
-        if (reply == null) {
-            throw new WeftException("Python stopped at '" + request + "'; it needs PyTorch and NumPy");
-        }
-        return reply;
+    /** Turns to training a network, and gives the line of its first losses. */
+    String train(String name, Map<String, Tensor> arrays) throws IOException {
+        TensorFiles.writeAll(tensors, arrays, false);
+        return ask("train " + name + " " + tensors);
     }
 
     @Override
     public void close() throws IOException {
-        process.destroy();
+        super.close();
         Files.deleteIfExists(tensors);
     }
 }

@@ -51,14 +51,8 @@ final class WorkerProcess implements AutoCloseable {
             throws IOException {
         this.engine = engine;
         this.folder = folder;
-        List<String> command = new ArrayList<>();
-        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-        // The JVM's own warnings would otherwise land among the replies.
-        command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-Xlog:disable", "-Xlog:all=warning:stderr"));
+        List<String> command = new ArrayList<>(javaCommand());
         command.addAll(flags);
-        if (ModuleLayer.boot().findModule(VECTOR_MODULE).isPresent()) {
-            command.add("--add-modules=" + VECTOR_MODULE);
-        }
         // The command line's logger starts faster than the JDK's, and an application would not have it.
         command.addAll(List.of("-cp", ClassPathCommand.withoutCommandLine(), Worker.class.getName()));
         command.addAll(List.of(engine.name(), file.toString(), Integer.toString(threads), target));
@@ -66,6 +60,18 @@ final class WorkerProcess implements AutoCloseable {
         process = new ProcessBuilder(command).redirectError(log.toFile()).start();
         requests = new DataOutputStream(process.getOutputStream());
         replies = new DataInputStream(process.getInputStream());
+    }
+
+    /** Starts a JVM like this one, whose output holds nothing but its replies. */
+    static List<String> javaCommand() {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+        // The JVM's own warnings would otherwise land among the replies.
+        command.addAll(List.of("--enable-native-access=ALL-UNNAMED", "-Xlog:disable", "-Xlog:all=warning:stderr"));
+        if (ModuleLayer.boot().findModule(VECTOR_MODULE).isPresent()) {
+            command.add("--add-modules=" + VECTOR_MODULE);
+        }
+        return command;
     }
 
     /** Must be the first request. */

@@ -1,10 +1,11 @@
-"""The benchmark kernels in eager PyTorch, under the names of their defs. TorchProcess sends a request a line."""
+"""The benchmark kernels and networks in eager PyTorch, under their names. TorchProcess sends a request a line."""
 
 import statistics
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 import torch
@@ -80,6 +81,93 @@ KERNELS: dict[str, Callable[..., Outputs]] = {
 }
 
 
+Arrays = dict[str, Tensor]
+CHECKED_STEPS = 4
+
+
+def cnn(weights: Arrays) -> Callable[[Arrays], Tensor]:
+    *layers, w3, b3, w4, b4 = weights.values()
+    blocks = [(*block, torch.zeros_like(block[1]), torch.ones_like(block[1])) for block in (layers[:4], layers[4:])]
+
+    def scores(batch: Arrays) -> Tensor:
+        x = batch["image"]
+        for kernel, bias, scale, shift, mean, variance in blocks:
+            x = F.batch_norm(F.conv2d(x, kernel, bias, padding=1), mean, variance, scale, shift, training=True)
+            x = F.max_pool2d(x.relu_(), 2)
+        return dense(dense(x.flatten(1), w3, b3).relu_(), w4, b4)
+
+    return scores
+
+
+def dense(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """The weight lies as in ONNX's MatMul, with the inputs first."""
+    return F.linear(x, weight.T, bias)
+
+
+def perceptron(weights: Arrays) -> Callable[[Arrays], Tensor]:
+    w1, b1, w2, b2 = weights.values()
+    return lambda batch: dense(dense(batch["image"], w1, b1).relu_(), w2, b2)
+
+
+def minilm(weights: Arrays) -> Callable[[Arrays], Tensor]:
+    """The encoder as transformers computes it with fused attention and no dropout, under a mean and a dense layer."""
+    *_, head_weight, head_bias = weights.values()
+
+    def normalized(x: Tensor, name: str) -> Tensor:
+        return F.layer_norm(x, x.shape[-1:], weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"], 1e-12)
+
+    def scores(batch: Arrays) -> Tensor:
+        # The exporter has renamed the matrices, and left them in the order of their use.
+        matrices = (weight for name, weight in weights.items() if "MatMul" in name)
+
+        def projected(x: Tensor, name: str) -> Tensor:
+            return dense(x, next(matrices), weights[f"{name}.bias"])
+
+        mask = batch["attention_mask"]
+        x = F.embedding(batch["input_ids"], weights["embeddings.word_embeddings.weight"])
+        x = x + F.embedding(batch["token_type_ids"], weights["embeddings.token_type_embeddings.weight"])
+        x = normalized(x + weights["embeddings.position_embeddings.weight"][: mask.shape[1]], "embeddings")
+        for layer in (f"encoder.layer.{number}" for number in range(6)):
+            query, key, value = (
+                projected(x, f"{layer}.attention.self.{part}").unflatten(2, (12, -1)).transpose(1, 2)
+                for part in ("query", "key", "value")
+            )
+            mixed = F.scaled_dot_product_attention(query, key, value, mask[:, None, None].bool())
+            x = x + projected(mixed.transpose(1, 2).flatten(2), f"{layer}.attention.output.dense")
+            x = normalized(x, f"{layer}.attention.output")
+            wide = F.gelu(projected(x, f"{layer}.intermediate.dense"))
+            x = normalized(x + projected(wide, f"{layer}.output.dense"), f"{layer}.output")
+        return dense((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), head_weight, head_bias)
+
+    return scores
+
+
+NETWORKS = {"cnn": cnn, "perceptron": perceptron, "minilm": minilm}
+
+
+def train(name: str, path: str) -> Callable[[], Tensor]:
+    """Gives a job that takes a step of Adam on the next batch. The file has the first weights and the data."""
+    with np.load(path) as arrays:
+        data = {key: torch.from_numpy(array) for key, array in arrays.items()}
+    prefix = "parameter:"
+    weights = {key.removeprefix(prefix): data.pop(key).requires_grad_() for key in list(data) if key.startswith(prefix)}
+    size = int(data.pop("batch"))
+    optimizer = torch.optim.Adam(weights.values(), float(data.pop("rate")))
+    scores = NETWORKS[name](weights)
+    starts = cycle(range(0, len(data["target"]), size))
+
+    def step() -> Tensor:
+        start = next(starts)
+        batch = {key: array[start : start + size] for key, array in data.items()}
+        optimizer.zero_grad()
+        loss = F.cross_entropy(scores(batch), batch["target"])
+        loss.backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step
+
+
 def select(name: str, path: str) -> Callable[[], Outputs]:
     """Reads the inputs from the file, and puts the outputs in their place."""
     with np.load(path) as arrays:
@@ -101,6 +189,7 @@ def median_seconds(job: Callable[[], Outputs], seconds: float) -> float:
 
 def serve() -> None:
     job: Callable[[], Outputs] = tuple
+    training = False
     for line in sys.stdin:
         reply: object = "done"
         match line.rstrip("\n").split(" ", 2):
@@ -109,14 +198,19 @@ def serve() -> None:
             case ["threads", count]:
                 torch.set_num_threads(int(count))
             case ["select", name, path]:
-                job = select(name, path)
+                with torch.inference_mode():
+                    job = select(name, path)
+            case ["train", name, path]:
+                step = train(name, path)
+                reply = " ".join(str(float(step())) for _ in range(CHECKED_STEPS))
+                job, training = step, True
             case ["time", seconds]:
-                reply = median_seconds(job, float(seconds))
+                with torch.inference_mode(not training):
+                    reply = median_seconds(job, float(seconds))
             case _:
                 raise ValueError(f"unknown request: {line}")
         print(reply, flush=True)
 
 
 if __name__ == "__main__":
-    with torch.inference_mode():
-        serve()
+    serve()

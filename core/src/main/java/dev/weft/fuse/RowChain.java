@@ -77,7 +77,8 @@ final class RowChain {
     }
 
     private boolean isMapLike(Stage stage) {
-        return stage.reduction() == null && stage.shape().equals(stages.getFirst().shape());
+        return stage.reduction() == null
+                && stage.shape().equals(stages.getFirst().shape());
     }
 
     /** A new chain of this one, a lone map of the same shape and a map that reads both; or null. */

@@ -43,7 +43,8 @@ final class FilterGradients implements Rule {
             long taps = 1;
             long pixels = 1;
             for (int index = 0; index < domain.size(); index++) {
-                long extent = Expressions.uses(subscript, index) ? domain.get(index).constant() : 1;
+                long extent =
+                        Expressions.uses(subscript, index) ? domain.get(index).constant() : 1;
                 taps *= index < node.type().rank() ? extent : 1;
                 pixels *= index < node.type().rank() ? 1 : extent;
             }
@@ -101,7 +102,8 @@ final class FilterGradients implements Rule {
         if (inside == null
                 || factor.inside() == null
                 || !testsOnly(factor.inside(), borders)
-                || !Bounds.isAtMost(Formula.product(shape), image.type().elementCount().times(4))) {
+                || !Bounds.isAtMost(
+                        Formula.product(shape), image.type().elementCount().times(4))) {
             return null;
         }
         Expr element = Expr.select(inside, factors.read(image, places), Expr.number(read.type(), 0));

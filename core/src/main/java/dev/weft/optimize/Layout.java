@@ -42,7 +42,8 @@ final class Layout {
         Graph folded = Rewriter.rewrite(graph, List.of(new FoldPadding()));
         Layout layout = new Layout(folded);
         folded.nodes().forEach(layout::place);
-        return Rewriter.rewrite(layout.copy.finish(), List.of(new SpreadGroups(), new ReduceLines(), new FilterGradients()));
+        return Rewriter.rewrite(
+                layout.copy.finish(), List.of(new SpreadGroups(), new ReduceLines(), new FilterGradients()));
     }
 
     private void place(Node node) {

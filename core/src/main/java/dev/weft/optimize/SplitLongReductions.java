@@ -53,7 +53,9 @@ final class SplitLongReductions implements Rule {
     }
 
     private static @Nullable Cut cutOf(Node node) {
-        if (!(node.op() instanceof Op.Comprehension op) || op.reducer() == null || !Formula.allConstant(node.domain())) {
+        if (!(node.op() instanceof Op.Comprehension op)
+                || op.reducer() == null
+                || !Formula.allConstant(node.domain())) {
             return null;
         }
         List<Formula> reduced = op.reduced();
@@ -62,7 +64,8 @@ final class SplitLongReductions implements Rule {
         if (terms >= FEWEST_PIXELS && results > 0 && AxisGroup.looped(reduced).size() > 1) {
             int outermost = AxisGroup.looped(reduced).getFirst();
             long extent = reduced.get(outermost).constant();
-            long pixels = FilterGradients.isOne(node) ? PRODUCT_PIXELS : isStatistic(node, op) ? STATISTIC_PIXELS : terms;
+            long pixels =
+                    FilterGradients.isOne(node) ? PRODUCT_PIXELS : isStatistic(node, op) ? STATISTIC_PIXELS : terms;
             long blocks = Math.min(MOST_BLOCKS, MOST_PARTIAL_RESULTS / results);
             long size = Math.max(Math.ceilDiv(pixels, terms / extent), Math.ceilDiv(extent, Math.max(blocks, 1)));
             if (2 * size <= extent) {
@@ -105,7 +108,8 @@ final class SplitLongReductions implements Rule {
     @Override
     public Node apply(GraphBuilder builder, Node node) {
         Cut cut = cutOf(node);
-        if (cut == null || !(node.op() instanceof Op.Comprehension(List<Formula> reduced, Reducer reducer, Expr body))) {
+        if (cut == null
+                || !(node.op() instanceof Op.Comprehension(List<Formula> reduced, Reducer reducer, Expr body))) {
             return node;
         }
         int axis = cut.axis;
@@ -134,7 +138,9 @@ final class SplitLongReductions implements Rule {
         Formula block = indices.removeFirst();
         indices.set(
                 split,
-                (size == 1 ? Formula.ZERO : indices.get(split)).plus(block.times(count == 1 ? 0 : size)).plus(start));
+                (size == 1 ? Formula.ZERO : indices.get(split))
+                        .plus(block.times(count == 1 ? 0 : size))
+                        .plus(start));
         List<Formula> reduced = new ArrayList<>(op.reduced());
         reduced.set(axis, Formula.of(size));
         Op.Comprehension blocked =

@@ -159,7 +159,9 @@ final class DirectTemplate {
             // The windows overlap along the columns, so a panel would hold every element several times.
             return true;
         }
-        if (slides && depth >= LEAST_PIXELS && right.offset().uses(nest.outputs().getFirst().index())) {
+        if (slides
+                && depth >= LEAST_PIXELS
+                && right.offset().uses(nest.outputs().getFirst().index())) {
             // A block of a filter's gradient. Unfolding would copy each pixel for every tap, for few columns.
             return column.extent().constant() <= FEW_COLUMNS
                     && depth * column.extent().constant() * right.type().bytes() <= BLOCK_BYTES;

@@ -70,7 +70,9 @@ record Stencil(
         List<Stencil> readings = new ArrayList<>();
         Axis last = nest.outputs().getLast();
         // Without borders or weights, the plain loops do as well along a line of pixels.
-        if (places.remove(last) && !copied && (weights != null || !padding.margins().isEmpty())) {
+        if (places.remove(last)
+                && !copied
+                && (weights != null || !padding.margins().isEmpty())) {
             readings.add(of(loops, nest, padding, last, NO_CHANNEL, weights, false));
         }
         if (!places.isEmpty() && !padding.uses(last.index())) {
@@ -85,14 +87,16 @@ record Stencil(
         Access weights = term instanceof Expr.Apply product && product.operation() == Operator.MULTIPLY
                 ? Access.of(product.argument(1))
                 : null;
-        Formula size = Nest.points(nest.reduced()).times(nest.outputs().getLast().extent());
+        Formula size =
+                Nest.points(nest.reduced()).times(nest.outputs().getLast().extent());
         return weights != null
                 && !weights.guarded()
                 && routine.stages().size() == 1
                 && size.isConstant()
                 && size.constant() <= MOST_WEIGHTS
                 && nest.outputs().stream()
-                        .allMatch(axis -> uses(weights.read(), axis) == axis.equals(nest.outputs().getLast()));
+                        .allMatch(axis -> uses(weights.read(), axis)
+                                == axis.equals(nest.outputs().getLast()));
     }
 
     private static boolean uses(@Nullable Expr expr, Axis axis) {
@@ -108,7 +112,9 @@ record Stencil(
                 taps.add(tap);
             }
         }
-        Formula copy = copied ? loops.scratch(padding.inside().type(), Nest.points(taps).times(channel.extent())) : null;
+        Formula copy = copied
+                ? loops.scratch(padding.inside().type(), Nest.points(taps).times(channel.extent()))
+                : null;
         Stencil stencil = new Stencil(nest, padding, pixel, channel, taps, weights, copy);
         if (weights == null) {
             return stencil;
@@ -178,7 +184,8 @@ record Stencil(
     void copyWeights(Loops loops) {
         if (weights != null && copy != null) {
             loops.unlessContinuing(
-                    loops.tile(), () -> NestLoops.emitCopy(loops, new Nest(weightAxes(), null, weights, packed(loops), null)));
+                    loops.tile(),
+                    () -> NestLoops.emitCopy(loops, new Nest(weightAxes(), null, weights, packed(loops), null)));
         }
     }
 

@@ -79,7 +79,9 @@ final class StencilTemplate {
 
     /** Null, with nothing emitted, if the nest has another form or is better off as a product of matrices. */
     static @Nullable Plan schedule(Loops loops, Nest nest, Stage stage, Routine routine) {
-        if (!nest.isProduct() && !stage.overlaps() && Bounds.isAtMost(Formula.of(LONG_BLOCK), Nest.points(nest.reduced()))) {
+        if (!nest.isProduct()
+                && !stage.overlaps()
+                && Bounds.isAtMost(Formula.of(LONG_BLOCK), Nest.points(nest.reduced()))) {
             return null;
         }
         for (Stencil stencil :
