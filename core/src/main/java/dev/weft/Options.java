@@ -10,7 +10,13 @@ import org.jspecify.annotations.Nullable;
 /** How to load a model. Immutable. */
 public final class Options {
     private static final Options DEFAULTS = new Options(
-            Runtime.getRuntime().availableProcessors(), Targets.AUTO, null, Long.MAX_VALUE, ImportOptions.NONE, null);
+            Runtime.getRuntime().availableProcessors(),
+            Targets.AUTO,
+            null,
+            Long.MAX_VALUE,
+            ImportOptions.NONE,
+            null,
+            List.of());
 
     private final int threads;
     private final String target;
@@ -18,6 +24,7 @@ public final class Options {
     private final long memoryLimit;
     private final ImportOptions onnx;
     private final @Nullable Path cache;
+    private final List<String> gradients;
 
     private Options(
             int threads,
@@ -25,13 +32,15 @@ public final class Options {
             @Nullable String function,
             long memoryLimit,
             ImportOptions onnx,
-            @Nullable Path cache) {
+            @Nullable Path cache,
+            List<String> gradients) {
         this.threads = threads;
         this.target = target;
         this.function = function;
         this.memoryLimit = memoryLimit;
         this.onnx = onnx;
         this.cache = cache;
+        this.gradients = gradients;
     }
 
     /** The best target of this machine, and all the processors and memory that the process may use. */
@@ -47,17 +56,17 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
-        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache);
+        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients);
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
-        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache);
+        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients);
     }
 
     /**
@@ -69,7 +78,20 @@ public final class Options {
         if (outputs.isEmpty() || outputs.contains("")) {
             throw new WeftException("the outputs must be one or more names, none of them empty");
         }
-        return new Options(threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()), cache);
+        return new Options(
+                threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()), cache, gradients);
+    }
+
+    /**
+     * Adds an output {@code grad.NAME} for each of these inputs or initialisers: the gradient of the sum of the first
+     * output. Loading, or the first run, fails if there is none, and names the node that is in the way.
+     */
+    public Options withGradients(String... names) {
+        List<String> wanted = List.of(names).stream().distinct().toList();
+        if (wanted.isEmpty() || wanted.contains("")) {
+            throw new WeftException("the gradients must be for one or more names, none of them empty");
+        }
+        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted);
     }
 
     /**
@@ -83,7 +105,7 @@ public final class Options {
     public Options withOperator(String domain, String type, String source) {
         ImportOptions.Operator operator = new ImportOptions.Operator(
                 domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
-        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache);
+        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache, gradients);
     }
 
     /**
@@ -94,7 +116,7 @@ public final class Options {
         if (bytes < 1) {
             throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
         }
-        return new Options(threads, target, function, bytes, onnx, cache);
+        return new Options(threads, target, function, bytes, onnx, cache, gradients);
     }
 
     /**
@@ -102,7 +124,7 @@ public final class Options {
      * add to it. A file that does not exist yet is an empty cache; a damaged one fails the load.
      */
     public Options withCache(Path file) {
-        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file));
+        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients);
     }
 
     public @Nullable Path cache() {
@@ -126,6 +148,11 @@ public final class Options {
         return onnx.outputs();
     }
 
+    /** The inputs and initialisers whose gradients are outputs. */
+    public List<String> gradients() {
+        return gradients;
+    }
+
     /** In bytes; {@link Long#MAX_VALUE} if only the machine sets one. */
     public long memoryLimit() {
         return memoryLimit;
@@ -140,6 +167,7 @@ public final class Options {
         return "threads=" + threads + " target=" + target + (function == null ? "" : " function=" + function)
                 + (memoryLimit == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit)
                 + (outputs().isEmpty() ? "" : " outputs=" + outputs())
+                + (gradients.isEmpty() ? "" : " gradients=" + gradients)
                 + (cache == null ? "" : " cache=" + cache);
     }
 }

@@ -1,13 +1,17 @@
 package dev.weft;
 
+import dev.weft.autodiff.GradientSource;
 import dev.weft.flow.ProcedureModule;
 import dev.weft.format.Container;
+import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource;
 import dev.weft.io.HeldBytes;
 import dev.weft.onnx.OnnxSource;
+import dev.weft.onnx.Support;
 import dev.weft.onnx.file.DataResources;
 import dev.weft.onnx.file.ExternalFiles;
 import dev.weft.onnx.file.ModelFile;
+import dev.weft.proto.TensorProto;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.SavedSource;
 import dev.weft.tc.TcSource;
@@ -20,6 +24,8 @@ import java.net.URL;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 
 /** Tells the formats apart, and hands each to its front end. */
@@ -104,6 +110,36 @@ final class Sources {
             throw new WeftException(name + ": " + failure.getMessage(), failure);
         }
         return saved(name, executable, engine);
+    }
+
+    /** The source itself if no gradient is asked for. */
+    static GraphSource withGradients(GraphSource source, Options options) {
+        if (options.gradients().isEmpty()) {
+            return source;
+        }
+        if (source instanceof SavedSource) {
+            throw new WeftException(
+                    "a saved executable has no graph to differentiate; ask for the gradients when compiling its source");
+        }
+        List<GraphSource.Port> weights = new ArrayList<>();
+        if (source instanceof OnnxSource onnx) {
+            for (Support.Resolved resolved : onnx.nodes(onnx.graph())) {
+                if (!resolved.isDense()) {
+                    throw new WeftException(
+                            resolved.node().origin().describe("it has no gradient: it is not dense arithmetic"));
+                }
+            }
+            if (!onnx.isDense()) {
+                throw new WeftException(
+                        "the model has no gradient: not all its inputs and outputs are tensors of numbers");
+            }
+            for (TensorProto weight : onnx.graph().initializers()) {
+                List<Formula> shape =
+                        weight.info().shape().stream().map(Formula::of).toList();
+                weights.add(new GraphSource.Port(weight.name(), weight.info().type(), shape));
+            }
+        }
+        return new GradientSource(source, weights, options.gradients());
     }
 
     private static GraphSource saved(String name, Executable executable, Engine engine) {

@@ -52,6 +52,7 @@ class ArchitectureTest {
                             "tune",
                             "runtime")),
             Map.entry("tune", List.of("io", "tensor", "format", "graph", "fuse", "schedule")),
+            Map.entry("autodiff", List.of("tensor", "graph")),
             Map.entry("optimize", List.of("tensor", "graph")),
             Map.entry("fuse", List.of("tensor", "graph")),
             Map.entry("kernel", List.of("tensor", "graph")),

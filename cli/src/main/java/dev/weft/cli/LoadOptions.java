@@ -45,6 +45,12 @@ final class LoadOptions {
     List<String> outputs = new ArrayList<>();
 
     @Option(
+            names = "--grad",
+            paramLabel = "NAME",
+            description = "Add the output grad.NAME, the gradient of the sum of the first output. Repeatable.")
+    List<String> gradients = new ArrayList<>();
+
+    @Option(
             names = "--operator",
             paramLabel = "DOMAIN.TYPE=FILE.tc",
             description = "Define an ONNX node type by a def. Repeatable.")
@@ -83,6 +89,7 @@ final class LoadOptions {
             options = function == null ? options : options.withFunction(function);
             options = threads == null ? options : options.withThreads(threads);
             options = outputs.isEmpty() ? options : options.withOutputs(outputs.toArray(String[]::new));
+            options = gradients.isEmpty() ? options : options.withGradients(gradients.toArray(String[]::new));
             return target == null ? options : options.withTarget(target);
         } catch (WeftException e) {
             throw new ParameterException(command, e.getMessage(), e);

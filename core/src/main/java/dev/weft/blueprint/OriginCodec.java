@@ -9,6 +9,7 @@ final class OriginCodec {
     private static final int SOURCE = 0;
     private static final int ONNX_NODE = 1;
     private static final int INNER_NODE = 2;
+    private static final int GRADIENT = 3;
 
     /** More than the importer lets functions and subgraphs nest together. */
     private static final int MAXIMUM_DEPTH = 256;
@@ -17,6 +18,10 @@ final class OriginCodec {
 
     static void write(Encoder out, Origin origin) {
         switch (origin) {
+            case Origin.Gradient gradient -> {
+                out.number(GRADIENT);
+                write(out, gradient.forward());
+            }
             case Origin.Source source -> {
                 out.number(SOURCE);
                 // Without its folders, so that the bytes do not depend on where the source lay.
@@ -40,7 +45,13 @@ final class OriginCodec {
     }
 
     static Origin read(Decoder in) {
-        int tag = in.integer("the tag of an origin", SOURCE, INNER_NODE);
+        int tag = in.integer("the tag of an origin", SOURCE, GRADIENT);
+        return tag == GRADIENT
+                ? new Origin.Gradient(forward(in, in.integer("the tag of an origin", SOURCE, INNER_NODE)))
+                : forward(in, tag);
+    }
+
+    private static Origin forward(Decoder in, int tag) {
         return tag == SOURCE
                 ? new Origin.Source(
                         in.string(), in.integer("a line"), in.integer("a column", 1, Integer.MAX_VALUE), in.string())

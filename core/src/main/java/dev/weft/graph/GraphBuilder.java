@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -56,6 +57,16 @@ public final class GraphBuilder {
 
     public void at(List<Origin> merged) {
         origins = merged;
+    }
+
+    /** The origins of the nodes that follow. */
+    public List<Origin> origins() {
+        return origins;
+    }
+
+    /** A view of the nodes so far, each after its operands. */
+    public List<Node> nodes() {
+        return Collections.unmodifiableList(nodes);
     }
 
     /** Gives the name by which errors in later reads of a node call it. Inputs and constants have theirs already. */

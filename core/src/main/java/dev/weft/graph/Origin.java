@@ -10,6 +10,23 @@ public sealed interface Origin {
         return this + ": " + problem;
     }
 
+    /** The backward step of a place, which is no gradient itself. */
+    record Gradient(Origin forward) implements Origin {
+        public static Origin of(Origin origin) {
+            return origin instanceof Gradient ? origin : new Gradient(origin);
+        }
+
+        @Override
+        public String describe(String problem) {
+            return "gradient of " + forward.describe(problem);
+        }
+
+        @Override
+        public String toString() {
+            return "gradient of " + forward;
+        }
+    }
+
     /** A place in a text, with the whole of its line. Lines and columns count from 1. */
     record Source(String file, int line, int column, String text) implements Origin {
         /** Longer lines are shown from a little before the place. */

@@ -33,7 +33,7 @@ public final class Support {
     /** A node that fits the signature which its operator has in the opset of its domain. */
     public record Resolved(NodeProto node, OnnxOperator operator, Signature signature, long opset) {
         /** Whether it is neither control flow, nor a loop, nor run on the host when given numbers. */
-        boolean isDense() {
+        public boolean isDense() {
             return !(operator instanceof Control
                     || operator instanceof Recurrent
                     || operator == Streaming.LinearAttention

@@ -44,7 +44,7 @@ final class LaunchFacts extends AbstractMap<String, Metric> {
         Set<String> operators = new LinkedHashSet<>();
         for (Origin origin : ordered) {
             places.add(origin.toString());
-            operators.add(origin instanceof Origin.OnnxNode node ? node.operator() : "line " + position(origin));
+            operators.add(operator(origin));
         }
         this.origins = places.toString();
         this.producer = ordered.isEmpty() ? "" : ordered.getLast().toString();
@@ -55,8 +55,18 @@ final class LaunchFacts extends AbstractMap<String, Metric> {
         metrics.put("Bytes", new Metric.Count(workload.bytes()));
     }
 
+    private static String operator(Origin origin) {
+        return switch (origin) {
+            case Origin.Gradient gradient -> operator(gradient.forward()) + " gradient";
+            case Origin.OnnxNode node -> node.operator();
+            case Origin.Source source -> "line " + source.line();
+        };
+    }
+
+    /** Gradients come after everything else, and in the opposite order. */
     private static int position(Origin origin) {
         return switch (origin) {
+            case Origin.Gradient gradient -> Integer.MAX_VALUE - position(gradient.forward());
             case Origin.OnnxNode node -> node.index();
             case Origin.Source source -> source.line();
         };

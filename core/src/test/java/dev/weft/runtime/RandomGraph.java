@@ -11,6 +11,7 @@ import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.graph.GraphBuilder;
+import dev.weft.graph.MathFunction;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Operator;
@@ -33,7 +34,7 @@ import java.util.stream.Stream;
  * and plain, strided, reversed, padded and gathered reads of inputs, constants and earlier nodes.
  *
  * <p>The terms of float reductions are small whole numbers, so every order of summing gives the same bits and results
- * can be compared exactly.
+ * can be compared exactly. A smooth graph is for differentiating instead: it is smaller, and has fractions in float64.
  */
 final class RandomGraph {
     private static final List<DataType> TYPES =
@@ -46,6 +47,8 @@ final class RandomGraph {
     final Graph graph;
 
     private final Random random;
+    private final boolean smooth;
+    private final List<DataType> types;
     private final GraphBuilder builder = new GraphBuilder("random");
     private final Map<Atom, Long> symbols = new HashMap<>();
     private final List<Formula> extents = new ArrayList<>();
@@ -57,8 +60,14 @@ final class RandomGraph {
     private List<Node> operands;
 
     RandomGraph(long seed) {
+        this(seed, false);
+    }
+
+    RandomGraph(long seed, boolean smooth) {
+        this.smooth = smooth;
+        types = smooth ? List.of(FLOAT64, FLOAT64, FLOAT64, INT32, BOOL) : TYPES;
         random = new Random(seed * 0x9E3779B97F4A7C15L);
-        usualType = chance(55) ? FLOAT32 : chance(30) ? FLOAT64 : pick(TYPES);
+        usualType = smooth ? FLOAT64 : chance(55) ? FLOAT32 : chance(30) ? FLOAT64 : pick(types);
         for (int number = 0; number < 5; number++) {
             extents.add(newExtent());
         }
@@ -74,7 +83,7 @@ final class RandomGraph {
     }
 
     private Formula newExtent() {
-        long value = EXTENTS[random.nextInt(EXTENTS.length)];
+        long value = EXTENTS[random.nextInt(smooth ? EXTENTS.length / 2 : EXTENTS.length)];
         if (chance(55)) {
             return Formula.of(value);
         }
@@ -102,7 +111,7 @@ final class RandomGraph {
         int reducedCount = chance(45) ? 0 : Math.min(domain.size(), chance(75) ? 1 : 2);
         List<Formula> shape = domain.subList(0, domain.size() - reducedCount);
         List<Formula> reduced = domain.subList(shape.size(), domain.size());
-        DataType type = chance(80) ? usualType : pick(TYPES);
+        DataType type = chance(80) ? usualType : pick(types);
         if (reducedCount == 0) {
             Expr body =
                     chance(15) ? leaf(type) : chance(15) && !domain.isEmpty() ? pieces(type, 3) : expression(type, 3);
@@ -132,7 +141,7 @@ final class RandomGraph {
         while (domain.stream()
                                 .mapToDouble(extent -> Math.max(1, valueOf(extent)))
                                 .reduce(1, (a, b) -> a * b)
-                        > MOST_POINTS
+                        > (smooth ? MOST_POINTS / 10 : MOST_POINTS)
                 || domain.size() > 5) {
             domain.remove(random.nextInt(domain.size()));
         }
@@ -169,6 +178,9 @@ final class RandomGraph {
         if (!type.isFloat()) {
             return term;
         }
+        if (smooth) {
+            return reducer == Reducer.PRODUCT ? Expr.apply(MathFunction.TANH, term) : term;
+        }
         return switch (reducer) {
             case SUM -> smallWhole(term);
             case PRODUCT ->
@@ -178,6 +190,9 @@ final class RandomGraph {
     }
 
     private Expr smallWhole(Expr value) {
+        if (smooth) {
+            return value;
+        }
         if (value instanceof Expr.Read read) {
             Op op = operands.get(read.operand()).op();
             if (op instanceof Op.Input || op instanceof Op.Constant) {
@@ -200,10 +215,10 @@ final class RandomGraph {
             return leaf(type);
         }
         if (chance(12)) {
-            return expression(pick(TYPES), depth - 1).cast(type);
+            return expression(pick(types), depth - 1).cast(type);
         }
         if (type == BOOL && chance(70)) {
-            DataType compared = chance(70) ? usualType : pick(TYPES);
+            DataType compared = chance(70) ? usualType : pick(types);
             Operator comparison = pick(List.of(Operator.LESS, Operator.LESS_EQUAL, Operator.EQUAL, Operator.NOT_EQUAL));
             return Expr.apply(comparison, expression(compared, depth - 1), expression(compared, depth - 1));
         }
@@ -217,6 +232,10 @@ final class RandomGraph {
         Expr[] arguments = new Expr[operator.arity()];
         for (int position = 0; position < arguments.length; position++) {
             arguments[position] = expression(operator == Operator.SELECT && position == 0 ? BOOL : type, depth - 1);
+        }
+        if (smooth && (operator == Operator.SQRT || operator == Operator.DIVIDE)) {
+            Expr last = arguments[arguments.length - 1];
+            arguments[arguments.length - 1] = last.times(last).plus(Expr.number(type, 1));
         }
         Expr result = Expr.apply(operator, arguments);
         if (operator.isIntegerDivision()) {
@@ -323,10 +342,13 @@ final class RandomGraph {
     private Tensor tensor(DataType type, List<Formula> shape) {
         Tensor tensor =
                 Tensor.zeros(type, shape.stream().mapToLong(this::valueOf).toArray());
-        boolean wild = !type.isFloat() && type != BOOL && chance(30);
+        boolean wild = !smooth && !type.isFloat() && type != BOOL && chance(30);
         for (long element = 0; element < tensor.elementCount(); element++) {
             long value = wild ? random.nextLong() : random.nextInt(type == BOOL ? 2 : 13) - (type.isSigned() ? 6 : 0);
-            Scalars.store(tensor.data(), type, element, Scalars.cast(INT64, type, value));
+            long bits = smooth && type.isFloat()
+                    ? Scalars.fromDouble(type, random.nextGaussian())
+                    : Scalars.cast(INT64, type, value);
+            Scalars.store(tensor.data(), type, element, bits);
         }
         return tensor;
     }

@@ -123,10 +123,14 @@ enum Activation implements OnnxOperator {
         return Expr.apply(Operator.MAX, Expr.apply(Operator.MIN, line, like(x, 1)), like(x, 0));
     }
 
-    /** As max(x, 0) + log(1 + exp(-|x|)), in which nothing overflows. */
+    /**
+     * As max(x, 0) + log(1 + exp(-|x|)), in which nothing overflows. One test decides both kinks, so that they cancel in
+     * the gradient at zero.
+     */
     static Expr softplus(Expr x) {
-        Expr small = Expr.apply(MathFunction.EXP, Expr.apply(Operator.NEGATE, Expr.apply(Operator.ABS, x)));
-        return Expr.apply(Operator.MAX, x, like(x, 0)).plus(Expr.apply(MathFunction.LOG1P, small));
+        Expr negative = x.lessThan(like(x, 0));
+        Expr small = Expr.apply(MathFunction.EXP, Expr.select(negative, x, Expr.apply(Operator.NEGATE, x)));
+        return belowZero(x, like(x, 0)).plus(Expr.apply(MathFunction.LOG1P, small));
     }
 
     private static Expr shrink(Expr input, double lambda, double bias) {
