@@ -12,6 +12,7 @@ module dev.weft {
     exports dev.weft;
     exports dev.weft.profile;
     exports dev.weft.tensor;
+    exports dev.weft.train;
     exports dev.weft.vm;
 
     uses dev.weft.format.ModuleReader;

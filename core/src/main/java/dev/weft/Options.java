@@ -3,7 +3,10 @@ package dev.weft;
 import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -151,6 +154,13 @@ public final class Options {
     /** The inputs and initialisers whose gradients are outputs. */
     public List<String> gradients() {
         return gradients;
+    }
+
+    /** The source of each {@linkplain #withOperator operator}, by its type after its domain and a dot if it has one. */
+    public Map<String, String> operators() {
+        Map<String, String> sources = new LinkedHashMap<>();
+        onnx.operators().forEach(operator -> sources.put(operator.name(), operator.source()));
+        return Collections.unmodifiableMap(sources);
     }
 
     /** In bytes; {@link Long#MAX_VALUE} if only the machine sets one. */

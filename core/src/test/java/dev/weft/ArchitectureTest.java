@@ -51,6 +51,8 @@ class ArchitectureTest {
                             "blueprint",
                             "tune",
                             "runtime")),
+            Map.entry("training", List.of("tensor", "proto", "graph", "onnx")),
+            Map.entry("train", List.of("facade", "io", "tensor", "vm", "graph", "tc", "onnx", "training")),
             Map.entry("tune", List.of("io", "tensor", "format", "graph", "fuse", "schedule")),
             Map.entry("autodiff", List.of("tensor", "graph")),
             Map.entry("optimize", List.of("tensor", "graph")),

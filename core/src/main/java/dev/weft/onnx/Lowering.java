@@ -38,8 +38,8 @@ public final class Lowering {
     private final GraphBuilder builder;
     private final Map<Atom, Formula> aliases;
 
-    private Lowering(String name, ModelFile file, Map<Atom, Formula> aliases) {
-        this.builder = new GraphBuilder(name);
+    Lowering(GraphBuilder builder, ModelFile file, Map<Atom, Formula> aliases) {
+        this.builder = builder;
         this.emitter = new Emitter(builder, file, aliases);
         this.aliases = aliases;
     }
@@ -52,7 +52,7 @@ public final class Lowering {
         Map<Atom, Formula> aliases = new HashMap<>();
         while (true) {
             int merged = aliases.size();
-            Lowering lowering = new Lowering(name, file, aliases);
+            Lowering lowering = new Lowering(new GraphBuilder(name), file, aliases);
             try {
                 script.write(lowering);
             } catch (WeftException e) {

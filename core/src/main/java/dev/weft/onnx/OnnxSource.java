@@ -3,6 +3,7 @@ package dev.weft.onnx;
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
+import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.GraphSource;
 import dev.weft.onnx.file.Boundaries;
 import dev.weft.onnx.file.GraphProto;
@@ -12,6 +13,7 @@ import dev.weft.onnx.file.NodeProto;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -75,6 +77,16 @@ public final class OnnxSource implements GraphSource {
     /** With these initialisers as further inputs. It borrows this source's file, and needs no closing. */
     public OnnxSource overriding(Set<String> names) {
         return new OnnxSource(file, Boundaries.withInputs(model, names), options);
+    }
+
+    /** With only that one of its outputs, and what it needs. It borrows this source's file, and needs no closing. */
+    public OnnxSource giving(String output) {
+        return new OnnxSource(file, Boundaries.withOutputs(model, List.of(output)), options);
+    }
+
+    /** Of the default domain, or 0 if the model names none. */
+    public long opset() {
+        return model.opsets().getOrDefault("", 0L);
     }
 
     public ModelFile file() {
@@ -144,6 +156,11 @@ public final class OnnxSource implements GraphSource {
         synchronized (file) {
             return Lowering.of(file.shortName(), file, script);
         }
+    }
+
+    /** For lowering its nodes, with sizes that are numbers, into a larger graph. The caller holds the file's lock. */
+    public Lowering lowerInto(GraphBuilder builder) {
+        return new Lowering(builder, file, new HashMap<>());
     }
 
     private void write(Lowering lowering, List<List<Formula>> shapes, Pinning pinning) throws Underdetermined {

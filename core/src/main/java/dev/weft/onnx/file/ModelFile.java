@@ -70,6 +70,11 @@ public final class ModelFile implements AutoCloseable {
         return Collections.unmodifiableSortedMap(opened);
     }
 
+    /** Any file of its external data. */
+    public synchronized ByteSource external(String location) throws IOException {
+        return dataFiles.open(location);
+    }
+
     /** The name without its folders. */
     public String shortName() {
         return name().substring(Math.max(name().lastIndexOf('/'), name().lastIndexOf('\\')) + 1);

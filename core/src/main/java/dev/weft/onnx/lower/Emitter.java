@@ -88,6 +88,12 @@ public final class Emitter {
         return decode(Value.of(inputs.getLast()), type.element());
     }
 
+    /** A node that was made elsewhere, with the elements of that type in its carrier or else as their bits. */
+    public Value given(Node node, DataType logical) {
+        Value value = Value.of(node);
+        return node.type().element() == NarrowTypes.carrier(logical) ? value.as(logical) : decode(value, logical);
+    }
+
     /** Makes a value an output of the graph, of its logical type. Strings leave as their numbers. */
     public void output(String name, Value value) {
         builder.output(name, node(encode(value)), declared(value.logical()));
