@@ -13,13 +13,11 @@ import dev.weft.profile.MetricCollectors;
 import dev.weft.profile.Report;
 import dev.weft.profile.TracingObserver;
 import dev.weft.tensor.Tensor;
-import java.io.Console;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -152,9 +150,6 @@ final class ProfileCommand extends ModelCommand {
 
     /** A file or a pipe gets the names as they are. */
     private void printData(String text) {
-        boolean terminal = Optional.ofNullable(System.console())
-                .filter(Console::isTerminal)
-                .isPresent();
-        out().print(terminal ? Terminal.printable(text) : text);
+        out().print(Bar.onTerminal() ? Terminal.printable(text) : text);
     }
 }

@@ -27,6 +27,9 @@ final class CallFrame {
     @Nullable
     Job job;
 
+    @Nullable
+    Region region;
+
     /** For a job's call: the type and then the sizes of each tensor argument. Unused places are null. */
     @Nullable
     Object @Nullable [] typesAndShapes;

@@ -88,8 +88,10 @@ final class ChromeTrace {
             int event = recording.events[i];
             int call = event >= 0 ? event : ~event;
             Site site = recording.sites[call];
-            String label = "$" + site.session + " sess, $" + site.subgraph + " subg"
-                    + (site.kind == Site.Kind.JOB ? ", " + site.place : "");
+            String label = site.kind == Site.Kind.REGION
+                    ? "regions"
+                    : "$" + site.session + " sess, $" + site.subgraph + " subg"
+                            + (site.kind == Site.Kind.JOB ? ", " + site.place : "");
             writeDuration(site, track(label, lanes.get(recording.lanes[call])), event >= 0, recording.nanos(event));
         }
     }
@@ -180,7 +182,7 @@ final class ChromeTrace {
         String name = switch (site.kind) {
             case SUBGRAPH -> "$" + site.subgraph + " subg";
             case JOB, WORKER -> "@" + site.index + " " + site.name;
-            case SPAN -> site.name;
+            case SPAN, REGION -> site.name;
         };
         startEvent(name, track, begins ? "B" : "E", nanos);
         if (begins) {
@@ -189,7 +191,9 @@ final class ChromeTrace {
                 json.writeStringField("origins", site.origins);
             }
         }
-        if (site.kind != Site.Kind.SPAN) {
+        if (site.kind == Site.Kind.REGION) {
+            json.writeStringField("color", site.place);
+        } else if (site.kind != Site.Kind.SPAN) {
             json.writeNumberField("session", site.session);
             json.writeNumberField("subgraph", site.subgraph);
         }

@@ -25,4 +25,9 @@ public interface ExecutionObserver {
 
     /** Work outside the bytecode that is over already, such as loading or compiling. */
     default void handleSpan(Span span) {}
+
+    default void handleRegionBegin(Region region) {}
+
+    /** The region is the object that began, and the innermost that is open. */
+    default void handleRegionEnd(Region region) {}
 }

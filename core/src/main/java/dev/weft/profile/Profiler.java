@@ -174,6 +174,23 @@ public final class Profiler {
         }
     }
 
+    synchronized void startRegion(Region region) {
+        if (running) {
+            CallFrame frame = frame(region.name(), DeviceId.CPU);
+            frame.region = region;
+            push(frame);
+        }
+    }
+
+    /** Does nothing for a region that was not started. */
+    @SuppressWarnings("ReferenceEquality") // A region ends as the object that began.
+    synchronized void stopRegion(Region region) {
+        CallFrame frame = innermostOfCaller();
+        if (frame != null && frame.region == region) {
+            pop(frame);
+        }
+    }
+
     @SuppressWarnings("ReferenceEquality")
     private @Nullable CallFrame innermostOfCaller() {
         Thread caller = Thread.currentThread();

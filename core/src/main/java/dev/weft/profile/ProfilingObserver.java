@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * While its profiler runs, makes a row for each job with a tensor among its arguments: the callee's name, the tensors'
  * {@code Argument Shapes} and what the callee has reported. A job that has others inside it, such as a call of a
- * bytecode function, shows only its own share, so the rows never add up to more than one thread's total.
+ * bytecode function, shows only its own share, so the rows never add up to more than one thread's total. A
+ * region is a call like those of {@link Profiler#startCall}.
  */
 public final class ProfilingObserver implements ExecutionObserver {
     /** HotSpot compiles a method after 256 calls, and the rest give it time to. They take a few milliseconds, once. */
@@ -74,5 +75,15 @@ public final class ProfilingObserver implements ExecutionObserver {
     @Override
     public void handleJobEnd(Job job) {
         profiler.stopJob(job);
+    }
+
+    @Override
+    public void handleRegionBegin(Region region) {
+        profiler.startRegion(region);
+    }
+
+    @Override
+    public void handleRegionEnd(Region region) {
+        profiler.stopRegion(region);
     }
 }

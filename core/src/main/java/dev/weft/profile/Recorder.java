@@ -42,7 +42,7 @@ final class Recorder {
         if (finished) {
             return;
         }
-        triggered |= site.kind == Site.Kind.SUBGRAPH;
+        triggered |= site.kind != Site.Kind.JOB;
         Lane lane = currentLane();
         if (lane == null) {
             lane = takeLane();
@@ -99,7 +99,7 @@ final class Recorder {
         }
     }
 
-    /** Ends the calls that are still open. Gives the recording once, and only if a subgraph has begun. */
+    /** Ends the calls that are still open. Gives the recording once, and only if a subgraph or a region has begun. */
     synchronized @Nullable Recording finish() {
         boolean wanted = triggered && !finished;
         finished = true;

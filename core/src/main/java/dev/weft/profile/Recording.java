@@ -25,7 +25,7 @@ final class Recording {
     /** For a job, the call that is the run of its subgraph. */
     int[] runs = new int[FIRST_CAPACITY];
 
-    /** The events of subgraphs and jobs, in order of arrival. Spans arrive whole, and have none. */
+    /** The events of subgraphs, jobs and regions, in order of arrival. Spans arrive whole, and have none. */
     int[] events = new int[2 * FIRST_CAPACITY];
 
     int eventCount;

@@ -16,7 +16,8 @@ final class Site {
         /** A worker thread's part in a job. */
         WORKER,
         /** Work outside the bytecode. */
-        SPAN
+        SPAN,
+        REGION
     }
 
     private static final long[] NO_SHAPES = {};
@@ -26,7 +27,7 @@ final class Site {
     final int subgraph;
     final int index;
     final String name;
-    /** A job's backend, or the thread of a span. */
+    /** A job's backend, the thread of a span, or the colour of a region. */
     final String place;
     /** For each tensor argument its position, its rank and its sizes. */
     final long[] shapes;
@@ -56,6 +57,10 @@ final class Site {
 
     static Site of(Span span) {
         return new Site(Kind.SPAN, 0, 0, 0, span.name(), span.thread(), NO_SHAPES);
+    }
+
+    static Site of(Region region) {
+        return new Site(Kind.REGION, 0, 0, 0, region.name(), region.colorText(), NO_SHAPES);
     }
 
     Site onWorker(String thread) {

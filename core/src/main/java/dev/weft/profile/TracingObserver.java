@@ -59,9 +59,19 @@ public final class TracingObserver implements ExecutionObserver, AutoCloseable {
         recorder.span(Site.of(span), span);
     }
 
+    @Override
+    public void handleRegionBegin(Region region) {
+        recorder.begin(Site.of(region), counters ? ProcessCounters.sample() : null);
+    }
+
+    @Override
+    public void handleRegionEnd(Region region) {
+        recorder.end(System.nanoTime(), counters ? ProcessCounters.sample() : null, null);
+    }
+
     /**
-     * Writes the files, with all that this process has traced into the directory so far. It does nothing if no run was
-     * seen, or a second time. A failure is logged as a warning and never thrown.
+     * Writes the files, with all that this process has traced into the directory so far. It does nothing if no run or
+     * region was seen, or a second time. A failure is logged as a warning and never thrown.
      */
     @Override
     public void close() {

@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.profile.Region;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Description;
@@ -11,7 +12,7 @@ import jdk.jfr.StackTrace;
 import jdk.jfr.Threshold;
 
 /** Flight Recorder events. No event class is touched until {@link #possible}, so a runtime without the module works. */
-final class FlightEvents {
+public final class FlightEvents {
     private static final boolean PRESENT =
             ModuleLayer.boot().findModule("jdk.jfr").isPresent();
 
@@ -20,6 +21,32 @@ final class FlightEvents {
     /** Whether a recording has ever been set up in this JVM. */
     static boolean possible() {
         return PRESENT && FlightRecorder.isInitialized();
+    }
+
+    /** Begins the event of a region, and returns what ends it. */
+    public static Runnable beginRegion(Region region) {
+        return possible() ? RegionEvent.open(region) : () -> {};
+    }
+
+    @Name("dev.weft.Region")
+    @Label("Region")
+    @Description("A region of the training profiler, such as a batch or a layer")
+    @Category("Weft")
+    @StackTrace(false)
+    static final class RegionEvent extends Event {
+        @Label("Name")
+        String name = "";
+
+        @Label("Color")
+        String color = "";
+
+        static Runnable open(Region region) {
+            RegionEvent event = new RegionEvent();
+            event.name = region.name();
+            event.color = region.colorText();
+            event.begin();
+            return event::commit;
+        }
     }
 
     @Name("dev.weft.Compile")

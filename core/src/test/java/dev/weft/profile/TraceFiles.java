@@ -18,12 +18,12 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** Reads a trace's files strictly, and checks that each track is named, ordered in time and balanced. */
-final class TraceFiles {
-    record Event(String name, String track, String phase, double time, Map<?, ?> arguments) {}
+public final class TraceFiles {
+    public record Event(String name, String track, String phase, double time, Map<?, ?> arguments) {}
 
     private TraceFiles() {}
 
-    static List<Event> events(Path directory) throws IOException {
+    public static List<Event> events(Path directory) throws IOException {
         List<Event> events = new ArrayList<>();
         scan(directory, events::add);
         return events;

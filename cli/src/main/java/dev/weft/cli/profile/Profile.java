@@ -3,6 +3,7 @@ package dev.weft.cli.profile;
 import static java.util.Comparator.comparingDouble;
 
 import dev.weft.WeftException;
+import dev.weft.io.FileErrors;
 import dev.weft.profile.Report;
 import java.io.IOException;
 import java.io.InputStream;

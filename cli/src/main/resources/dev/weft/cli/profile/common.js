@@ -90,7 +90,7 @@ const caption = (x, y, anchor, text) => shape("text", {x, y, "text-anchor": anch
 /** @type {(x1: number, y1: number, x2: number, y2: number) => SVGElement} */
 const gridLine = (x1, y1, x2, y2) => shape("line", {class: "grid", x1, y1, x2, y2});
 
-/** @type {(kernel: number, selected: number | undefined) => string} */
+/** @type {(kernel: number | undefined, selected: number | undefined) => string} */
 const markClass = (kernel, selected) => (selected === undefined || selected === kernel ? "mark" : "mark dimmed");
 
 /**
@@ -117,7 +117,31 @@ const formatChange = (value, digits, unit) =>
 
 /** @param {number} time */
 function formatTime(time) {
+  if (time >= 1e6) return formatNumber(time / 1e6, 2, " s");
   return time < 1000 ? formatNumber(time, 1, " µs") : formatNumber(time / 1000, 2, " ms");
+}
+
+/**
+ * The least of 1, 2 or 5 times a power of ten that is not below the argument.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
+}
+
+/** @param {string[][]} figures Names and values, for the page's header. */
+function showFigures(figures) {
+  for (const [name, value] of figures) {
+    find("#figures").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
+  }
+}
+
+/** @param {() => void} draw Is called now, and whenever the page's width changes. */
+function keepDrawn(draw) {
+  draw();
+  // Unlike the window's resize event, this also notices a scroll bar that appears.
+  new ResizeObserver(() => requestAnimationFrame(draw)).observe(find("header"));
 }
 
 /** @param {number} bytes */

@@ -18,9 +18,7 @@ function showSummary(profile) {
     [`In ${formatNumber(calls, 0)} calls`, formatNumber(100 * inCalls / profile.time, 1, "%")],
     ["Peak memory", formatBytes(profile.peakBytes)],
     ["Weights", formatBytes(profile.weightBytes)]);
-  for (const [name, value] of figures) {
-    find("#figures").append(element("div", {}, element("dt", {}, name), element("dd", {}, value)));
-  }
+  showFigures(figures);
 }
 
 /** @param {Profile} profile */
@@ -46,7 +44,7 @@ function showLists(profile) {
 function showProfile(profile) {
   /** @type {number | undefined} */
   let selected;
-  const views = [kernelTable(profile, select), timeline(profile), roofline(profile)];
+  const views = [kernelTable(profile, select), timeline(profile.time, lanesOf(profile.calls), profile), roofline(profile)];
   const draw = () => views.forEach(view => view(selected));
 
   /** @param {number} kernel */
@@ -57,9 +55,7 @@ function showProfile(profile) {
 
   showSummary(profile);
   showLists(profile);
-  draw();
-  // Unlike the window's resize event, this also notices a scroll bar that appears.
-  new ResizeObserver(() => requestAnimationFrame(draw)).observe(find("header"));
+  keepDrawn(draw);
 }
 
 showProfile(JSON.parse(find("#data").textContent ?? ""));

@@ -1,6 +1,13 @@
-// One lane for each thread, and the memory curve below them on the same axis.
+// Lanes of slices on one axis of time, and below them the memory curve of a profile.
 
-/** @typedef {{call: Call, start: number, time: number}} Slice */
+/**
+ * @typedef {object} Slice
+ * @property {number} start
+ * @property {number} time
+ * @property {string} colour
+ * @property {string[]} texts The first that fits is shown.
+ * @property {number} [kernel]
+ */
 
 /**
  * The caller's lane, then the workers' by name.
@@ -8,41 +15,36 @@
  * @returns {[string, Slice[]][]}
  */
 function lanesOf(calls) {
+  /** @type {(call: Call, start: number, time: number) => Slice} */
+  const slice = ({kernel, label}, start, time) =>
+    ({start, time, kernel, colour: colourOf(kernel), texts: [`${kernel + 1}: ${label}`, `${kernel + 1}`]});
   /** @type {Map<string, Slice[]>} */
   const workers = new Map();
   for (const call of calls) {
     for (const {thread, start, time} of call.workers) {
       if (!workers.has(thread)) workers.set(thread, []);
-      workers.get(thread)?.push({call, start, time});
+      workers.get(thread)?.push(slice(call, start, time));
     }
   }
   // A call that holds others starts before them, and so is drawn beneath them.
-  const own = calls.map(call => ({call, start: call.start, time: call.time})).sort((a, b) => a.start - b.start);
+  const own = calls.map(call => slice(call, call.start, call.time)).sort((a, b) => a.start - b.start);
   return [["caller", own], ...[...workers].sort(([a], [b]) => a.localeCompare(b, "en", {numeric: true}))];
 }
 
 /**
- * The least of 1, 2 or 5 times a power of ten that is not below the argument.
- * @param {number} least
- */
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return power * ([1, 2, 5].find(factor => factor * power >= least) ?? 10);
-}
-
-/**
- * @param {Profile} profile
+ * @param {number} duration
+ * @param {[string, Slice[]][]} lanes
+ * @param {Profile} [profile] Whose live memory is drawn.
  * @returns {View}
  */
-function timeline(profile) {
+function timeline(duration, lanes, profile) {
   // In pixels.
   const LEFT = 96, AXIS = 20, LANE = 26, MEMORY = 84, TICK_SPACING = 90, LETTER = 6.5;
   const SHORTEST_VIEW = 0.5;
   const svg = find("#timeline");
-  const lanes = lanesOf(profile.calls);
-  const whole = Math.max(profile.time, SHORTEST_VIEW);
+  const whole = Math.max(duration, SHORTEST_VIEW);
   const memoryTop = AXIS + lanes.length * LANE + 14;
-  const bottom = memoryTop + MEMORY;
+  const bottom = profile ? memoryTop + MEMORY : memoryTop - 14;
   let from = 0;
   let length = whole;
   /** @type {number | undefined} */
@@ -74,7 +76,8 @@ function timeline(profile) {
     /** @param {number} time */
     const x = time => LEFT + width * Math.min(Math.max((time - from) / length, 0), 1);
     svg.setAttribute("height", String(bottom + 6));
-    svg.replaceChildren(drawAxis(x, width), ...lanes.map((lane, row) => drawLane(x, lane, row)), drawMemory(x));
+    svg.replaceChildren(drawAxis(x, width), ...lanes.map((lane, row) => drawLane(x, lane, row)));
+    if (profile) svg.append(drawMemory(x, profile));
     find("#range").textContent = `${formatNumber(from, 1)} to ${formatNumber(from + length, 1)} µs`;
   }
 
@@ -97,27 +100,26 @@ function timeline(profile) {
   function drawLane(x, [thread, slices], row) {
     const y = AXIS + row * LANE;
     const group = shape("g", {class: "lane"}, caption(LEFT - 8, y + 15, "end", thread));
-    for (const {call, start, time} of slices) {
+    for (const {start, time, colour, texts, kernel} of slices) {
       if (!(start + time >= from && start <= from + length)) continue;
       const left = x(start);
       // The gap keeps neighbours of one colour apart.
       const width = Math.max(x(start + time) - left - 0.5, 0.5);
-      const mark = shape("g", {class: markClass(call.kernel, selected)},
-        shape("title", {}, `${call.kernel + 1}: ${call.label}\n${formatTime(time)}, from ${formatTime(start)}`),
-        shape("rect", {x: left, y, width, height: LANE - 4, fill: colourOf(call.kernel)}));
-      const text = [`${call.kernel + 1}: ${call.label}`, `${call.kernel + 1}`]
-        .find(candidate => candidate.length * LETTER + 4 < width);
+      const mark = shape("g", {class: markClass(kernel, selected)},
+        shape("title", {}, `${texts[0]}\n${formatTime(time)}, from ${formatTime(start)}`),
+        shape("rect", {x: left, y, width, height: LANE - 4, fill: colour}));
+      const text = texts.find(candidate => candidate.length * LETTER + 4 < width);
       if (text) mark.append(caption(left + width / 2, y + 15, "middle", text));
       group.append(mark);
     }
     return group;
   }
 
-  /** @type {(x: (time: number) => number) => SVGElement} */
-  function drawMemory(x) {
+  /** @type {(x: (time: number) => number, profile: Profile) => SVGElement} */
+  function drawMemory(x, profile) {
     // Each level holds until the next call that states one.
     let path = `M${LEFT},${bottom}`;
-    for (const {call} of lanes[0][1]) {
+    for (const call of profile.calls.toSorted((a, b) => a.start - b.start)) {
       if (call.liveBytes === undefined) continue;
       path += `H${x(call.start)}V${bottom - MEMORY * call.liveBytes / (profile.peakBytes || 1)}`;
     }

@@ -1,4 +1,4 @@
-package dev.weft.cli.profile;
+package dev.weft.io;
 
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
@@ -6,10 +6,10 @@ import java.nio.file.NoSuchFileException;
 import java.util.Objects;
 
 /** The messages of the JDK's file errors are often only a path. */
-final class FileErrors {
+public final class FileErrors {
     private FileErrors() {}
 
-    static String reason(Exception error) {
+    public static String reason(Exception error) {
         return switch (error) {
             case NoSuchFileException _ -> "no such file or directory";
             case AccessDeniedException _ -> "permission denied";
