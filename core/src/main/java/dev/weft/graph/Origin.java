@@ -75,12 +75,18 @@ public sealed interface Origin {
             String operator,
             int index,
             @Nullable OnnxNode within) implements Origin {
+        /** The position of what training adds to a model, such as the loss. */
+        public static final int ADDED = Integer.MAX_VALUE / 2;
+
         public OnnxNode(String name, String operator, int index) {
             this(name, operator, index, null);
         }
 
         @Override
         public String toString() {
+            if (index == ADDED) {
+                return "\"" + name + "\" (" + operator + ")";
+            }
             return (within == null ? "" : within + " > ") + "node " + index
                     + (name.isEmpty() ? "" : " \"" + name + "\"") + " (" + operator + ")";
         }

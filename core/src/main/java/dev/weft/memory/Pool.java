@@ -45,7 +45,6 @@ public final class Pool implements AutoCloseable {
     private static final Source ALIGNED = (arena, bytes) -> arena.allocate(bytes, Storage.ALIGNMENT);
 
     private final Source source;
-    private final long idleLimitBytes;
     private final long liveLimitBytes;
     private final Budget budget;
 
@@ -57,6 +56,7 @@ public final class Pool implements AutoCloseable {
 
     private @Nullable Block oldestIdle;
     private @Nullable Block newestIdle;
+    private long idleLimitBytes;
     private long liveBytes;
     private long idleBytes;
     private long peakBytes;
@@ -130,6 +130,11 @@ public final class Pool implements AutoCloseable {
     /** The most that {@link #liveBytes} has been. */
     public synchronized long peakBytes() {
         return peakBytes;
+    }
+
+    /** Raises the idle limit so that all that was ever in use at once can wait for reuse, beside as much again. */
+    public synchronized void keepPeak() {
+        idleLimitBytes = Math.max(idleLimitBytes, 2 * peakBytes);
     }
 
     /** Frees the idle blocks. */

@@ -1,6 +1,5 @@
 package dev.weft.primitive;
 
-import dev.weft.WeftException;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
@@ -10,6 +9,7 @@ import dev.weft.graph.TensorType;
 import dev.weft.kernel.Kernel;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
+import dev.weft.target.Interrupts;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -76,13 +76,7 @@ public abstract class PrimitiveKernel implements CompiledKernel {
 
     static void pace(long step) {
         if ((step & (ELEMENTS_PER_CHECK - 1)) == ELEMENTS_PER_CHECK - 1) {
-            checkForInterrupt();
-        }
-    }
-
-    static void checkForInterrupt() {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new WeftException("the run was interrupted");
+            Interrupts.check();
         }
     }
 

@@ -4,6 +4,7 @@ import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.graph.RandomStream;
 import dev.weft.schedule.Plan;
+import dev.weft.target.Interrupts;
 import java.lang.foreign.MemorySegment;
 
 /** One tile, since a stream has one order. */
@@ -24,7 +25,7 @@ final class RandomKernel extends PrimitiveKernel {
     public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
         long count = extent(0, 0, sizes);
         for (long first = 0; first < count; first += ELEMENTS_PER_CHECK) {
-            checkForInterrupt();
+            Interrupts.check();
             stream.fill(buffers[0], first, Math.min(count, first + ELEMENTS_PER_CHECK));
         }
         return 0;

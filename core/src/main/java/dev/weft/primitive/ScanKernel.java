@@ -9,6 +9,7 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Primitive;
 import dev.weft.graph.Reducer;
 import dev.weft.schedule.Plan;
+import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 
@@ -47,7 +48,7 @@ final class ScanKernel extends PrimitiveKernel {
             }
             long portion = ELEMENTS_PER_CHECK / lines;
             for (long done = 0; done < length; done += portion) {
-                checkForInterrupt();
+                Interrupts.check();
                 advance(buffers, totals, (int) lines, start + done * stride, stride, Math.min(portion, length - done));
             }
         }

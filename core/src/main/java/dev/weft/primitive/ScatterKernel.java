@@ -7,6 +7,7 @@ import dev.weft.graph.Primitive;
 import dev.weft.graph.Reducer;
 import dev.weft.graph.Scalars;
 import dev.weft.schedule.Plan;
+import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -49,7 +50,7 @@ final class ScatterKernel extends PrimitiveKernel {
         MemorySegment.copy(buffers[0], offset, buffers[3], offset, (endRow - firstRow) * rowBytes);
         long portion = ELEMENTS_PER_CHECK / (width + 1) + 1;
         for (long first = 0; first < count; first += portion) {
-            checkForInterrupt();
+            Interrupts.check();
             for (long update = first; update < Math.min(count, first + portion); update++) {
                 long row = buffers[1].getAtIndex(ValueLayout.JAVA_LONG_UNALIGNED, update);
                 if (row >= firstRow && row < endRow) {

@@ -9,6 +9,7 @@ import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Primitive;
 import dev.weft.schedule.Plan;
+import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 
@@ -87,7 +88,7 @@ final class SortKernel extends PrimitiveKernel {
         }
         boolean skims = type == DataType.FLOAT32 && stride == 1;
         for (long first = count; first < length; first += ELEMENTS_PER_CHECK) {
-            checkForInterrupt();
+            Interrupts.check();
             long end = Math.min(length, first + ELEMENTS_PER_CHECK);
             for (long position = first; position < end; position++) {
                 if (skims) {

@@ -229,8 +229,8 @@ public final class Engine implements AutoCloseable {
         return new Linkage(this, functions, kernels);
     }
 
-    /** Room for a tuner's weights, which has what the engine's programs already hold. */
-    Slabs newSlabs() {
+    /** Room for the weights of a tuner or a trainer, which has what the engine's programs already hold. */
+    public Slabs newSlabs() {
         return new Slabs(holdings.resident);
     }
 

@@ -14,11 +14,15 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One compiled graph. Any number of threads may run it at once, until its engine closes. */
 public final class Program {
+    /** Places in the order of the body's launches; -1 for a tensor that none touches. */
+    public record Use(int first, int last) {}
+
     private final Engine engine;
     private final Listing listing;
     private final VirtualMachine machine;
@@ -148,6 +152,28 @@ public final class Program {
         return script == null
                 ? null
                 : Replay.of(script, linkage.functions(), boundary().symbols(), sizes);
+    }
+
+    /**
+     * For each input and then each output, when the body first and last touches it. A caller of {@link #fill} may give an
+     * output the memory of an input whose last use comes before its first.
+     */
+    public List<Use> uses() {
+        Replay.Script body = Objects.requireNonNull(script);
+        List<List<Replay.Place>> moments = new ArrayList<>();
+        body.calls().forEach(call -> moments.add(call.places()));
+        moments.addAll(body.copies());
+        Use[] uses = new Use[boundary().inputs().size() + boundary().outputs().size()];
+        Arrays.fill(uses, new Use(-1, -1));
+        for (int moment = 0; moment < moments.size(); moment++) {
+            for (Replay.Place place : moments.get(moment)) {
+                if (place.argument() >= 0) {
+                    int first = uses[place.argument()].first;
+                    uses[place.argument()] = new Use(first < 0 ? moment : first, moment);
+                }
+            }
+        }
+        return List.of(uses);
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {

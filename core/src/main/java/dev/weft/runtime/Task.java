@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
+import dev.weft.target.Interrupts;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -113,8 +114,8 @@ final class Task extends SharedWork {
             } else if (!claimed.compareAndSet(cursor, done, done + count)) {
                 continue;
             }
-            if (isCaller && Thread.currentThread().isInterrupted()) {
-                throw new WeftException("the run was interrupted");
+            if (isCaller) {
+                Interrupts.check();
             }
             int status = code.run(buffers, sizing.sizes(), first, first + count, own);
             if (status != 0) {

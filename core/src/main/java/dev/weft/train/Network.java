@@ -121,6 +121,10 @@ public final class Network {
      * @throws WeftException if a pattern selects no parameter
      */
     public Network freeze(String... patterns) {
+        return new Network(trainable.copy(trainable.structure(), matching(List.of(patterns))), obstacles);
+    }
+
+    Set<String> matching(List<String> patterns) {
         Set<String> frozen = new HashSet<>();
         for (String pattern : patterns) {
             Predicate<String> matches = Pattern.compile(
@@ -141,7 +145,7 @@ public final class Network {
             }
             frozen.addAll(chosen);
         }
-        return new Network(trainable.copy(trainable.structure(), frozen), obstacles);
+        return frozen;
     }
 
     /** With the current values, which from now on change apart. They take no memory of their own until then. */

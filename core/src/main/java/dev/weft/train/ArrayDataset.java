@@ -1,0 +1,75 @@
+package dev.weft.train;
+
+import dev.weft.WeftException;
+import dev.weft.tensor.Tensor;
+import java.lang.foreign.MemorySegment;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Examples in arrays of equal length. */
+final class ArrayDataset implements Dataset {
+    /** The file, or empty. */
+    final String source;
+
+    final Map<String, Tensor> arrays;
+    private final long size;
+
+    ArrayDataset(String source, Map<String, Tensor> arrays) {
+        this.source = source;
+        this.arrays = new TreeMap<>(arrays);
+        String place = source.isEmpty() ? "" : source + ": ";
+        String first = "";
+        long length = -1;
+        for (Map.Entry<String, Tensor> array : this.arrays.entrySet()) {
+            String name = "\"" + array.getKey() + "\"";
+            if (array.getValue().rank() == 0) {
+                throw new WeftException(place + "the array " + name + " is a scalar, with no axis of examples");
+            } else if (length < 0) {
+                first = name;
+                length = array.getValue().size(0);
+            } else if (array.getValue().size(0) != length) {
+                throw new WeftException(place + "the arrays differ in length: " + first + " has " + length
+                        + " examples and " + name + " has " + array.getValue().size(0));
+            }
+        }
+        if (length < 0) {
+            throw new WeftException(place + "there are no arrays");
+        }
+        this.size = length;
+    }
+
+    @Override
+    public long size() {
+        return size;
+    }
+
+    @Override
+    public Map<String, Tensor> batch(long[] examples) {
+        for (long example : examples) {
+            if (example < 0 || example >= size) {
+                throw new WeftException("there is no example " + example + " among " + size);
+            }
+        }
+        Map<String, Tensor> batch = new LinkedHashMap<>();
+        arrays.forEach((name, array) -> batch.put(name, gather(array, examples, roomFor(array, examples.length))));
+        return batch;
+    }
+
+    static Tensor roomFor(Tensor array, int examples) {
+        long[] shape = array.shape();
+        shape[0] = examples;
+        return Tensor.zeros(array.type(), shape);
+    }
+
+    /** Returns the room, filled. */
+    static Tensor gather(Tensor array, long[] examples, Tensor room) {
+        MemorySegment from = array.data();
+        MemorySegment to = room.data();
+        long bytes = array.byteSize() / Math.max(1, array.size(0));
+        for (int row = 0; row < examples.length; row++) {
+            MemorySegment.copy(from, examples[row] * bytes, to, row * bytes, bytes);
+        }
+        return room;
+    }
+}

@@ -1,0 +1,176 @@
+package dev.weft.train;
+
+import dev.weft.WeftException;
+import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SplittableRandom;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** Deals a data set into batches, and checks them against the network's inputs. */
+final class Feed {
+    /** The arrays are the network's inputs in their order, and then the target. */
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
+    record Batch(long[] examples, Map<String, Tensor> arrays) {}
+
+    final long size;
+
+    private final Dataset data;
+    private final String place;
+    private final List<GraphSource.Port> ports;
+    private final List<String> names = new ArrayList<>();
+    private final int batchSize;
+
+    /** By number of examples. Arrays in memory are gathered into the same tensors again and again. */
+    private final Map<Integer, Map<String, Tensor>> rooms = new HashMap<>();
+
+    /** Null for the data's own order. */
+    private long @Nullable [] order;
+
+    /** @param role what errors call data that come from no file */
+    Feed(Dataset data, String role, List<GraphSource.Port> ports, int batchSize) {
+        this.data = data;
+        this.size = data.size();
+        this.place = data instanceof ArrayDataset arrays && !arrays.source.isEmpty() ? arrays.source : role;
+        this.ports = ports;
+        this.batchSize = batchSize;
+        ports.forEach(port -> names.add(port.name()));
+        names.add(Dataset.TARGET);
+        if (size < 0 || size > Integer.MAX_VALUE - 8) {
+            throw fault("cannot handle " + size + " examples");
+        }
+        if (data instanceof ArrayDataset arrays) {
+            check(arrays.arrays, size);
+        }
+    }
+
+    WeftException fault(String problem) {
+        return new WeftException(place + ": " + problem);
+    }
+
+    WeftException fault(WeftException cause) {
+        return new WeftException(place + ": " + cause.getMessage(), cause);
+    }
+
+    long batchCount() {
+        return Math.ceilDiv(size, batchSize);
+    }
+
+    /** The first batch, and the last if that is shorter. */
+    List<Long> numbersOfEachSize() {
+        return size == 0
+                ? List.of()
+                : size < batchSize || size % batchSize == 0 ? List.of(0L) : List.of(0L, size / batchSize);
+    }
+
+    /** The order depends on nothing else, so a restart needs only its counters. */
+    void shuffle(long seed, long epoch) {
+        SplittableRandom random = new SplittableRandom(new SplittableRandom(seed).nextLong() + epoch);
+        long[] shuffled = new long[(int) size];
+        for (int position = 0; position < shuffled.length; position++) {
+            int other = random.nextInt(position + 1);
+            shuffled[position] = shuffled[other];
+            shuffled[other] = position;
+        }
+        order = shuffled;
+    }
+
+    Batch fetch(long number) {
+        long start = number * batchSize;
+        long end = Math.min(size, start + batchSize);
+        long[] examples = order == null
+                ? LongStream.range(start, end).toArray()
+                : Arrays.copyOfRange(order, (int) start, (int) end);
+        Map<String, Tensor> given =
+                data instanceof ArrayDataset arrays ? gather(arrays, examples) : ask(examples.clone());
+        Map<String, Tensor> arranged = new LinkedHashMap<>();
+        for (String name : names) {
+            Tensor array = Objects.requireNonNull(given.get(name));
+            DataType type = array.type();
+            // Kernels convert between all other types.
+            arranged.put(
+                    name, type.isArithmetic() ? array : array.to(type.isFloat() ? DataType.FLOAT32 : DataType.INT32));
+        }
+        return new Batch(examples, arranged);
+    }
+
+    private Map<String, Tensor> ask(long[] examples) {
+        Map<String, Tensor> given = data.batch(examples);
+        check(given, examples.length);
+        return given;
+    }
+
+    private Map<String, Tensor> gather(ArrayDataset arrays, long[] examples) {
+        Map<String, Tensor> room = rooms.computeIfAbsent(examples.length, _ -> new HashMap<>());
+        for (String name : names) {
+            Tensor array = Objects.requireNonNull(arrays.arrays.get(name));
+            ArrayDataset.gather(
+                    array, examples, room.computeIfAbsent(name, _ -> ArrayDataset.roomFor(array, examples.length)));
+        }
+        return room;
+    }
+
+    private void check(Map<String, Tensor> arrays, long length) {
+        for (int position = 0; position < names.size(); position++) {
+            Tensor array = arrays.get(names.get(position));
+            if (array == null) {
+                throw fault("there is no array \"" + names.get(position) + "\"; the network needs " + names
+                        + ", and the data have " + new TreeSet<>(arrays.keySet()));
+            }
+            String problem = array.rank() == 0 || array.size(0) != length
+                    ? length + " examples were asked for"
+                    : array.type() == DataType.STRING
+                            ? "training needs numbers"
+                            : position < ports.size() ? misfit(array, ports.get(position)) : null;
+            if (problem != null) {
+                throw fault("the array \"" + names.get(position) + "\" is " + array + ", but " + problem);
+            }
+        }
+    }
+
+    private static @Nullable String misfit(Tensor array, GraphSource.Port port) {
+        if (array.type().isFloat() && port.type() != null && !port.type().isFloat()) {
+            return "the network takes " + port.type();
+        }
+        List<Formula> shape = port.shape();
+        boolean fits = shape == null || shape.size() == array.rank();
+        for (int axis = 1; shape != null && fits && axis < shape.size(); axis++) {
+            fits = !shape.get(axis).isConstant() || shape.get(axis).is(array.size(axis));
+        }
+        return fits ? null : "the network takes the shape " + shape;
+    }
+
+    /** Of all examples, if they can be had without reading the whole source. */
+    void checkLabels(long classes) {
+        if (data instanceof ArrayDataset arrays) {
+            checkLabels(arrays.arrays, null, classes);
+        }
+    }
+
+    void checkLabels(Batch batch, long classes) {
+        checkLabels(batch.arrays, batch.examples, classes);
+    }
+
+    private void checkLabels(Map<String, Tensor> arrays, long @Nullable [] examples, long classes) {
+        Tensor labels = Objects.requireNonNull(arrays.get(Dataset.TARGET));
+        long count = classes == 0 ? 0 : labels.elementCount();
+        for (long position = 0; position < count; position++) {
+            long label = labels.getLong(position);
+            if (label < 0 || label >= classes) {
+                long row = position / (count / labels.size(0));
+                throw fault("the label " + label + " of example " + (examples == null ? row : examples[(int) row])
+                        + " is out of range: the network scores " + classes + " classes, 0 to " + (classes - 1));
+            }
+        }
+    }
+}
