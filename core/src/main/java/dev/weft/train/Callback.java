@@ -1,8 +1,12 @@
 package dev.weft.train;
 
+import dev.weft.WeftException;
+import dev.weft.training.Settings;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
 
 /**
  * Watches and steers training. Every hook does nothing by default. Callbacks run on the training thread in the order in
@@ -12,6 +16,9 @@ import java.io.IOException;
  * in which that callback is due.
  */
 public abstract class Callback implements AutoCloseable {
+    /** Covers the state of all of Weft's own callbacks. */
+    private static final int STATE_VERSION = 1;
+
     private int batchInterval;
 
     protected Callback() {
@@ -32,13 +39,49 @@ public abstract class Callback implements AutoCloseable {
         return getClass().isAnonymousClass() ? getClass().getName() : getClass().getSimpleName();
     }
 
+    /** An independent callback of the same class and settings, which has seen no run. It fails unless overridden. */
+    public Callback copy() {
+        throw new WeftException("the callback " + name() + " cannot be copied: its class does not override copy()");
+    }
+
+    /** The name, and below it a line for each setting. */
+    public String description() {
+        StringBuilder text = new StringBuilder(name());
+        allSettings().forEach((field, value) -> text.append("\n  " + field + ": " + Settings.literal(value)));
+        return text.toString();
+    }
+
+    /** The settings, such as {@code profiler { sync: true skip_init: true }}. {@link Callbacks#parse} reads Weft's own. */
+    public final String asText() {
+        return Settings.write(name(), allSettings());
+    }
+
+    /** What an equal callback is built from, besides the batch interval: booleans, numbers, text and lists of those. */
+    protected Map<String, Object> settings() {
+        return Map.of();
+    }
+
+    private Map<String, Object> allSettings() {
+        Map<String, Object> all = new LinkedHashMap<>(settings());
+        if (batchInterval != 1) {
+            all.put("batch_interval", batchInterval);
+        }
+        return all;
+    }
+
     /** Writes what a restart needs. A class with state of its own calls this and then writes that. */
     public void serialize(DataOutput out) throws IOException {
+        out.writeInt(STATE_VERSION);
         out.writeInt(batchInterval);
     }
 
     /** Reads what {@link #serialize} wrote, in place of the present state. It may be called more than once. */
     public void deserialize(DataInput in) throws IOException {
+        int version = in.readInt();
+        if (version != STATE_VERSION) {
+            throw new WeftException("the state of the callback " + name() + " has format version " + version
+                    + ", and this Weft reads only version " + STATE_VERSION);
+        }
         batchInterval = Math.max(1, in.readInt());
     }
 
