@@ -30,7 +30,7 @@ import java.util.Random;
 import java.util.stream.LongStream;
 
 /** Runs a model through the interpreter and through ONNX Runtime. */
-final class Runs {
+public final class Runs {
     /** @param symbolic whether the graph that was built with nothing pinned served */
     record Result(List<Tensor> outputs, boolean symbolic) {}
 
@@ -80,7 +80,7 @@ final class Runs {
     }
 
     /** Unoptimised, so that its operators answer and not its rewrites. */
-    static List<Tensor> reference(byte[] model, List<Tensor> inputs) throws OrtException {
+    public static List<Tensor> reference(byte[] model, List<Tensor> inputs) throws OrtException {
         OrtEnvironment environment = OrtEnvironment.getEnvironment(OrtLoggingLevel.ORT_LOGGING_LEVEL_FATAL);
         environment.setTelemetry(false);
         Map<String, OnnxTensor> feed = new HashMap<>();
@@ -130,7 +130,7 @@ final class Runs {
     }
 
     /** Floats in (-2, 2), and integers from 1 to 5 with either sign. */
-    static Tensor random(Random random, DataType type, long... shape) {
+    public static Tensor random(Random random, DataType type, long... shape) {
         Tensor tensor = Tensor.zeros(type, shape);
         for (long element = 0; element < tensor.elementCount(); element++) {
             double whole = random.nextInt(1, 6) * (random.nextBoolean() ? 1 : -1);
@@ -141,7 +141,7 @@ final class Runs {
     }
 
     /** Floats within ONNX's own relative tolerance, 1e-3; everything else exactly. */
-    static void assertClose(String what, List<Tensor> actual, List<Tensor> expected, double absolute) {
+    public static void assertClose(String what, List<Tensor> actual, List<Tensor> expected, double absolute) {
         assertThat(actual.stream().map(Tensor::info))
                 .as(what)
                 .containsExactlyElementsOf(expected.stream().map(Tensor::info).toList());

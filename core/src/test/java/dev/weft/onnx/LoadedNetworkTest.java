@@ -1,0 +1,243 @@
+package dev.weft.onnx;
+
+import static dev.weft.tensor.DataType.FLOAT32;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weft.Model;
+import dev.weft.Options;
+import dev.weft.Weft;
+import dev.weft.WeftException;
+import dev.weft.onnx.ModelText.Message;
+import dev.weft.onnx.file.ModelFile;
+import dev.weft.onnx.write.ModelEdit;
+import dev.weft.onnx.write.ModelOutput;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import dev.weft.train.Layer;
+import dev.weft.train.Network;
+import java.io.IOException;
+import java.lang.foreign.ValueLayout;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** An ONNX file as a network: which tensors are trained, and what is written back. */
+class LoadedNetworkTest {
+    private static final String TWO_LAYERS = "x:float32[n,20]; h=MatMul x a; r=Relu h; t=Transpose b; y=MatMul r t";
+
+    private final Random random = new Random(1);
+    private final Tensor x = floats(3, 20);
+
+    @TempDir
+    Path folder;
+
+    private Tensor floats(long... shape) {
+        return Runs.random(random, FLOAT32, shape);
+    }
+
+    private Path write(ModelText model, Message more) throws IOException {
+        return Files.write(model.write(folder), more.written(), StandardOpenOption.APPEND);
+    }
+
+    private byte[] saved(Network network) throws IOException {
+        network.save(folder.resolve("saved.onnx"));
+        return Files.readAllBytes(folder.resolve("saved.onnx"));
+    }
+
+    private void assertSame(byte[] actual, ModelText expected) throws Exception {
+        Runs.assertClose("saved", Runs.reference(actual, List.of(x)), Runs.reference(expected.bytes(), List.of(x)), 0);
+    }
+
+    private static Tensor value(Network network, String name) {
+        return Objects.requireNonNull(network.parameters().get(name));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "i=Identity w; t=Transpose i; h=MatMul x t; y=MatMul h w | w |",
+                "h=Mul x v; g=Mul h 0.5; y=Add g one | v |",
+                "h=MatMul x w; y=Add h one | w one |",
+                "y=PRelu x one | one |",
+                "y=BatchNormalization x v v u u | v | u",
+                "s=Softmax x; y=Mul s v; z=MatMul x w; return y z | v |",
+                "h=MatMul x w; m=Add h mask; y=Softmax m | w |",
+                "e=Equal w 0.0; h=Where e 0.0 x; y=Add h v | v |",
+                "h=Add x v; y=Resize h _ [1.0,2.0] | v |",
+                "h=Pow x u; y=Add h v | v |",
+                "c=Constant value=[1.0,2.0]; h=Mul x c; y=Add h v | v |",
+                "c=Constant value=[1.0,2.0]; k=Constant value=[3.0]; h=Mul x c; y=Mul h k | c |"
+            })
+    void parametersAreTheFloatTensorsThatActAsWeights(String nodes, String parameters, String statistics)
+            throws IOException {
+        Network network = Network.load(new ModelText(17, "x:float32[2,2]; " + nodes)
+                .with("w", floats(2, 2))
+                .with("v", floats(2))
+                .with("u", floats(2))
+                .with("one", floats(1))
+                .with("mask", Tensor.of(new float[] {0, Float.NEGATIVE_INFINITY, 0, 0}, 2, 2))
+                .write(folder));
+        assertThat(String.join(" ", network.parameters().keySet())).isEqualTo(parameters);
+        assertThat(String.join(" ", network.statistics().keySet())).isEqualTo(Objects.toString(statistics, ""));
+    }
+
+    @Test
+    void equalTensorsThatPyTorchStoredOnceChangeApart() throws Exception {
+        String norm = "y=BatchNormalization x scale bias mean var";
+        Tensor ones = Tensor.of(new float[20]);
+        ones.data().fill((byte) 0x3F);
+        Tensor zeros = Tensor.zeros(FLOAT32, 20);
+        ModelText model = new ModelText(17, "x:float32[n,20]; var=Identity scale; mean=Identity bias; " + norm);
+        Network network =
+                Network.load(write(model.with("scale", ones).with("bias", zeros), new Message().add(2, "pytorch")));
+        assertThat(network.parameters()).containsOnlyKeys("scale", "bias");
+        assertThat(network.statistics()).containsOnlyKeys("mean", "var");
+        Tensor scale = floats(20);
+        assertSame(
+                saved(network.withValues(Map.of("scale", scale))),
+                new ModelText(17, "x:float32[n,20]; " + norm)
+                        .with("scale", scale)
+                        .with("bias", zeros)
+                        .with("mean", zeros)
+                        .with("var", ones));
+    }
+
+    @Test
+    void savingOverTheLoadedFileChangesOnlyTheValues() throws Exception {
+        Tensor a = floats(20, 30);
+        Tensor b = floats(4, 30);
+        Path file = write(
+                new ModelText(13, TWO_LAYERS).with("a", a).with("b", floats(4, 30)),
+                new Message().add(14, new Message().add(1, "licence").add(2, "kept as it was")));
+        Network network = Network.load(file).withValues(Map.of("b", b));
+        network.save(file);
+        assertSame(
+                Files.readAllBytes(file),
+                new ModelText(13, TWO_LAYERS).with("a", a).with("b", b));
+        assertThat(Files.readString(file, StandardCharsets.ISO_8859_1)).contains("kept as it was");
+        assertThat(saved(network)).isEqualTo(Files.readAllBytes(file));
+    }
+
+    @Test
+    void externalDataIsTakenInAndALargeModelGetsItsOwn() throws Exception {
+        Tensor a = floats(20, 30);
+        Tensor b = floats(4, 30);
+        Path data = Files.write(folder.resolve("data"), a.data().toArray(ValueLayout.JAVA_BYTE));
+        String text = TWO_LAYERS + "; z=Neg other; return y z";
+        ModelText model = new ModelText(13, text).with("b", b);
+        model.graph.add(5, ExternalDataTest.external("a", a, "location=data"));
+        model.graph.add(5, ExternalDataTest.external("other", a, "location=data"));
+        ModelText expected = new ModelText(13, text).with("a", a).with("b", b).with("other", a);
+        Path original = model.write(folder);
+        assertSame(saved(Network.load(original)), expected);
+
+        Path split = Files.createDirectory(folder.resolve("elsewhere")).resolve("split.onnx");
+        try (ModelFile file = ModelFile.open(original)) {
+            file.openExternalData(file.readModel(Set.of()));
+            ModelOutput.save(file, new ModelEdit(file), split, 2000);
+        }
+        Files.delete(data);
+        assertThat(Files.size(split)).isLessThan(2000);
+        assertSame(saved(Network.load(split)), expected);
+    }
+
+    @Test
+    void halfPrecisionIsTrainedInSingleAndSavedAsItWas() throws Exception {
+        String text = "x:float32[n,20]; w=Cast a to=1; y=MatMul x w";
+        Network network = Network.load(new ModelText(13, text)
+                .with("a", floats(20, 2).to(DataType.FLOAT16))
+                .write(folder));
+        assertThat(value(network, "a").type()).isEqualTo(FLOAT32);
+        Tensor a = floats(20, 2);
+        assertSame(
+                saved(network.withValues(Map.of("a", a))), new ModelText(13, text).with("a", a.to(DataType.FLOAT16)));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {11, 12, 13, 17, 18, 21})
+    void aHeadIsSpelledInTheModelsOpset(int opset) throws Exception {
+        Network base = Network.load(new ModelText(opset, "x:float32[n,s,4]; mask:int64[n,s]; y=MatMul x w")
+                .with("w", floats(4, 6))
+                .write(folder));
+        Network network = base.freeze("w")
+                .withHead(
+                        1,
+                        Layer.layerNorm(),
+                        Layer.attention(2, "mask"),
+                        Layer.causalAttention(3),
+                        Layer.gelu(),
+                        Layer.meanOverTokens("mask"),
+                        Layer.dropout(0.1),
+                        opset < 12
+                                ? Layer.relu()
+                                : Layer.comprehension(
+                                        "def f(float(N,K) X, float(K,3) W) -> (Y) { Y(n,u) +=! X(n,k) * W(k,u) }"),
+                        Layer.dense(2));
+        assertThat(network.frozen()).containsExactly("w");
+        assertThat(base.frozen()).isEmpty();
+        Tensor tokens = floats(2, 3, 4);
+        Tensor mask = Tensor.of(new long[] {1, 1, 0, 1, 1, 1}, 2, 3);
+        try (Model model = Weft.load(saved(network))) {
+            Map<String, Tensor> outputs = model.run(Map.of("x", tokens, "mask", mask));
+            assertThat(outputs).containsOnlyKeys("output");
+            Runs.assertClose(
+                    "head", List.copyOf(outputs.values()), Runs.reference(saved(network), List.of(tokens, mask)), 1e-5);
+        }
+    }
+
+    @Test
+    void aModelCanBeCutAndGivenAnotherHead() throws Exception {
+        Tensor a = floats(20, 30);
+        Path file = new ModelText(9, TWO_LAYERS)
+                .with("a", a)
+                .with("b", floats(4000, 30))
+                .write(folder);
+        Network network = Network.load(file, Options.defaults().withOutputs("r"))
+                .withHead(1, Layer.dense(2).named("top"));
+        assertThat(network.layers()).containsExactly("h", "r", "top");
+        assertThat(saved(network)).hasSizeLessThan(4000);
+        assertSame(
+                saved(network),
+                new ModelText(13, "x:float32[n,20]; h=MatMul x a; r=Relu h; y=Gemm r w c transB=1")
+                        .with("a", a)
+                        .with("w", value(network, "top.weight"))
+                        .with("c", value(network, "top.bias")));
+    }
+
+    @Test
+    void freezingGoesByParametersAndThenByLayers() throws IOException {
+        Network network = Network.load(new ModelText(13, "x:float32[n,2]; first=MatMul x w.0; second=MatMul first w_1")
+                .with("w.0", floats(2, 2))
+                .with("w_1", floats(2, 2))
+                .write(folder));
+        assertThat(network.freeze("w.*").frozen()).containsExactly("w.0");
+        assertThat(network.freeze("w?1").freeze("fir*").frozen()).containsExactly("w.0", "w_1");
+        assertThatThrownBy(() -> network.freeze("w.0", "w("))
+                .isInstanceOf(WeftException.class)
+                .hasMessage("model.onnx: no parameter matches \"w(\"; it has 2: w.0, w_1");
+    }
+
+    @Test
+    void whatIsNotDenseIsRefusedOnlyIfTheFirstOutputNeedsIt() throws IOException {
+        String nodes = "x:float32[n,2]; y=Mul x [1.0,2.0]; z=NonZero y; return ";
+        assertThat(Network.load(new ModelText(13, nodes + "y z").write(folder)).parameters())
+                .hasSize(1);
+        Path refused = new ModelText(13, nodes + "z y").write(folder);
+        assertThatThrownBy(() -> Network.load(refused))
+                .isInstanceOf(WeftException.class)
+                .hasMessageContaining("\"z\" (NonZero): it cannot be trained");
+    }
+}
