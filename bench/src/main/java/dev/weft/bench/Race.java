@@ -58,7 +58,20 @@ public final class Race extends Subcommand {
     @Nullable
     List<String> kernels;
 
-    @Option(names = "--python", paramLabel = "FILE", description = "For --kernels: a Python that has PyTorch.")
+    @Option(
+            names = "--training",
+            arity = "0..1",
+            split = ",",
+            paramLabel = "NETWORK",
+            description = "Race steps of training against eager PyTorch: ${COMPLETION-CANDIDATES}.")
+    @Nullable
+    List<TrainingJob> training;
+
+    @Option(names = "--minilm", paramLabel = "FILE", description = "For --training: all-MiniLM-L6-v2 as ONNX.")
+    @Nullable
+    Path minilm;
+
+    @Option(names = "--python", paramLabel = "FILE", description = "For --kernels and --training: a Python that has PyTorch.")
     String python = "python3";
 
     @Option(
@@ -147,12 +160,15 @@ public final class Race extends Subcommand {
                         || productSize != null
                         || products != null
                         || kernels != null
+                        || training != null
                         || loadNodes != null,
                 "give a FOLDER, --product N, --calls or --load N");
         requireUsage(callers == null || (callers >= 1 && callers <= 1024), "--callers must lie between 1 and 1024");
         requireUsage(
                 lengths.size() == 2 && lengths.getFirst() >= 1 && lengths.getFirst() <= lengths.getLast(),
                 "--lengths must be two positive numbers, the smaller first");
+        requireUsage(
+                training == null || minilm != null || !training.contains(TrainingJob.MINILM), "MINILM needs --minilm");
         requireUsage(loadNodes == null || loadNodes >= 10, "--load must be at least 10");
         requireUsage(
                 productSize == null || (productSize >= 1 && productSize <= ProductRace.LARGEST_SIZE),
@@ -201,6 +217,13 @@ public final class Race extends Subcommand {
             Duration budget = Duration.ofMillis(Math.round(1e3 * requireNonNullElse(tuneSeconds, quick ? 0.5 : 5.0)));
             new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python, budget)
                     .run(out());
+        }
+        if (training != null) {
+            List<TrainingJob> all = Stream.of(TrainingJob.values())
+                    .filter(job -> job != TrainingJob.MINILM || minilm != null)
+                    .toList();
+            Path encoder = requireNonNullElse(minilm, Path.of(""));
+            new TrainingRace(training.isEmpty() ? all : training, encoder, schedule(2), python).run(out());
         }
         if (calls) {
             new CallRace(schedule(1)).run(out());

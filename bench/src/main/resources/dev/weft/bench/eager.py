@@ -94,19 +94,14 @@ def cnn(weights: Arrays) -> Callable[[Arrays], Tensor]:
         for kernel, bias, scale, shift, mean, variance in blocks:
             x = F.batch_norm(F.conv2d(x, kernel, bias, padding=1), mean, variance, scale, shift, training=True)
             x = F.max_pool2d(x.relu_(), 2)
-        return dense(dense(x.flatten(1), w3, b3).relu_(), w4, b4)
+        return F.linear(F.linear(x.flatten(1), w3, b3).relu_(), w4, b4)
 
     return scores
 
 
-def dense(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """The weight lies as in ONNX's MatMul, with the inputs first."""
-    return F.linear(x, weight.T, bias)
-
-
 def perceptron(weights: Arrays) -> Callable[[Arrays], Tensor]:
     w1, b1, w2, b2 = weights.values()
-    return lambda batch: dense(dense(batch["image"], w1, b1).relu_(), w2, b2)
+    return lambda batch: F.linear(F.linear(batch["image"], w1, b1).relu_(), w2, b2)
 
 
 def minilm(weights: Arrays) -> Callable[[Arrays], Tensor]:
@@ -117,11 +112,11 @@ def minilm(weights: Arrays) -> Callable[[Arrays], Tensor]:
         return F.layer_norm(x, x.shape[-1:], weights[f"{name}.LayerNorm.weight"], weights[f"{name}.LayerNorm.bias"], 1e-12)
 
     def scores(batch: Arrays) -> Tensor:
-        # The exporter has renamed the matrices, and left them in the order of their use.
+        # The exporter has transposed and renamed the matrices, and left them in the order of their use.
         matrices = (weight for name, weight in weights.items() if "MatMul" in name)
 
         def projected(x: Tensor, name: str) -> Tensor:
-            return dense(x, next(matrices), weights[f"{name}.bias"])
+            return F.linear(x, next(matrices).T, weights[f"{name}.bias"])
 
         mask = batch["attention_mask"]
         x = F.embedding(batch["input_ids"], weights["embeddings.word_embeddings.weight"])
@@ -137,7 +132,7 @@ def minilm(weights: Arrays) -> Callable[[Arrays], Tensor]:
             x = normalized(x, f"{layer}.attention.output")
             wide = F.gelu(projected(x, f"{layer}.intermediate.dense"))
             x = normalized(x + projected(wide, f"{layer}.output.dense"), f"{layer}.output")
-        return dense((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), head_weight, head_bias)
+        return F.linear((x * mask[..., None]).sum(1) / mask.sum(1, keepdim=True), head_weight, head_bias)
 
     return scores
 

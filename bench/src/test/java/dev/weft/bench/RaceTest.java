@@ -2,6 +2,7 @@ package dev.weft.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.CompilationUnit;
 import dev.weft.Options;
@@ -74,6 +75,22 @@ class RaceTest {
     void loadingIsTimedForEveryShapeOfGraph() {
         assertThat(race("--load", "50")).as(err.toString()).isZero();
         assertThat(out.toString()).contains("5 nodes", "50 nodes", "chain", "fan", "constants", "dense");
+    }
+
+    @Test
+    void aTrainingRaceRefusesLossesThatDiffer() {
+        TrainingRace.requireSameLosses("cnn", "2.3 2.2", "2.3001 2.2");
+        for (String ours : List.of("2.3 2.21", "2.3 NaN", "2.3")) {
+            assertThatThrownBy(() -> TrainingRace.requireSameLosses("cnn", ours, "2.3 2.2"))
+                    .hasMessageContaining("cnn: Weft's losses are");
+        }
+    }
+
+    @Test
+    void aTrainingRaceSaysWhatItLacks() {
+        assertThat(race("--training", "MINILM")).isNotZero();
+        assertThat(race("--training", "CNN", "--python", folder.resolve("absent").toString())).isNotZero();
+        assertThat(err.toString()).contains("MINILM needs --minilm", "give --python");
     }
 
     private int race(String... arguments) {
