@@ -71,7 +71,10 @@ public final class Race extends Subcommand {
     @Nullable
     Path minilm;
 
-    @Option(names = "--python", paramLabel = "FILE", description = "For --kernels and --training: a Python that has PyTorch.")
+    @Option(
+            names = "--python",
+            paramLabel = "FILE",
+            description = "For --kernels and --training: a Python that has PyTorch.")
     String python = "python3";
 
     @Option(

@@ -84,7 +84,8 @@ enum TrainingJob {
             for (int pixel = 0; pixel < pixels.length; pixel++) {
                 pixels[pixel] = random.nextFloat();
             }
-            arrays.put("image", this == CNN ? Tensor.of(pixels, examples, 1, 28, 28) : Tensor.of(pixels, examples, 784));
+            arrays.put(
+                    "image", this == CNN ? Tensor.of(pixels, examples, 1, 28, 28) : Tensor.of(pixels, examples, 784));
         }
         arrays.put(Dataset.TARGET, Tensor.of(random.longs(examples, 0, classes).toArray()));
         return arrays;

@@ -35,7 +35,15 @@ final class TrainingRace {
 
     void run(PrintWriter out) throws IOException, InterruptedException {
         Table table = new Table("lrrrrrrr")
-                .add("network", "threads", "PyTorch ms", "Weft ms", "PyTorch/Weft", "PyTorch MB", "Weft MB", "PyTorch/Weft");
+                .add(
+                        "network",
+                        "threads",
+                        "PyTorch ms",
+                        "Weft ms",
+                        "PyTorch/Weft",
+                        "PyTorch MB",
+                        "Weft MB",
+                        "PyTorch/Weft");
         String version = "";
         for (TrainingJob job : jobs) {
             for (int threads : schedule.threads()) {
@@ -82,7 +90,8 @@ final class TrainingRace {
     /** Each is a line of numbers. */
     static void requireSameLosses(String name, String ours, String theirs) {
         List<Double> actual = Stream.of(ours.split(" ")).map(Double::valueOf).toList();
-        List<Double> expected = Stream.of(theirs.split(" ")).map(Double::valueOf).toList();
+        List<Double> expected =
+                Stream.of(theirs.split(" ")).map(Double::valueOf).toList();
         boolean same = actual.size() == expected.size();
         for (int step = 0; same && step < actual.size(); step++) {
             same = Math.abs(actual.get(step) - expected.get(step)) <= TOLERANCE * expected.get(step);

@@ -50,7 +50,8 @@ final class TrainingWorker {
     /** The arguments are the job, MiniLM's file, the threads and the target. */
     static void main(String[] arguments) throws IOException {
         TrainingJob job = TrainingJob.valueOf(arguments[0]);
-        Options options = Options.defaults().withThreads(Integer.parseInt(arguments[2])).withTarget(arguments[3]);
+        Options options =
+                Options.defaults().withThreads(Integer.parseInt(arguments[2])).withTarget(arguments[3]);
         Phase phase = Phase.of(Dataset.of(job.data()));
         Clock clock = new Clock();
         BufferedReader requests = new BufferedReader(new InputStreamReader(System.in, UTF_8));
@@ -66,7 +67,8 @@ final class TrainingWorker {
                 clock.restart();
                 if (request.equals("train")) {
                     trainer.train(phase.withBatches(CHECKED_STEPS));
-                    System.out.println(clock.losses.stream().map(String::valueOf).collect(Collectors.joining(" ")));
+                    System.out.println(
+                            clock.losses.stream().map(String::valueOf).collect(Collectors.joining(" ")));
                 } else {
                     trainer.train(phase.withSeconds(Double.parseDouble(request.substring("time ".length()))));
                     System.out.println(new Samples(clock.seconds).median());

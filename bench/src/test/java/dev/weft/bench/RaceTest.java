@@ -89,7 +89,12 @@ class RaceTest {
     @Test
     void aTrainingRaceSaysWhatItLacks() {
         assertThat(race("--training", "MINILM")).isNotZero();
-        assertThat(race("--training", "CNN", "--python", folder.resolve("absent").toString())).isNotZero();
+        assertThat(race(
+                        "--training",
+                        "CNN",
+                        "--python",
+                        folder.resolve("absent").toString()))
+                .isNotZero();
         assertThat(err.toString()).contains("MINILM needs --minilm", "give --python");
     }
 

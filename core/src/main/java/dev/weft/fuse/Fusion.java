@@ -93,7 +93,7 @@ public final class Fusion {
                 groups.put(fusion.number(node), fusion.alone(node, primitive));
             }
         }
-        return new ArrayList<>(groups.values());
+        return RunOrder.of(graph, groups.values());
     }
 
     private int number(Node node) {

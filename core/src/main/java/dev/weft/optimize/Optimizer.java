@@ -32,7 +32,7 @@ public final class Optimizer {
         if (!inline) {
             return rewritten;
         }
-        rewritten = verified(ProductOperands.inline(Inlining.inline(rewritten)), "inlining");
+        rewritten = verified(ProductOperands.inline(Recomputation.apply(Inlining.inline(rewritten))), "inlining");
         return verified(SiblingProducts.merge(rewritten), "merging products");
     }
 
