@@ -46,6 +46,8 @@ public final class Network {
     /** Why it cannot be saved as ONNX. */
     private final List<String> obstacles;
 
+    private final List<Callback> callbacks = new ArrayList<>();
+
     private Network(Trainable trainable, List<String> obstacles) {
         this.trainable = trainable;
         this.obstacles = List.copyOf(obstacles);
@@ -111,7 +113,7 @@ public final class Network {
         Structure extended = assembly.append(List.of(layers));
         List<String> all = new ArrayList<>(obstacles);
         all.addAll(assembly.obstacles);
-        return new Network(trainable.copy(extended, Set.of()), all);
+        return derived(trainable.copy(extended, Set.of()), all);
     }
 
     /**
@@ -121,7 +123,7 @@ public final class Network {
      * @throws WeftException if a pattern selects no parameter
      */
     public Network freeze(String... patterns) {
-        return new Network(trainable.copy(trainable.structure(), matching(List.of(patterns))), obstacles);
+        return derived(trainable.copy(trainable.structure(), matching(List.of(patterns))), obstacles);
     }
 
     Set<String> matching(List<String> patterns) {
@@ -146,6 +148,26 @@ public final class Network {
             frozen.addAll(chosen);
         }
         return frozen;
+    }
+
+    private Network derived(Trainable changed, List<String> allObstacles) {
+        Network copy = new Network(changed, allObstacles);
+        callbacks.forEach(callback -> copy.callbacks.add(callback.copy()));
+        return copy;
+    }
+
+    /**
+     * A copy that also has these callbacks. A trainer calls them before its own, and each further copy of the network has
+     * {@linkplain Callback#copy copies} of them.
+     */
+    public Network withCallbacks(Callback... added) {
+        Network copy = copy();
+        copy.callbacks.addAll(List.of(added));
+        return copy;
+    }
+
+    public List<Callback> callbacks() {
+        return List.copyOf(callbacks);
     }
 
     /** With the current values, which from now on change apart. They take no memory of their own until then. */

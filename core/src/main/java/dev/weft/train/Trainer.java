@@ -106,8 +106,10 @@ public final class Trainer implements AutoCloseable {
             List<Measure> metrics = Objects.requireNonNullElse(
                     measures, loss.equals(Loss.crossEntropy()) ? List.of(Measure.accuracy()) : List.of());
             Learner learner = new Learner(network.trainable(), loss, optimizer, metrics, seed, options);
-            Trainer trainer = new Trainer(new Training(
-                    network, learner, callbacks, new Loop.Batching(batch, shuffle, seed), name, modelName));
+            List<Callback> all = new ArrayList<>(network.callbacks());
+            all.addAll(callbacks);
+            Trainer trainer = new Trainer(
+                    new Training(network, learner, all, new Loop.Batching(batch, shuffle, seed), name, modelName));
             try {
                 trainer.run(() -> trainer.setUp(callbacks));
                 return trainer;

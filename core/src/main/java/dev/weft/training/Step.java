@@ -70,7 +70,7 @@ public final class Step {
         }
     }
 
-    private record Part(Program program, int start, int end, List<Value> inputs, List<Result> results) {}
+    private record Part(String name, Program program, int start, int end, List<Value> inputs, List<Result> results) {}
 
     private final Engine engine;
     private final State state;
@@ -94,7 +94,12 @@ public final class Step {
                     .map(output -> new Result(value(output.name(), piece.start()), output.type()))
                     .toList();
             parts.add(new Part(
-                    engine.compile(graph, ScheduleHints.DEFAULT), piece.start(), piece.end(), inputs, results));
+                    graph.name(),
+                    engine.compile(graph, ScheduleHints.DEFAULT),
+                    piece.start(),
+                    piece.end(),
+                    inputs,
+                    results));
         }
         lastKept.forEach(this::value);
         parts.forEach(Step::shareMemory);
@@ -138,11 +143,6 @@ public final class Step {
         }
     }
 
-    /** The number of executables. */
-    public int size() {
-        return parts.size();
-    }
-
     /** Sets an input for this run, if the step has it. */
     public void give(String name, Tensor tensor) {
         Value value = values.get(name);
@@ -184,7 +184,7 @@ public final class Step {
             engine.timeline().tell(observer);
         }
         try {
-            engine.<@Nullable Object>run(part.program.boundary().name(), List.of(), () -> {
+            engine.<@Nullable Object>run(part.name, List.of(), () -> {
                 Interrupts.defer(() -> part.program.fill(arguments, observers));
                 return null;
             });
