@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 
 /**
  * Writes a def as a node of a type of its own. Weft is given the def as that operator. For everyone else the model
@@ -23,6 +24,7 @@ import java.util.function.Consumer;
  */
 final class ComprehensionLayer implements Consumer<LayerWriter> {
     private static final String DOMAIN = "dev.weft";
+    private static final Pattern NOT_ALPHANUMERIC = Pattern.compile("[^A-Za-z0-9]");
 
     private final String source;
     private final Definition definition;
@@ -84,8 +86,8 @@ final class ComprehensionLayer implements Consumer<LayerWriter> {
     }
 
     /** A function is written for its sizes, so each layer has its own. */
-    private String operatorType(LayerWriter out) {
-        return definition.name() + "_" + Integer.toHexString(out.name.hashCode());
+    private static String operatorType(LayerWriter out) {
+        return NOT_ALPHANUMERIC.matcher(out.name).replaceAll(match -> "_" + match.group().codePointAt(0) + "_");
     }
 
     private static long size(LayerWriter out, Port parameter, Formula extent, List<Formula> declared) {

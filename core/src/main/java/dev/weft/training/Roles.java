@@ -6,7 +6,6 @@ import dev.weft.onnx.file.NodeProto;
 import dev.weft.proto.ElementTypes;
 import dev.weft.proto.TensorProto;
 import dev.weft.tensor.DataType;
-import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import java.util.EnumSet;
 import java.util.HashMap;
@@ -14,7 +13,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.LongStream;
 
 /** Tells a model's parameters from its other float tensors, by how they are used. ONNX itself does not say. */
 final class Roles {
@@ -36,9 +34,6 @@ final class Roles {
 
     private static final Set<DataType> TRAINED_TYPES =
             EnumSet.of(DataType.FLOAT16, DataType.BFLOAT16, DataType.FLOAT32, DataType.FLOAT64);
-
-    /** What adds this much or less to a score means to hide it. No trained weight comes near. */
-    private static final double MASKING = -10_000;
 
     /** They pass on the elements of their first input, and Concat those of all. */
     private static final Set<String> MOVERS = words(
@@ -62,8 +57,8 @@ final class Roles {
             "PRelu BatchNormalization InstanceNormalization GroupNormalization LayerNormalization RMSNormalization"
                     + " SimplifiedLayerNormalization");
 
-    /** The inputs of fused attention that hold tables of sines and cosines. */
-    private static final List<String> TABLES = List.of("cos_cache", "sin_cache");
+    /** What fused and block-quantised operators call their settings. */
+    private static final List<String> SETTING_NAMES = List.of("cos_cache", "sin_cache", "scales", "zero_points");
 
     private final Map<String, Set<Use>> uses = new HashMap<>();
 
@@ -112,27 +107,11 @@ final class Roles {
                 roles.put(name, Role.STATISTIC);
             } else if (uses.contains(Use.WEIGHT)
                     || ((info.elementCount() == 1 ? uses.contains(Use.BIAS) : !uses.isEmpty())
-                            && !isMask(source, tensor))) {
+                            && !FixedTables.isOne(source.file(), tensor))) {
                 roles.put(name, Role.PARAMETER);
             }
         });
         return roles;
-    }
-
-    /** A mask has just two values: 0, and one that hides. Reading stops short of the large tables that no mask is. */
-    private static boolean isMask(OnnxSource source, TensorProto tensor) {
-        List<Long> shape = tensor.info().shape();
-        if (shape.size() >= 2
-                && shape.getLast() > 1
-                && shape.get(shape.size() - 2) > 1
-                && !shape.getLast().equals(shape.get(shape.size() - 2))) {
-            return false;
-        }
-        Tensor values = source.file().tensor(tensor);
-        return LongStream.range(0, values.elementCount())
-                        .mapToDouble(values::getDouble)
-                        .allMatch(value -> value == 0 || value <= MASKING)
-                && LongStream.range(0, values.elementCount()).anyMatch(index -> values.getDouble(index) != 0);
     }
 
     private Set<Use> usesOf(String name) {
@@ -154,7 +133,7 @@ final class Roles {
         }
         if (SETTINGS_ONLY.contains(operator)
                 || (CONFIGURED.contains(operator) && position > 0)
-                || TABLES.stream().anyMatch(table -> resolved.signature().position(table) == position)) {
+                || SETTING_NAMES.stream().anyMatch(name -> resolved.signature().position(name) == position)) {
             return Set.of(Use.SETTING);
         }
         if (operator.equals("BatchNormalization") && position >= 3) {

@@ -77,6 +77,8 @@ class LoadedNetworkTest {
                 "h=MatMul x w; m=Add h mask; y=Softmax m | w |",
                 "e=Equal w 0.0; h=Where e 0.0 x; y=Add h v | v |",
                 "h=Add x v; y=Resize h _ [1.0,2.0] | v |",
+                "t=Slice sines [0] [2]; h=Add x t; y=Add h v | v |",
+                "h=Add x v; r=Reshape h [4]; y=Mul r [1.0,0.1,0.01,0.001] | v |",
                 "h=Pow x u; y=Add h v | v |",
                 "c=Constant value=[1.0,2.0]; h=Mul x c; y=Add h v | v |",
                 "c=Constant value=[1.0,2.0]; k=Constant value=[3.0]; h=Mul x c; y=Mul h k | c |"
@@ -87,6 +89,7 @@ class LoadedNetworkTest {
                 .with("w", floats(2, 2))
                 .with("v", floats(2))
                 .with("u", floats(2))
+                .with("sines", Tensor.of(new float[] {0, 1, 0.841471f, 0.5f, 0.909297f, -0.4f, 0.14112f, -1}, 4, 2))
                 .with("one", floats(1))
                 .with("mask", Tensor.of(new float[] {0, Float.NEGATIVE_INFINITY, 0, 0}, 2, 2))
                 .write(folder));
