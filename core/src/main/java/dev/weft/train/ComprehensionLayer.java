@@ -87,7 +87,9 @@ final class ComprehensionLayer implements Consumer<LayerWriter> {
 
     /** A function is written for its sizes, so each layer has its own. */
     private static String operatorType(LayerWriter out) {
-        return NOT_ALPHANUMERIC.matcher(out.name).replaceAll(match -> "_" + match.group().codePointAt(0) + "_");
+        return NOT_ALPHANUMERIC
+                .matcher(out.name)
+                .replaceAll(match -> "_" + match.group().codePointAt(0) + "_");
     }
 
     private static long size(LayerWriter out, Port parameter, Formula extent, List<Formula> declared) {

@@ -63,9 +63,11 @@ final class FixedTables {
             return false;
         }
         double ratio = value.applyAsDouble(1);
-        return ratio > 0 && ratio < 1 - 2 * tolerance
+        return ratio > 0
+                && ratio < 1 - 2 * tolerance
                 && LongStream.range(0, FEWEST_POSITIONS)
-                        .allMatch(power -> Math.abs(value.applyAsDouble(power) / Math.pow(ratio, (double) power) - 1) <= 4 * tolerance);
+                        .allMatch(power -> Math.abs(value.applyAsDouble(power) / Math.pow(ratio, (double) power) - 1)
+                                <= 4 * tolerance);
     }
 
     /** Sinusoidal and rotary position tables all start with a frequency of 1. */
@@ -73,7 +75,7 @@ final class FixedTables {
             DoubleUnaryOperator wave, LongToDoubleFunction value, long rows, long width, double tolerance) {
         return rows >= FEWEST_POSITIONS
                 && LongStream.range(0, rows)
-                        .allMatch(row ->
-                                Math.abs(value.applyAsDouble(row * width) - wave.applyAsDouble((double) row)) <= tolerance);
+                        .allMatch(row -> Math.abs(value.applyAsDouble(row * width) - wave.applyAsDouble((double) row))
+                                <= tolerance);
     }
 }

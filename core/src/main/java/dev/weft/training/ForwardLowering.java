@@ -97,12 +97,10 @@ final class ForwardLowering {
                 throw new WeftException(node.origin().describe("it cannot be trained on strings"));
             } else if (node.operator().equals("Dropout") && (switched || dropsAsWritten(resolved))) {
                 drop(node);
-            } else if (normalizes && switched) {
-                normalizeByBatch(resolved);
             } else {
                 lowering.lower(resolved);
-                if (normalizes && training) {
-                    keepStatistics(node);
+                if (normalizes && (switched || (training && updatesAsWritten(node)))) {
+                    normalizeByBatch(resolved);
                 }
             }
         } catch (Underdetermined _) {
@@ -140,14 +138,12 @@ final class ForwardLowering {
         }
     }
 
-    /** Of a node that the file has in training mode. */
-    private void keepStatistics(NodeProto node) {
-        for (int position = 1; position < Math.min(3, node.outputs().size()); position++) {
-            String stored = node.inputs().get(position + 2);
-            if (!node.outputs().get(position).isEmpty() && structure.isStatistic(stored)) {
-                statistics.put(stored, node(node.outputs().get(position)));
-            }
-        }
+    /** Before the attribute, a node asked for training by having more outputs. */
+    private boolean updatesAsWritten(NodeProto node) {
+        return (node.integer("training_mode", 0) != 0
+                        || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty()))
+                && node.integer("spatial", 1) != 0
+                && node.inputs().stream().skip(3).allMatch(structure::isStatistic);
     }
 
     /** The running variance is of the population, as in PyTorch, where ONNX's operator would keep the batch's own. */
@@ -155,7 +151,7 @@ final class ForwardLowering {
         NodeProto node = resolved.node();
         String result = node.outputs().getFirst();
         List<Attribute> attributes = new ArrayList<>(node.attributes());
-        attributes.add(Attribute.of("training_mode", "int", List.of(1L), List.of(), ""));
+        attributes.addFirst(Attribute.of("training_mode", "int", List.of(1L), List.of(), ""));
         List<String> outputs = List.of(result, result + ".mean", "", "", result + ".variance");
         lowering.lower(new Resolved(
                 new NodeProto(node.origin(), node.domain(), node.inputs(), outputs, attributes),

@@ -3,6 +3,7 @@ package dev.weft.onnx;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.Model;
 import dev.weft.Options;
@@ -14,8 +15,11 @@ import dev.weft.onnx.write.ModelEdit;
 import dev.weft.onnx.write.ModelOutput;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.train.Dataset;
 import dev.weft.train.Layer;
+import dev.weft.train.Loss;
 import dev.weft.train.Network;
+import dev.weft.train.Trainer;
 import java.io.IOException;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
@@ -116,6 +120,24 @@ class LoadedNetworkTest {
                         .with("bias", zeros)
                         .with("mean", zeros)
                         .with("var", ones));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"17, 'y,m,v', training_mode=1, 1.8", "13, 'y,m,v,a,b', '', 1.8", "17, y, '', 1"})
+    void statisticsMoveOnlyIfTheFileIsInTrainingMode(int opset, String outputs, String mode, float variance)
+            throws IOException {
+        String text =
+                "x:float32[n,1]; " + outputs + "=BatchNormalization x [1.0] [0.0] [0.0] var " + mode + "; return y";
+        Network network = Network.load(new ModelText(opset, text)
+                .with("var", Tensor.of(new float[] {1}))
+                .write(folder));
+        Tensor examples = Tensor.of(new float[] {0, 3, 6}, 3, 1);
+        try (Trainer trainer =
+                Trainer.builder(network).loss(Loss.meanSquaredError()).batch(3).build()) {
+            trainer.train(Dataset.of(Map.of("x", examples, "target", examples)), 1);
+        }
+        assertThat(Objects.requireNonNull(network.statistics().get("var")).toFloatArray())
+                .containsExactly(new float[] {variance}, within(1e-6f));
     }
 
     @Test

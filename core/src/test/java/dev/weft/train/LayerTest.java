@@ -191,6 +191,49 @@ class LayerTest {
     }
 
     @Test
+    void aTrainedNetworkOfMixedLayersIsSavedWithWhatItLearned() throws Exception {
+        Network network = Network.of(
+                        1,
+                        "ids",
+                        DataType.INT64,
+                        shape(4),
+                        Layer.embedding(6, 8),
+                        Layer.positionEmbedding(4),
+                        Layer.residual(Layer.layerNorm(), Layer.attention(2), Layer.dropout(0.1)),
+                        Layer.meanOverTokens(),
+                        Layer.batchNorm(),
+                        Layer.comprehension("def f(float(N,K) X, float(6,K) W) -> (Y) { Y(n,u) +=! X(n,k) * W(u,k) }"))
+                .freeze("positionEmbedding1");
+        Network before = network.copy();
+        long[] ids = random.longs(4 * 64, 0, 6).toArray();
+        long[] largest = IntStream.range(0, 64)
+                .mapToLong(row -> Arrays.stream(ids, 4 * row, 4 * row + 4).max().orElseThrow())
+                .toArray();
+        Dataset data = Dataset.of(Map.of("ids", Tensor.of(ids, 64, 4), "target", Tensor.of(largest)));
+        try (Trainer trainer = Trainer.builder(network)
+                .loss(Loss.crossEntropy())
+                .optimizer(Optimizer.adam(0.02))
+                .batch(32)
+                .build()) {
+            trainer.train(data, 60);
+        }
+        assertAgreement(network, Tensor.of(ids, 64, 4));
+        Tensor scores = run(network.toModel(), Tensor.of(ids, 64, 4)).getFirst();
+        assertThat(IntStream.range(0, 64)
+                        .filter(row -> IntStream.range(0, 6)
+                                .allMatch(label -> scores.getDouble(6L * row + label)
+                                        <= scores.getDouble(6L * row + largest[row]))))
+                .hasSizeGreaterThan(57);
+        for (String name : List.of("embedding1.weight", "positionEmbedding1.weight", "batchNorm1.running_var")) {
+            assertThat(Arrays.equals(
+                            network.trainable().value(name).toFloatArray(),
+                            before.trainable().value(name).toFloatArray()))
+                    .as(name)
+                    .isEqualTo(network.frozen().contains(name));
+        }
+    }
+
+    @Test
     void batchNormInTrainingUsesTheBatchAndMovesItsStatistics() {
         Tensor x = Tensor.of(new float[] {1, 3, 10, 10, 5, 7, 10, 14}, 2, 2, 2);
         List<Tensor> results = forward(network(shape(2, 2), Layer.batchNorm()), true, 0, 0, x);
