@@ -124,12 +124,12 @@ final class Sources {
         List<GraphSource.Port> weights = new ArrayList<>();
         if (source instanceof OnnxSource onnx) {
             for (Support.Resolved resolved : onnx.nodes(onnx.graph())) {
-                if (!resolved.isDense()) {
+                if (!resolved.fitsAGraph()) {
                     throw new WeftException(
                             resolved.node().origin().describe("it has no gradient: it is not dense arithmetic"));
                 }
             }
-            if (!onnx.isDense()) {
+            if (!onnx.fitsAGraph()) {
                 throw new WeftException(
                         "the model has no gradient: not all its inputs and outputs are tensors of numbers");
             }

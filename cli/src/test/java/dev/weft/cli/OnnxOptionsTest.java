@@ -74,6 +74,14 @@ class OnnxOptionsTest {
     }
 
     @Test
+    void gradientsPassThroughAUsersOperator() {
+        assertThat(weft("run", model, operator, "--input", INPUT + "=[1,2]", "--grad", INPUT, "--grad", "w")
+                        .succeeded())
+                .containsSubsequence("[22.0, 24.0]", "grad." + INPUT, "[2.0, 2.0]", "grad.w", "[4.0]");
+        weft("inspect", model, operator, "--grad", "v").refused(1, "no input or weight is named v");
+    }
+
+    @Test
     void anyNameSurvivesAnArchive() {
         Path in = folder.resolve("in.npz");
         Path out = folder.resolve("out.npz");

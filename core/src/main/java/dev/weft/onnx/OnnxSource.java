@@ -125,6 +125,11 @@ public final class OnnxSource implements GraphSource {
 
     /** Whether it takes and gives tensors of numbers, and has neither control flow nor an operator that is not dense. */
     public boolean isDense() {
+        return fitsAGraph() && nodes(graph()).stream().allMatch(Support.Resolved::isDense);
+    }
+
+    /** Whether it is dense but for recurrent layers, which a graph has unrolled. */
+    public boolean fitsAGraph() {
         for (List<Port> side : List.of(ports.inputs, ports.outputs)) {
             for (Port port : side) {
                 if (!port.kind().equals(Port.TENSOR) || port.type() == DataType.STRING) {
@@ -133,14 +138,14 @@ public final class OnnxSource implements GraphSource {
             }
         }
         for (Support.Resolved resolved : nodes(graph())) {
-            if (!resolved.isDense()) {
+            if (!resolved.fitsAGraph()) {
                 return false;
             }
         }
         return true;
     }
 
-    /** The whole of a model that {@link #isDense}. No pinning helps one that turns out to need strings. */
+    /** The whole of a model that {@link #fitsAGraph}. No pinning helps one that turns out to need strings. */
     @Override
     public Graph build(Pinning pinning) throws Underdetermined {
         List<List<Formula>> shapes = ports.inputShapes(pinning);

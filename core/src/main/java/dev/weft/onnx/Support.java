@@ -39,6 +39,11 @@ public final class Support {
                     || operator == Streaming.LinearAttention
                     || (operator instanceof HostOperator host && host.runsOnHost(node, false)));
         }
+
+        /** Whether it can be part of a graph, and so have a gradient. A recurrent layer can once its length is known. */
+        public boolean fitsAGraph() {
+            return isDense() || operator instanceof Recurrent;
+        }
     }
 
     /** More than ONNX has operators, so only a file of nonsense is cut short. */

@@ -122,14 +122,14 @@ public final class Structure {
         }
         OnnxSource source = whole.giving(whole.outputs().getFirst().name());
         for (Resolved resolved : source.nodes(source.graph())) {
-            if (!resolved.isDense()) {
+            if (!resolved.fitsAGraph()) {
                 throw new WeftException(name + ": "
                         + resolved.node()
                                 .origin()
-                                .describe("it cannot be trained, since it is control flow, a recurrence or not dense"));
+                                .describe("it cannot be trained, since it is control flow or not dense"));
             }
         }
-        if (!source.isDense()) {
+        if (!source.fitsAGraph()) {
             throw new WeftException(name + ": only a model that takes and gives tensors of numbers can be trained");
         }
         return source;

@@ -124,7 +124,7 @@ public final class Differences {
     }
 
     /** A copy in float64. */
-    static Tensor widened(Tensor tensor) {
+    public static Tensor widened(Tensor tensor) {
         Tensor wide = Tensor.zeros(FLOAT64, tensor.shape());
         for (long element = 0; element < wide.elementCount(); element++) {
             Scalars.store(wide.data(), FLOAT64, element, Scalars.fromDouble(FLOAT64, tensor.getDouble(element)));
@@ -133,7 +133,7 @@ public final class Differences {
     }
 
     /** With float64 for float32, in which differences would keep three digits. It must not reinterpret floats. */
-    static Graph widened(Graph graph) {
+    public static Graph widened(Graph graph) {
         GraphBuilder builder = new GraphBuilder(graph.name());
         graph.assumptions().forEach(builder::assume);
         Map<Node, Node> copies = new HashMap<>();

@@ -1,10 +1,11 @@
 package dev.weft.onnx.operators;
 
+import dev.weft.graph.GraphSource.Underdetermined;
 import dev.weft.onnx.lower.Call;
 import dev.weft.onnx.lower.Value;
 import java.util.List;
 
-/** The recurrent layers. Each becomes a loop around the dense parts that {@link Recurrence} gives. */
+/** The recurrent layers. Each becomes a loop around the dense parts that {@link Recurrence} gives, or for gradients is unrolled. */
 public enum Recurrent implements OnnxOperator {
     RNN(1, List.of("Tanh"), "->2", ""),
     GRU(3, List.of("Sigmoid", "Tanh"), "->2", " linear_before_reset=int"),
@@ -33,7 +34,7 @@ public enum Recurrent implements OnnxOperator {
     }
 
     @Override
-    public List<Value> lower(Call call) {
-        throw call.fail("it is a loop, so it cannot be part of a graph");
+    public List<Value> lower(Call call) throws Underdetermined {
+        return new UnrolledRecurrence(this, call).outputs();
     }
 }
