@@ -17,6 +17,7 @@ import picocli.CommandLine.ScopeType;
             BenchCommand.class,
             ProfileCommand.class,
             TuneCommand.class,
+            TrainCommand.class,
             DevicesCommand.class,
             ClassPathCommand.class
         },
@@ -29,6 +30,7 @@ import picocli.CommandLine.ScopeType;
             BenchCommand.EXAMPLE,
             ProfileCommand.EXAMPLE,
             TuneCommand.EXAMPLE,
+            TrainCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,
             ClassPathCommand.EXAMPLE,
             "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."

@@ -15,6 +15,9 @@ import java.util.concurrent.ThreadLocalRandom;
 
 /** Writes a file beside its destination and renames it there, so that a reader sees the old content or all the new. */
 public final class AtomicFile {
+    /** Begins the name of what a killed write leaves beside its destination. */
+    public static final String TEMPORARY_PREFIX = ".weft-";
+
     private AtomicFile() {}
 
     public interface Content {
@@ -30,7 +33,7 @@ public final class AtomicFile {
         Path destination = replaces ? file.toRealPath() : file;
         // Files.createTempFile would make the result readable by its owner alone.
         Path temporary = destination.resolveSibling(
-                ".weft-" + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+                TEMPORARY_PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()));
         FileChannel channel = FileChannel.open(temporary, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         try {
             try (channel) {

@@ -4,16 +4,14 @@ import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.InvalidProtocolBufferException;
 import dev.weft.WeftException;
 import dev.weft.io.AtomicFile;
+import dev.weft.io.FileErrors;
 import dev.weft.proto.TensorProto;
 import dev.weft.proto.ValueProto;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileSystemException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
@@ -34,7 +32,7 @@ public final class TensorFiles {
             InputStream in = Channels.newInputStream(channel);
             return hasExtension(file, ".pb") ? readProto(in, channel) : Npy.read(in, channel.size());
         } catch (IOException | WeftException e) {
-            throw failure(file, e);
+            throw FileErrors.of(file, e);
         }
     }
 
@@ -61,7 +59,7 @@ public final class TensorFiles {
         try (FileChannel channel = FileChannel.open(regular(file))) {
             return parse(Channels.newInputStream(channel), channel.size(), kind, parser);
         } catch (IOException | WeftException e) {
-            throw failure(file, e);
+            throw FileErrors.of(file, e);
         }
     }
 
@@ -70,7 +68,7 @@ public final class TensorFiles {
         try {
             return Npz.read(regular(file));
         } catch (IOException | WeftException e) {
-            throw failure(file, e);
+            throw FileErrors.of(file, e);
         }
     }
 
@@ -87,7 +85,7 @@ public final class TensorFiles {
                 AtomicFile.write(file, out -> Npy.write(out, tensor));
             }
         } catch (IOException | WeftException e) {
-            throw failure(file, e);
+            throw FileErrors.of(file, e);
         }
     }
 
@@ -102,7 +100,7 @@ public final class TensorFiles {
             tensors.values().forEach(TensorFiles::checkRank);
             AtomicFile.write(file, out -> Npz.write(out, tensors, compressed));
         } catch (IOException | WeftException e) {
-            throw failure(file, e);
+            throw FileErrors.of(file, e);
         }
     }
 
@@ -143,15 +141,5 @@ public final class TensorFiles {
 
     private static boolean hasExtension(Path file, String extension) {
         return file.toString().toLowerCase(Locale.ROOT).endsWith(extension);
-    }
-
-    private static WeftException failure(Path file, Exception e) {
-        String cause = switch (e) {
-            case NoSuchFileException _ -> "no such file or folder";
-            case AccessDeniedException _ -> "permission denied";
-            case FileSystemException system when system.getReason() != null -> system.getReason();
-            default -> e.getMessage() == null ? e.toString() : e.getMessage();
-        };
-        return new WeftException(file + ": " + cause, e);
     }
 }

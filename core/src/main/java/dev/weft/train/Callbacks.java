@@ -19,6 +19,7 @@ public final class Callbacks {
 
     private static final Map<String, Builder> BUILDERS = Map.ofEntries(
             Map.entry("profiler", (given, _) -> ProfilerCallback.of(given)),
+            Map.entry("checkpoint", (given, _) -> Checkpoint.of(given)),
             Map.entry("print_statistics", (_, lines) -> statistics(lines)),
             Map.entry("timer", (given, lines) -> timer(given.count("skip_steps", 0), lines)),
             Map.entry(
