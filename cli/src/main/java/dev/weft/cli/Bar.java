@@ -16,6 +16,7 @@ final class Bar implements AutoCloseable {
     private final PrintWriter err;
     private final boolean redraws = onTerminal();
     private final ProgressBar bar;
+    private String drawn = "";
 
     Bar(PrintWriter err, ProgressBarBuilder builder, long logIntervalMilliseconds) {
         this.err = err;
@@ -34,7 +35,12 @@ final class Bar implements AutoCloseable {
         bar.setExtraMessage(message).stepTo(position);
     }
 
-    private void draw(String line) {
+    private synchronized void draw(String line) {
+        // Closing draws the last state again.
+        if (line.equals(drawn)) {
+            return;
+        }
+        drawn = line;
         err.print(redraws ? "\r" + line : line.stripTrailing() + System.lineSeparator());
         err.flush();
     }

@@ -1,6 +1,7 @@
 package dev.weft.train;
 
 import dev.weft.WeftException;
+import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
 import java.util.Collections;
@@ -144,7 +145,9 @@ public final class Training {
     }
 
     /** Waits for all queued work. On a processor there is none: a kernel has ended when its launch returns. */
-    public void synchronize() {}
+    public void synchronize() {
+        DeviceId.CPU.awaitIdle();
+    }
 
     /** The observer watches the kernels of every step from now on. */
     public void addObserver(ExecutionObserver observer) {

@@ -6,33 +6,60 @@ import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
+import java.util.stream.LongStream;
 
 /** Loops over float32 and float64 tensors in place, for callbacks. */
 public final class Floats {
+    /** Float32 goes through an array of this length, which stays in L1 and is fast before the JIT's last tier too. */
+    private static final int BLOCK = 2048;
+
     private Floats() {}
 
     public static double sumOfSquares(Tensor tensor) {
-        double sum = 0;
-        MemorySegment data = tensor.data();
-        boolean single = tensor.type() == DataType.FLOAT32;
-        for (long index = 0, count = tensor.elementCount(); index < count; index++) {
-            double value = single ? data.getAtIndex(ValueLayout.JAVA_FLOAT, index) : tensor.getDouble(index);
-            sum += value * value;
+        long count = tensor.elementCount();
+        if (tensor.type() != DataType.FLOAT32) {
+            return LongStream.range(0, count)
+                    .mapToDouble(tensor::getDouble)
+                    .map(value -> value * value)
+                    .sum();
         }
-        return sum;
+        float[] block = new float[BLOCK];
+        // Four sums, since each addition waits for the one before it.
+        double first = 0, second = 0, third = 0, fourth = 0;
+        for (long start = 0; start < count; start += BLOCK) {
+            int length = read(tensor, start, block);
+            Arrays.fill(block, length, BLOCK, 0);
+            for (int at = 0; at < length; at += 4) {
+                first += (double) block[at] * block[at];
+                second += (double) block[at + 1] * block[at + 1];
+                third += (double) block[at + 2] * block[at + 2];
+                fourth += (double) block[at + 3] * block[at + 3];
+            }
+        }
+        return first + second + third + fourth;
     }
 
     public static void scale(Tensor tensor, double factor) {
-        MemorySegment data = tensor.data();
-        boolean single = tensor.type() == DataType.FLOAT32;
-        for (long index = 0, count = tensor.elementCount(); index < count; index++) {
-            if (single) {
-                float value = data.getAtIndex(ValueLayout.JAVA_FLOAT, index);
-                data.setAtIndex(ValueLayout.JAVA_FLOAT, index, (float) (value * factor));
-            } else {
-                set(tensor, index, tensor.getDouble(index) * factor);
-            }
+        long count = tensor.elementCount();
+        if (tensor.type() != DataType.FLOAT32) {
+            LongStream.range(0, count).forEach(index -> set(tensor, index, tensor.getDouble(index) * factor));
+            return;
         }
+        float[] block = new float[BLOCK];
+        float single = (float) factor;
+        for (long start = 0; start < count; start += BLOCK) {
+            int length = read(tensor, start, block);
+            for (int at = 0; at < length; at++) {
+                block[at] *= single;
+            }
+            MemorySegment.copy(block, 0, tensor.data(), ValueLayout.JAVA_FLOAT, start * Float.BYTES, length);
+        }
+    }
+
+    private static int read(Tensor tensor, long start, float[] block) {
+        int length = (int) Math.min(block.length, tensor.elementCount() - start);
+        MemorySegment.copy(tensor.data(), ValueLayout.JAVA_FLOAT, start * Float.BYTES, block, 0, length);
+        return length;
     }
 
     public static void set(Tensor tensor, long index, double value) {
@@ -46,17 +73,13 @@ public final class Floats {
 
     /** The flat index of the first NaN or infinity, or -1. */
     public static long firstNotFinite(Tensor tensor) {
-        if (!tensor.type().isFloat()) {
+        if (!tensor.type().isFloat() || Double.isFinite(sumOfSquares(tensor))) {
             return -1;
         }
-        MemorySegment data = tensor.data();
-        boolean single = tensor.type() == DataType.FLOAT32;
-        for (long index = 0, count = tensor.elementCount(); index < count; index++) {
-            if (!Double.isFinite(single ? data.getAtIndex(ValueLayout.JAVA_FLOAT, index) : tensor.getDouble(index))) {
-                return index;
-            }
-        }
-        return -1;
+        return LongStream.range(0, tensor.elementCount())
+                .filter(index -> !Double.isFinite(tensor.getDouble(index)))
+                .findFirst()
+                .orElse(-1);
     }
 
     /** Such as {@code [2, 0]}. */
