@@ -103,7 +103,7 @@ public final class Engine implements AutoCloseable {
     }
 
     /** The most that one run uses. */
-    int threads() {
+    public int threads() {
         return threads;
     }
 

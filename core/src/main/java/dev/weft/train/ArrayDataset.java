@@ -1,6 +1,7 @@
 package dev.weft.train;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
@@ -52,7 +53,11 @@ final class ArrayDataset implements Dataset {
             }
         }
         Map<String, Tensor> batch = new LinkedHashMap<>();
-        arrays.forEach((name, array) -> batch.put(name, gather(array, examples, roomFor(array, examples.length))));
+        arrays.forEach((name, array) -> {
+            Tensor room = roomFor(array, examples.length);
+            gather(array, examples, 0, examples.length, room);
+            batch.put(name, room);
+        });
         return batch;
     }
 
@@ -62,14 +67,21 @@ final class ArrayDataset implements Dataset {
         return Tensor.zeros(array.type(), shape);
     }
 
-    /** Returns the room, filled. */
-    static Tensor gather(Tensor array, long[] examples, Tensor room) {
+    /** A view of consecutive examples. */
+    static Tensor slice(Tensor array, long first, int examples) {
+        long[] shape = array.shape();
+        long bytes = array.byteSize() / shape[0];
+        shape[0] = examples;
+        return Tensor.over(Storage.borrowed(array.data()), first * bytes, array.type(), shape);
+    }
+
+    /** Fills those rows of the room. */
+    static void gather(Tensor array, long[] examples, int start, int end, Tensor room) {
         MemorySegment from = array.data();
         MemorySegment to = room.data();
         long bytes = array.byteSize() / Math.max(1, array.size(0));
-        for (int row = 0; row < examples.length; row++) {
+        for (int row = start; row < end; row++) {
             MemorySegment.copy(from, examples[row] * bytes, to, row * bytes, bytes);
         }
-        return room;
     }
 }

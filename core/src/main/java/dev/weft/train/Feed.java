@@ -3,6 +3,7 @@ package dev.weft.train;
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource;
+import dev.weft.runtime.Engine;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
@@ -23,22 +24,27 @@ final class Feed {
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Batch(long[] examples, Map<String, Tensor> arrays) {}
 
+    /** Shuffled rows come from main memory, which one thread reads at a few bytes a nanosecond. */
+    private static final long BYTES_PER_THREAD = 1 << 15;
+
     final long size;
 
     private final Dataset data;
+    private final Engine engine;
     private final String place;
     private final List<GraphSource.Port> ports;
     private final List<String> names = new ArrayList<>();
     private final int batchSize;
 
-    /** By number of examples. Arrays in memory are gathered into the same tensors again and again. */
+    /** By number of examples. Shuffled arrays are gathered into the same tensors again and again. */
     private final Map<Integer, Map<String, Tensor>> rooms = new HashMap<>();
 
     /** Null for the data's own order. */
     private long @Nullable [] order;
 
     /** @param role what errors call data that come from no file */
-    Feed(Dataset data, String role, List<GraphSource.Port> ports, int batchSize) {
+    Feed(Dataset data, String role, List<GraphSource.Port> ports, int batchSize, Engine engine) {
+        this.engine = engine;
         this.data = data;
         this.size = data.size();
         this.place = data instanceof ArrayDataset arrays && !arrays.source.isEmpty() ? arrays.source : role;
@@ -111,11 +117,23 @@ final class Feed {
     }
 
     private Map<String, Tensor> gather(ArrayDataset arrays, long[] examples) {
-        Map<String, Tensor> room = rooms.computeIfAbsent(examples.length, _ -> new HashMap<>());
+        Map<String, Tensor> room = order == null ? new HashMap<>() : rooms.computeIfAbsent(examples.length, _ -> new HashMap<>());
         for (String name : names) {
             Tensor array = Objects.requireNonNull(arrays.arrays.get(name));
-            ArrayDataset.gather(
-                    array, examples, room.computeIfAbsent(name, _ -> ArrayDataset.roomFor(array, examples.length)));
+            if (order == null) {
+                room.put(name, ArrayDataset.slice(array, examples[0], examples.length));
+                continue;
+            }
+            Tensor rows = room.computeIfAbsent(name, _ -> ArrayDataset.roomFor(array, examples.length));
+            int shares = Math.clamp(rows.byteSize() / BYTES_PER_THREAD, 1, engine.threads());
+            engine.forEach(
+                    shares,
+                    share -> ArrayDataset.gather(
+                            array,
+                            examples,
+                            (int) ((long) examples.length * share / shares),
+                            (int) ((long) examples.length * (share + 1) / shares),
+                            rows));
         }
         return room;
     }

@@ -42,6 +42,7 @@ final class Learner implements AutoCloseable {
     /** @param layerOutputs empty unless they were asked for */
     record Compiled(Step step, List<StepGraph.Mean> means, List<StepGraph.Kept> layerOutputs, long classes) {}
 
+    final Engine engine;
     final Trainable trainable;
     final Loss loss;
     final Optimizer optimizer;
@@ -51,7 +52,6 @@ final class Learner implements AutoCloseable {
     /** The values and the optimiser's moments, by name. */
     final Map<String, State.Cell> lasting = new LinkedHashMap<>();
 
-    private final Engine engine;
     private final State state;
     private final State.Cell stepCell;
     private final Map<Weights, State.Cell> coefficients = new HashMap<>();
@@ -208,11 +208,6 @@ final class Learner implements AutoCloseable {
                 }
             }
         }
-    }
-
-    /** How many graphs have been compiled. */
-    int compilations() {
-        return engine.compilations();
     }
 
     /** Hands the values back to the network. */

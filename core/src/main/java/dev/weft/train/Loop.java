@@ -43,7 +43,7 @@ final class Loop {
 
     /** Checks all that can be known of the data before a step. */
     Feed feed(Dataset data, String role) {
-        Feed feed = new Feed(data, role, training.learner.trainable.inputs(), batching.size);
+        Feed feed = new Feed(data, role, training.learner.trainable.inputs(), batching.size, training.learner.engine);
         long classes = 0;
         for (long number : feed.numbersOfEachSize()) {
             Feed.Batch batch = feed.fetch(number);

@@ -121,7 +121,7 @@ public final class Training {
         return loop.validates;
     }
 
-    /** The arrays of this batch, from the begin of its forward pass to its end. They are valid until the hook returns. */
+    /** The arrays of this batch, from the begin of its forward pass to its end. Read them only, and only in the hook. */
     public Map<String, Tensor> batch() {
         return Collections.unmodifiableMap(fetched().arrays());
     }

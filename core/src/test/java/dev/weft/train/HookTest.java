@@ -145,7 +145,7 @@ class HookTest {
     private static int programs(Callback callback) {
         try (Trainer trainer = trainer(Toy.perceptron(), callback)) {
             trainer.train(Toy.data(8), 2);
-            return trainer.training().learner.compilations();
+            return trainer.training().learner.engine.compilations();
         }
     }
 
