@@ -117,7 +117,8 @@ final class Feed {
     }
 
     private Map<String, Tensor> gather(ArrayDataset arrays, long[] examples) {
-        Map<String, Tensor> room = order == null ? new HashMap<>() : rooms.computeIfAbsent(examples.length, _ -> new HashMap<>());
+        Map<String, Tensor> room =
+                order == null ? new HashMap<>() : rooms.computeIfAbsent(examples.length, _ -> new HashMap<>());
         for (String name : names) {
             Tensor array = Objects.requireNonNull(arrays.arrays.get(name));
             if (order == null) {
