@@ -51,6 +51,10 @@ final class Feed {
         this.ports = ports;
         this.batchSize = batchSize;
         ports.forEach(port -> names.add(port.name()));
+        if (names.contains(Dataset.TARGET)) {
+            throw new WeftException(
+                    "the network has an input named \"" + Dataset.TARGET + "\", which is the loss's array");
+        }
         names.add(Dataset.TARGET);
         if (size < 0 || size > Integer.MAX_VALUE - 8) {
             throw fault("cannot handle " + size + " examples");
