@@ -10,6 +10,7 @@ import dev.weft.train.Network;
 import dev.weft.train.Trainer;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.Locale;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
@@ -19,13 +20,14 @@ class TrainingBarTest {
         StringWriter err = new StringWriter();
         Network network = Network.of(1, "x", DataType.FLOAT32, new long[] {1}, Layer.dense(2));
         Dataset data = Dataset.of(Map.of("x", Tensor.of(new float[5], 5, 1), "target", Tensor.of(new long[5])));
+        String loss;
         try (Trainer trainer = Trainer.builder(network)
                 .batch(2)
                 .callbacks(new TrainingBar(new PrintWriter(err)))
                 .build()) {
-            trainer.train(data, 2);
+            loss = String.format(
+                    Locale.ROOT, "ms/step, loss %.4f", trainer.train(data, 2).objective());
         }
-        assertThat(err.toString())
-                .containsSubsequence("epoch 1 100%", "3/3", "ms/step, loss 0.69", "epoch 2 100%", "3/3");
+        assertThat(err.toString()).containsSubsequence("epoch 1 100%", "3/3", "epoch 2 100%", "3/3", loss);
     }
 }
