@@ -10,6 +10,7 @@ import dev.weft.Options;
 import dev.weft.Port;
 import dev.weft.Weft;
 import dev.weft.autodiff.Differences;
+import dev.weft.autodiff.GradientSource;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
 import dev.weft.graph.Graph;
@@ -26,10 +27,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Gradients of ONNX models: their values with symbolic sizes, and the forms that their speed depends on. */
 class ModelGradientsTest {
@@ -120,6 +123,48 @@ class ModelGradientsTest {
     void onlySumsThatDoNotCancelRemain(int sums, String text) throws Exception {
         Graph graph = checked(text);
         assertThat(backwardReductions(graph)).as("%s", graph).hasSize(sums);
+    }
+
+    static LongStream seeds() {
+        long first = Long.getLong("weft.random.first", 0);
+        return LongStream.range(first, first + Long.getLong("weft.random.count", 600) / 100);
+    }
+
+    /** With channels enough for the layouts and schedules of images, and through a file, which is proved again. */
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void compiledGradientsOfImagesAgreeWithTheInterpreter(long seed) throws IOException {
+        Random random = new Random(seed * 0x9E3779B97F4A7C15L);
+        int taps = 1 + random.nextInt(3);
+        int channels = random.nextBoolean() ? 16 : 1 + random.nextInt(4);
+        boolean depthwise = channels == 16 && random.nextInt(3) == 0;
+        int side = 5 + random.nextInt(3);
+        String sizes = random.nextInt(3) == 0 ? "n," + channels + ",h,w" : "2," + channels + "," + side + ",6";
+        String text =
+                "x:float32[%s]; k:float32[16,%d,%d,%<d]; c=Conv x k group=%d strides=[%d,%<d] pads=[%d,%<d,%<d,%<d]; "
+                                .formatted(
+                                        sizes,
+                                        depthwise ? 1 : channels,
+                                        taps,
+                                        depthwise ? 16 : 1,
+                                        1 + random.nextInt(2),
+                                        random.nextInt(taps))
+                        + "r=Relu c; p=%s r kernel_shape=[2,2] strides=[2,2] pads=[%d,%<d,%<d,%<d]; y=Sin p"
+                                .formatted(random.nextBoolean() ? "MaxPool" : "AveragePool", random.nextInt(2));
+        List<Tensor> inputs = List.of(
+                Runs.random(random, FLOAT32, 2, channels, side, 6),
+                Runs.random(random, FLOAT32, 16, depthwise ? 1 : channels, taps, taps));
+        Map<String, Tensor> named = Map.of("x", inputs.get(0), "k", inputs.get(1));
+        Path file = new ModelText(OPSET, text).write(folder);
+        Path saved = folder.resolve("saved.weft");
+        try (Model model = load(text, "x", "k")) {
+            model.executable(named).saveToFile(saved);
+        }
+        try (GraphSource source = new GradientSource(OnnxSource.open(file), List.of(), List.of("x", "k"));
+                Model model = Weft.load(saved)) {
+            List<Tensor> actual = List.copyOf(model.run(named).values());
+            Runs.assertClose(text, actual, Runs.interpret(source, inputs).outputs(), 1e-3);
+        }
     }
 
     private Model load(String text, String... names) {
