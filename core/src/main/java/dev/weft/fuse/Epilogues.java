@@ -47,7 +47,12 @@ final class Epilogues {
             return null;
         }
         // A window is vectorised along the axis that the layout has put innermost, so a transposition stays apart.
-        if (producer.slides()
+        // So is a sum down the columns of a matrix.
+        boolean columns = reduction.term() instanceof Expr.Read term
+                && producer.innermost() >= 0
+                && !term.subscripts().isEmpty()
+                && Expressions.uses(term.subscripts().getLast(), producer.innermost());
+        if ((columns || producer.slides())
                 && producer.innermost() >= 0
                 && !subscripts.get(producer.innermost()).uses(map.innermost())) {
             return null;

@@ -205,11 +205,34 @@ public final class Fusion {
             home = home == null ? new RowChain(stage, constant::get) : home;
             chainOf.put(stage.target(), home);
             order.add(home);
-            if (barred.get(stage.target())) {
+            if (barred.get(stage.target()) || (home.stages().size() == 1 && isBestAlone(stage))) {
                 closed.add(home);
             }
         }
         return order;
+    }
+
+    /**
+     * Whether it gives a weight's gradient faster than it would in the chain of the update: as a sum of products over the
+     * batch, which is then cut into blocks for the cache, or as a transposition, which is then copied in squares.
+     */
+    private boolean isBestAlone(Stage stage) {
+        List<Origin> own = nodes.get(stage.target()).origins();
+        if (own.isEmpty() || !(own.getFirst() instanceof Origin.Gradient)) {
+            return false;
+        }
+        Contraction product = Contraction.of(stage, constant::get);
+        if (product != null) {
+            return !Expressions.uses(product.right(), 0)
+                    && Expressions.reads(product.left()).stream()
+                            .noneMatch(read -> !read.subscripts().isEmpty()
+                                    && Expressions.uses(read.subscripts().getFirst(), 0));
+        }
+        return stage.reduction() == null
+                && stage.result() instanceof Expr.Read read
+                && stage.innermost() > 0
+                && !read.subscripts().isEmpty()
+                && Expressions.uses(read.subscripts().getLast(), 0);
     }
 
     private Collection<List<Stage>> loneChains(List<Stage> stages) {

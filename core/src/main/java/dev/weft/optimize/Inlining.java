@@ -117,7 +117,7 @@ final class Inlining {
             boolean moves = onlyMoves(draft.body, node.type().rank());
             boolean cheap = isCheaperThanAKernel(node) || (expansions.contains(node) && !stored.contains(node));
             boolean parted = isPartedAmongReductions(node, remaining);
-            for (Draft reader : List.copyOf(remaining)) {
+            for (Draft reader : transposesFilters(node, remaining) ? List.<Draft>of() : List.copyOf(remaining)) {
                 boolean sole = (parted || remaining.size() == 1) && !stored.contains(node);
                 boolean free = moves
                         || ((cheap || (sole && repeats(draft.body)))
@@ -139,6 +139,22 @@ final class Inlining {
         } else {
             stored.addAll(node.operands());
         }
+    }
+
+    /** Whether it is one of {@link Layout}'s copies of filters or of their gradient, which several readers share. */
+    private static boolean transposesFilters(Node map, Set<Draft> readers) {
+        if (readers.size() < 2
+                || map.type().rank() < 3
+                || !(map.op() instanceof Op.Comprehension op && op.body() instanceof Expr.Read read)
+                || read.subscripts().isEmpty()
+                || read.permutation(map.operands().getFirst().shape(), map.shape()) == null
+                || Expressions.uses(read.subscripts().getLast(), map.type().rank() - 1)) {
+            return false;
+        }
+        return map.operands().getFirst().op() instanceof Op.Input
+                ? readers.stream().allMatch(reader -> InnerAxes.isConvolution(reader.node))
+                : map.origins().getFirst() instanceof Origin.Gradient
+                        && readers.stream().noneMatch(reader -> Recomputation.isBackward(reader.node));
     }
 
     /** Whether its readers are reductions that together have no more terms than it has elements. */

@@ -9,6 +9,7 @@ import dev.weft.graph.Node;
 import dev.weft.graph.Op;
 import dev.weft.graph.Operator;
 import dev.weft.graph.Reducer;
+import dev.weft.optimize.Factors.Padded;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -30,6 +31,7 @@ final class InnerAxes {
 
     private final Map<Node, List<Integer>> chosen = new HashMap<>();
     private final Set<Node> varying = new HashSet<>();
+    private final Map<Node, Integer> filterReaders = new HashMap<>();
 
     /** The groups of a reshape that lies ahead of the node, beyond any maps that keep its shape. */
     private final Map<Node, List<AxisGroup>> reshaped = new HashMap<>();
@@ -49,6 +51,10 @@ final class InnerAxes {
             if (node.op() instanceof Op.Input || !Collections.disjoint(varying, node.operands())) {
                 varying.add(node);
                 chosen.put(node, choose(node));
+                Expr.Read filters = runTimeFilters(node);
+                if (filters != null) {
+                    filterReaders.merge(node.operands().get(filters.operand()), 1, Integer::sum);
+                }
             }
         }
     }
@@ -184,7 +190,10 @@ final class InnerAxes {
             if (varies(node, weights) && isBestInPlanes(node, data, weights)) {
                 return List.of();
             }
-            if (varies(node, data) && (Expressions.slides(data, rank) || !varies(node, weights))) {
+            if (varies(node, data)
+                    && (Expressions.slides(data, rank)
+                            || !varies(node, weights)
+                            || mixesChannels(node, data, weights))) {
                 List<Integer> axes = new ArrayList<>();
                 boolean filters = false;
                 for (int axis = 0; axis < rank; axis++) {
@@ -228,6 +237,44 @@ final class InnerAxes {
                 && filters.constant() <= FEW_FILTERS;
     }
 
+    /** Whether an input mixes the channels of each pixel, of an image that has them last already. */
+    private boolean mixesChannels(Node node, Expr data, Expr weights) {
+        return node.type().rank() > 2
+                && weights instanceof Expr.Read filters
+                && node.operands().get(filters.operand()).base().op() instanceof Op.Input
+                && !Expressions.uses(weights, 0)
+                && Padded.of(data).element() instanceof Expr.Read image
+                && !of(node.operands().get(image.operand())).isEmpty();
+    }
+
+    /**
+     * The read of many filters that are an input, if another convolution reads them too, as a backward one does. That
+     * repays one copy with their first axis last, from which both can pack whole vectors.
+     */
+    Expr.@Nullable Read sharedFilters(Node node) {
+        Expr.Read read = runTimeFilters(node);
+        Node filters = read == null ? null : node.operands().get(read.operand());
+        return filters != null && !of(node).isEmpty() && filterReaders.getOrDefault(filters, 0) > 1 ? read : null;
+    }
+
+    private static Expr.@Nullable Read runTimeFilters(Node node) {
+        for (Expr factor : isConvolution(node) && !FilterGradients.isOne(node) ? factors(node) : List.<Expr>of()) {
+            if (Padded.of(factor).element() instanceof Expr.Read read
+                    && node.operands().get(read.operand()).op() instanceof Op.Input
+                    && !Expressions.uses(read, 0)
+                    && read.subscripts().size() > 2
+                    && fillsVector(node.operands().get(read.operand()).type().extent(0))) {
+                return read;
+            }
+        }
+        return null;
+    }
+
+    /** As {@link #of}, for its readers. An update reads a filter's gradient beside tensors in the filter's order. */
+    List<Integer> asRead(Node node) {
+        return of(node).isEmpty() || FilterGradients.isOne(node) ? List.of() : of(node);
+    }
+
     private boolean varies(Node node, Expr part) {
         return Expressions.reads(part).stream()
                 .anyMatch(read -> varying.contains(node.operands().get(read.operand())));
@@ -241,7 +288,7 @@ final class InnerAxes {
         for (Expr.Read read : Expressions.reads(body)) {
             Node operand = node.operands().get(read.operand());
             List<Integer> looped = AxisGroup.looped(operand.shape());
-            List<Integer> inner = read.equals(planar) ? List.of(1) : of(operand);
+            List<Integer> inner = read.equals(planar) ? List.of(1) : asRead(operand);
             if (inner.isEmpty() && !looped.isEmpty() && isTransposition(node, body)) {
                 // Left where it lies, it costs nothing. This is how a model with channels last feeds a convolution.
                 inner = List.of(looped.getLast());

@@ -39,7 +39,7 @@ final class Layout {
         if (graph.nodes().stream().noneMatch(InnerAxes::isOnImage)) {
             return graph;
         }
-        Graph folded = Rewriter.rewrite(graph, List.of(new FoldPadding()));
+        Graph folded = Rewriter.rewrite(graph, List.of(new FoldPadding(), new SplitPhases()));
         Layout layout = new Layout(folded);
         folded.nodes().forEach(layout::place);
         return Rewriter.rewrite(
@@ -71,6 +71,19 @@ final class Layout {
                 new ArrayList<>(node.operands().stream().map(this::placed).toList());
         List<List<Integer>> orders =
                 new ArrayList<>(node.operands().stream().map(inner::order).toList());
+        for (int position = 0; position < operands.size(); position++) {
+            Node operand = node.operands().get(position);
+            if (!inner.asRead(operand).equals(inner.of(operand))) {
+                operands.set(position, copy.replacementsOf(List.of(operand)).getFirst());
+                Collections.sort(orders.get(position));
+            }
+        }
+        Expr.Read filters = inner.sharedFilters(node);
+        if (filters != null) {
+            List<Integer> axes = orders.get(filters.operand());
+            Collections.rotate(axes, -1);
+            operands.set(filters.operand(), transposed(operands.get(filters.operand()), axes));
+        }
         Expr.Read planar = inner.planarWindows(node);
         if (planar != null) {
             int position = planar.operand();

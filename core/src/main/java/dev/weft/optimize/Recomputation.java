@@ -60,7 +60,7 @@ final class Recomputation {
         return Inlining.inline(copy.finish());
     }
 
-    private static boolean isBackward(Node node) {
+    static boolean isBackward(Node node) {
         return !node.origins().isEmpty() && node.origins().getFirst() instanceof Origin.Gradient;
     }
 

@@ -16,6 +16,8 @@ final class ProductChain {
     /** Packing the keys and values of attention then takes under 2% of a tile. */
     private static final long TILE_ROWS = 264;
 
+    private static final long FEWEST_TILE_ROWS = 48;
+
     /** Packing a key and a value costs about as much as using them unpacked for three rows. */
     private static final long FEWEST_ROWS_TO_PACK = 4;
 
@@ -43,7 +45,7 @@ final class ProductChain {
     }
 
     void emit(List<Axis> outer) {
-        RowBlocks blocks = new RowBlocks(row, loops.choose(Parameter.ROWS, row.extent(), TILE_ROWS), STEP);
+        RowBlocks blocks = new RowBlocks(row, loops.choose(Parameter.ROWS, row.extent(), tileRows(outer)), STEP);
         loops.forEachTile(outer, List.of(blocks.count()), tile -> {
             List<Formula> packed = new ArrayList<>();
             Formula continues = loops.continues(tile.getFirst());
@@ -52,6 +54,16 @@ final class ProductChain {
             }
             loops.forEachBlock(blocks.range(loops, tile.getFirst()), STEP, rows -> emitStep(rows, packed));
         });
+    }
+
+    /** Fewer than usual if some thread would otherwise have no tile. */
+    private long tileRows(List<Axis> outer) {
+        Formula matrices = Nest.points(outer);
+        if (!matrices.isConstant() || !row.extent().isConstant() || matrices.is(0)) {
+            return TILE_ROWS;
+        }
+        long shares = Math.ceilDiv(loops.threads(), matrices.constant());
+        return Math.clamp(Math.ceilDiv(row.extent().constant(), shares), FEWEST_TILE_ROWS, TILE_ROWS);
     }
 
     private void emitStep(Range rows, List<Formula> packed) {
