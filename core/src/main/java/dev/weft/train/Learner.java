@@ -24,6 +24,8 @@ final class Learner implements AutoCloseable {
     /** The least recently used step beyond these is dropped. */
     private static final int KEPT = 64;
 
+    private static final long LARGE_WORKSPACE_BYTES = 128 << 20;
+
     static final long LAYERS_FORWARD = Hook.setOf(Hook.LAYER_FORWARD_BEGIN, Hook.LAYER_FORWARD_END);
     static final long LAYERS_BACKWARD = Hook.setOf(Hook.LAYER_BACKWARD_BEGIN, Hook.LAYER_BACKWARD_END);
     static final long EACH_UPDATE = Hook.setOf(Hook.WEIGHTS_OPTIMIZE_BEGIN, Hook.WEIGHTS_OPTIMIZE_END);
@@ -58,6 +60,7 @@ final class Learner implements AutoCloseable {
     private final Map<String, ConstantData> lent = new HashMap<>();
     private final Map<Request, Compiled> compiled = new LinkedHashMap<>(KEPT, 0.75f, true);
     private final int layers;
+    private List<Object> lastKind = List.of();
 
     Learner(Trainable trainable, Loss loss, Optimizer optimizer, List<Measure> measures, long seed, Options options) {
         this.trainable = trainable;
@@ -150,6 +153,13 @@ final class Learner implements AutoCloseable {
     }
 
     private Compiled find(Request request) {
+        // Validation and a short last batch come once an epoch, so their workspaces need not lie beside the usual one.
+        List<Object> kind =
+                List.of(request.training, request.arrays.getLast().shape().getFirst());
+        if (!kind.equals(lastKind) && engine.working().idleBytes() > LARGE_WORKSPACE_BYTES) {
+            engine.working().clear();
+        }
+        lastKind = kind;
         Compiled found = compiled.get(request);
         if (found == null) {
             found = compile(request);
