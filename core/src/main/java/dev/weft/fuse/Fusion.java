@@ -104,6 +104,10 @@ public final class Fusion {
         if (node.op() instanceof Op.Input || node.op() instanceof Primitive.Random) {
             return false;
         }
+        if (node.op() instanceof Op.Comprehension && node.operands().isEmpty() && node.isBackward()) {
+            // The zeros that a table's gradient starts from would otherwise be kept for ever.
+            return false;
+        }
         for (Node operand : node.operands()) {
             if (!constant.get(number(operand))) {
                 return false;
@@ -217,8 +221,7 @@ public final class Fusion {
      * batch, which is then cut into blocks for the cache, or as a transposition, which is then copied in squares.
      */
     private boolean isBestAlone(Stage stage) {
-        List<Origin> own = nodes.get(stage.target()).origins();
-        if (own.isEmpty() || !(own.getFirst() instanceof Origin.Gradient)) {
+        if (!nodes.get(stage.target()).isBackward()) {
             return false;
         }
         Contraction product = Contraction.of(stage, constant::get);

@@ -39,6 +39,11 @@ public final class Node {
         return origins;
     }
 
+    /** Whether differentiation made it. */
+    public boolean isBackward() {
+        return !origins.isEmpty() && origins.getFirst() instanceof Origin.Gradient;
+    }
+
     /** The extent of every index: those of the axes, then those that a comprehension reduces. */
     public List<Formula> domain() {
         List<Formula> extents = new ArrayList<>(shape());

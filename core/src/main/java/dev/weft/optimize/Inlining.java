@@ -153,8 +153,7 @@ final class Inlining {
         }
         return map.operands().getFirst().op() instanceof Op.Input
                 ? readers.stream().allMatch(reader -> InnerAxes.isConvolution(reader.node))
-                : map.origins().getFirst() instanceof Origin.Gradient
-                        && readers.stream().noneMatch(reader -> Recomputation.isBackward(reader.node));
+                : map.isBackward() && readers.stream().noneMatch(reader -> reader.node.isBackward());
     }
 
     /** Whether its readers are reductions that together have no more terms than it has elements. */

@@ -7,7 +7,6 @@ import dev.weft.graph.Graph;
 import dev.weft.graph.MathFunction;
 import dev.weft.graph.Node;
 import dev.weft.graph.Op;
-import dev.weft.graph.Origin;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -32,7 +31,7 @@ final class Recomputation {
         Set<Node> stored = new HashSet<>();
         graph.outputs().forEach(output -> stored.add(output.node()));
         for (Node node : graph.nodes()) {
-            if (isBackward(node)) {
+            if (node.isBackward()) {
                 kept.addAll(node.operands());
                 stored.addAll(node.operands().stream()
                         .filter(operand -> !canAbsorb(node, operand))
@@ -40,7 +39,7 @@ final class Recomputation {
             }
         }
         for (Node node : graph.nodes()) {
-            if (kept.contains(node) && !stored.contains(node) && !isBackward(node) && isCheap(node, kept)) {
+            if (kept.contains(node) && !stored.contains(node) && !node.isBackward() && isCheap(node, kept)) {
                 recomputed.add(node);
             }
         }
@@ -54,14 +53,10 @@ final class Recomputation {
         }
         GraphCopy copy = new GraphCopy(graph);
         for (Node node : graph.nodes()) {
-            boolean absorbs = isBackward(node) && node.operands().stream().anyMatch(pass.recomputed::contains);
+            boolean absorbs = node.isBackward() && node.operands().stream().anyMatch(pass.recomputed::contains);
             copy.replace(node, absorbs ? pass.absorb(copy, node) : copy.unchanged(node));
         }
         return Inlining.inline(copy.finish());
-    }
-
-    static boolean isBackward(Node node) {
-        return !node.origins().isEmpty() && node.origins().getFirst() instanceof Origin.Gradient;
     }
 
     /** Unlike a product of matrices, which would evaluate each element many times. */

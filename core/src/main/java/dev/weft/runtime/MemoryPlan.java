@@ -28,12 +28,15 @@ final class MemoryPlan {
     /** What every symbol is taken to be in choosing regions. A wrong guess costs room, but each region still fits all. */
     private static final long TYPICAL_SIZE = 256;
 
+    /** Such a tensor, as the gradient of a table of embeddings is, may take the place of several others. */
+    private static final long HUGE_BYTES = 16 << 20;
+
     /** For each region, the sizes that it must hold. The first is typically the largest. */
     private final List<SequencedSet<Formula>> regions = new ArrayList<>();
 
     private final Map<Formula, Long> typical = new HashMap<>();
     private final List<Integer> free = new ArrayList<>();
-    private final Map<Node, Integer> regionOf = new HashMap<>();
+    private final Map<Node, List<Integer>> regionsOf = new HashMap<>();
     private final List<Formula> offsets = new ArrayList<>(List.of(Formula.ZERO));
 
     /**
@@ -52,18 +55,16 @@ final class MemoryPlan {
             for (int slot = 0; slot < group.nodes().size(); slot++) {
                 Node node = group.nodes().get(slot);
                 if (group.routine().slots().get(slot).role() == Routine.Role.OUTPUT && !results.contains(node)) {
-                    regionOf.put(
-                            node,
-                            claim(node.type()
-                                    .byteSize()
-                                    .dividedUp(Storage.ALIGNMENT)
-                                    .times(Storage.ALIGNMENT)));
+                    Formula bytes =
+                            node.type().byteSize().dividedUp(Storage.ALIGNMENT).times(Storage.ALIGNMENT);
+                    List<Integer> run = claimRun(bytes);
+                    regionsOf.put(node, run.isEmpty() ? List.of(claim(bytes)) : run);
                 }
             }
             for (Node node : group.nodes()) {
-                Integer region = regionOf.get(node.base());
-                if (region != null && lastUse.remove(node.base(), step)) {
-                    free.add(region);
+                List<Integer> held = regionsOf.get(node.base());
+                if (held != null && lastUse.remove(node.base(), step)) {
+                    free.addAll(held);
                 }
             }
         }
@@ -77,7 +78,37 @@ final class MemoryPlan {
     }
 
     Formula offsetBytes(Node node) {
-        return offsets.get(Objects.requireNonNull(regionOf.get(node)));
+        return offsets.get(Objects.requireNonNull(regionsOf.get(node)).getFirst());
+    }
+
+    /** The fewest free neighbours that together hold a huge tensor of fixed size, if there are such. None of them grows. */
+    private List<Integer> claimRun(Formula bytes) {
+        if (!bytes.isConstant() || bytes.constant() < HUGE_BYTES) {
+            return List.of();
+        }
+        List<Integer> best = List.of();
+        List<Integer> run = new ArrayList<>();
+        long room = 0;
+        for (int region : free.stream().sorted().toList()) {
+            if (!run.isEmpty() && run.getLast() != region - 1) {
+                run.clear();
+                room = 0;
+            }
+            run.add(region);
+            room += fixedBytes(region);
+            while (room - fixedBytes(run.getFirst()) >= bytes.constant()) {
+                room -= fixedBytes(run.removeFirst());
+            }
+            best = room >= bytes.constant() && (best.isEmpty() || run.size() < best.size()) ? List.copyOf(run) : best;
+        }
+        free.removeAll(best);
+        return best;
+    }
+
+    /** What the region holds whatever the symbols are. */
+    private long fixedBytes(int region) {
+        Formula largest = regions.get(region).getFirst();
+        return largest.isConstant() ? largest.constant() : 0;
     }
 
     /** The tightest free region that is large enough, else the largest one, which grows, else a new one. */

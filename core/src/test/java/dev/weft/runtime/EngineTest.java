@@ -158,6 +158,27 @@ class EngineTest {
     }
 
     @Test
+    void aHugeTensorTakesThePlaceOfSeveralDeadOnes() {
+        int width = 3 << 20;
+        Node first = b.map(
+                List.of(b.input("x", new TensorType(FLOAT32, shape(1)))),
+                shape(width),
+                Expr.read(FLOAT32, 0, shape(0)));
+        Node second = b.map(List.of(first), shape(width), read(0, 0).plus(read(0, 0)));
+        Node small = b.map(List.of(first, second), shape(16), read(0, 0).plus(read(1, 0)));
+        Node huge = b.map(List.of(small), shape(width / 8, 16), read(0, 1));
+        Node other = b.map(List.of(huge), shape(16), read(0, 0, 0));
+        Node last = b.map(List.of(other, huge), shape(16), read(0, 0).plus(read(1, 0, 0)));
+        b.output("y", last);
+        MemoryPlan plan = new MemoryPlan(Fusion.fuse(b.build(), false), Set.of(last));
+        long bytes = huge.type().byteSize().constant();
+        assertThat(plan.offsetBytes(huge).constant()).isZero();
+        assertThat(List.of(small, other))
+                .allMatch(node -> plan.offsetBytes(node).constant() >= bytes);
+        assertThat(plan.totalBytes().constant()).isLessThan(bytes + 1024);
+    }
+
+    @Test
     void anInterruptEndsARunAndClosingEndsTheEngine() {
         Graph graph = Graphs.attention(1, 4);
         Tensor tokens = Tensor.zeros(FLOAT32, 1, 2, 4);
