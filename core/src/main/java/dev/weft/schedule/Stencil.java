@@ -92,6 +92,7 @@ record Stencil(
         return weights != null
                 && !weights.guarded()
                 && routine.stages().size() == 1
+                && routine.stages().getFirst().slides()
                 && size.isConstant()
                 && size.constant() <= MOST_WEIGHTS
                 && nest.outputs().stream()
