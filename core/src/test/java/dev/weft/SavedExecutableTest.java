@@ -212,4 +212,18 @@ class SavedExecutableTest {
             assertThat(outputs.get("bias").toFloatArray()).containsExactly(2, 0, -2);
         }
     }
+
+    /** Never write this file again. It is examples/matmul.tc with the gradient of A, so it has origins of gradients. */
+    @Test
+    void gradientsOfVersionOneStillRun() throws IOException {
+        Path file = folder.resolve("gradient.weft");
+        try (InputStream in = SavedExecutableTest.class.getResourceAsStream("version-1-gradient.weft")) {
+            Files.copy(in, file);
+        }
+        try (Model model = Weft.load(file)) {
+            Map<String, Tensor> outputs = model.run(
+                    Map.of("A", Tensor.of(new float[] {1, 2}, 1, 2), "B", Tensor.of(new float[] {3, 4, 5, 6}, 2, 2)));
+            assertThat(outputs.get("grad.A").toFloatArray()).containsExactly(7, 11);
+        }
+    }
 }
