@@ -169,9 +169,23 @@ final class TrainCommand extends Subcommand {
             if (testData != null) {
                 trainer.test(testData);
             }
+        } catch (WeftException failure) {
+            reportUpTo(failure);
+            throw failure;
         }
         report();
         return 0;
+    }
+
+    /** The curves that led to a failure explain it. One before the first step leaves an earlier run's page alone. */
+    private void reportUpTo(WeftException failure) {
+        try {
+            if (!curves.isEmpty()) {
+                report();
+            }
+        } catch (WeftException second) {
+            failure.addSuppressed(second);
+        }
     }
 
     private Loss loss() {

@@ -186,6 +186,18 @@ class TrainCommandTest {
         assertThat(file("out.onnx")).doesNotExist();
     }
 
+    @Test
+    void aRunThatFailsLeavesThePageOfItsStepsSoFar() {
+        Tensor x = Tensor.of(new float[] {1, 2, 1, Float.NaN}, 2, 2);
+        TensorFiles.writeAll(file("data.npz"), Map.of("x", x, "target", Tensor.of(new long[] {0, 7})));
+        train("out.onnx", "--html", file("run.html")).refused(1, "label 7");
+        assertThat(file("run.html")).doesNotExist();
+        TensorFiles.writeAll(file("data.npz"), Map.of("x", x, "target", Tensor.of(new long[2])));
+        Network.of(1, "x", DataType.FLOAT32, new long[] {2}, Layer.dense(2)).save(file("model.onnx"));
+        train("out.onnx", "--html", file("run.html"), "--batch=1", "--no-shuffle", "--profile");
+        assertThat(file("run.html")).content().contains("\"kind\":\"batch\"", "\"name\":\"forward\"");
+    }
+
     /** Starts the command in a JVM of its own, after a line of shell. */
     private Process start(String preparation, List<String> command) throws IOException {
         List<String> words = new ArrayList<>(List.of("sh", "-c", preparation + "; exec \"$@\"", "sh"));

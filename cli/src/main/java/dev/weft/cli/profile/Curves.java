@@ -33,6 +33,10 @@ public final class Curves extends Callback {
 
     public Curves() {}
 
+    public boolean isEmpty() {
+        return batches.isEmpty();
+    }
+
     @Override
     public String name() {
         return "curves";
