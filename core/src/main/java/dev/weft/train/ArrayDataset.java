@@ -8,7 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Examples in arrays of equal length. */
+/** Examples in arrays as long as the target. Only a network can tell whether one of another length is a fault. */
 final class ArrayDataset implements Dataset {
     /** The file, or empty. */
     final String source;
@@ -19,25 +19,8 @@ final class ArrayDataset implements Dataset {
     ArrayDataset(String source, Map<String, Tensor> arrays) {
         this.source = source;
         this.arrays = new TreeMap<>(arrays);
-        String place = source.isEmpty() ? "" : source + ": ";
-        String first = "";
-        long length = -1;
-        for (Map.Entry<String, Tensor> array : this.arrays.entrySet()) {
-            String name = "\"" + array.getKey() + "\"";
-            if (array.getValue().rank() == 0) {
-                throw new WeftException(place + "the array " + name + " is a scalar, with no axis of examples");
-            } else if (length < 0) {
-                first = name;
-                length = array.getValue().size(0);
-            } else if (array.getValue().size(0) != length) {
-                throw new WeftException(place + "the arrays differ in length: " + first + " has " + length
-                        + " examples and " + name + " has " + array.getValue().size(0));
-            }
-        }
-        if (length < 0) {
-            throw new WeftException(place + "there are no arrays");
-        }
-        this.size = length;
+        Tensor target = arrays.get(TARGET);
+        this.size = target == null || target.rank() == 0 ? 0 : target.size(0);
     }
 
     @Override
@@ -54,9 +37,11 @@ final class ArrayDataset implements Dataset {
         }
         Map<String, Tensor> batch = new LinkedHashMap<>();
         arrays.forEach((name, array) -> {
-            Tensor room = roomFor(array, examples.length);
-            gather(array, examples, 0, examples.length, room);
-            batch.put(name, room);
+            if (array.rank() > 0 && array.size(0) == size) {
+                Tensor room = roomFor(array, examples.length);
+                gather(array, examples, 0, examples.length, room);
+                batch.put(name, room);
+            }
         });
         return batch;
     }

@@ -95,7 +95,7 @@ final class CheckGradients extends StandardCallback {
         if (errorOnFailure) {
             throw new WeftException(message);
         }
-        warn(message);
+        Advice.warn(message);
         return false;
     }
 

@@ -12,16 +12,18 @@ import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** A network's output beside the target of a batch, and the arithmetic of the losses and metrics that compare them. */
 final class Comparison {
+    static final String REGRESSION = "to predict numbers, use the mean squared error (mse) as the loss";
+
     private final GraphBuilder builder;
     private final Node output;
     private final Node target;
     private final DataType type;
 
-    /** 0 until the target has been taken as labels. */
-    private long classes;
+    private Labelling labelling = Labelling.NONE;
 
     Comparison(GraphBuilder builder, Node output, Node target) {
         this.builder = builder;
@@ -33,9 +35,9 @@ final class Comparison {
         }
     }
 
-    /** The number of classes that each label must be one of; 0 if nothing reads the target as labels. */
-    long classes() {
-        return classes;
+    /** What the losses and metrics so far need of the target. */
+    Labelling labelling() {
+        return labelling;
     }
 
     /** The node at the first indices. */
@@ -85,26 +87,33 @@ final class Comparison {
     }
 
     Labels labels() {
-        if (!target.type().element().isInteger() && target.type().element() != DataType.BOOL) {
-            throw mismatch("must hold integer labels");
-        }
         int rank = output.type().rank();
         // Where both fit: sequences have their classes last, and images before their rows.
         for (int axis : rank < 2 ? new int[0] : rank <= 3 ? new int[] {rank - 1, 1} : new int[] {1, rank - 1}) {
             List<Formula> rest = new ArrayList<>(output.shape());
             Formula extent = rest.remove(axis);
-            if (squeezed(rest).equals(squeezed(target.shape()))) {
-                classes = extent.constant();
+            if (!extent.is(1) && squeezed(rest).equals(squeezed(target.shape()))) {
+                labelling = new Labelling(extent.constant(), false);
                 return new Labels(axis, rest);
             }
         }
-        throw mismatch("must have the shape of the output without its axis of classes");
+        if (!squeezed(output.shape()).equals(squeezed(target.shape()))) {
+            throw mismatch("must have the shape of the output without its axis of classes");
+        } else if (rank < 2 || output.shape().getLast().is(1)) {
+            throw new WeftException("the output is " + output.type()
+                    + ", one number for each label, but classifying needs a score for each of two or more classes; "
+                    + REGRESSION);
+        }
+        labelling = new Labelling(output.shape().getLast().constant(), true);
+        return new Labels(rank - 1, output.shape().subList(0, rank - 1));
     }
 
-    /** The output as scores, and the target as the right class for each row of them. */
+    /** The output as scores, and the target as the right class, or the classes' probabilities, for each row of them. */
     final class Labels {
         private final int axis;
         private final List<Formula> rows;
+        private final List<Formula> classes = List.of(Formula.of(labelling.classes()));
+        private final @Nullable Node probabilities;
         private final Node labels;
 
         // In a reduction over the classes, with the output and the labels as the first operands.
@@ -115,18 +124,41 @@ final class Comparison {
         private Labels(int axis, List<Formula> rows) {
             this.axis = axis;
             this.rows = rows;
-            this.labels = cast(builder, builder.reshape(target, rows), DataType.INT32);
             List<Formula> subscripts = new ArrayList<>(Formula.indices(rows.size()));
             subscripts.add(axis, Formula.index(rows.size()));
             this.score = Expr.read(type, 0, subscripts);
-            this.label = element(labels, 1);
             this.position = Expr.of(DataType.INT32, Formula.index(rows.size()));
+            this.probabilities =
+                    labelling.probabilities() ? cast(builder, builder.reshape(target, output.shape()), type) : null;
+            this.labels = probabilities == null
+                    ? cast(builder, builder.reshape(target, rows), DataType.INT32)
+                    : likeliest(probabilities);
+            this.label = element(labels, 1);
+        }
+
+        private Node likeliest(Node given) {
+            Node most = builder.reduce(List.of(given), rows, Reducer.MAX, classes, element(given, 0));
+            Expr first = Expr.select(
+                    Expr.apply(Operator.EQUAL, element(given, 0), element(most, 1)),
+                    position,
+                    Expr.integer(DataType.INT32, labelling.classes()));
+            return builder.reduce(List.of(given, most), rows, Reducer.MIN, classes, first);
+        }
+
+        /** A class that cannot occur may have a score of minus infinity. */
+        private Node expectedScore() {
+            if (probabilities == null) {
+                return rightScore();
+            }
+            Expr zero = Expr.number(type, 0);
+            Expr share = element(probabilities, 2);
+            return reduce(Reducer.SUM, Expr.select(zero.lessThan(share), share.times(score), zero), probabilities);
         }
 
         private Node reduce(Reducer reducer, Expr body, Node... others) {
             List<Node> operands = new ArrayList<>(List.of(output, labels));
             operands.addAll(List.of(others));
-            return builder.reduce(operands, rows, reducer, List.of(Formula.of(classes)), body);
+            return builder.reduce(operands, rows, reducer, classes, body);
         }
 
         private Node largest() {
@@ -143,7 +175,7 @@ final class Comparison {
         }
 
         Tally crossEntropy() {
-            List<Node> parts = List.of(largest(), sumOfExponentials(), rightScore());
+            List<Node> parts = List.of(largest(), sumOfExponentials(), expectedScore());
             Expr margin = element(parts.get(0), 0).minus(element(parts.get(2), 2));
             return total(builder.map(parts, rows, margin.plus(Expr.apply(MathFunction.LOG, element(parts.get(1), 1)))));
         }
@@ -155,9 +187,11 @@ final class Comparison {
             Expr probability = Expr.apply(MathFunction.EXP, element(output, 0).minus(Expr.read(type, 2, row)))
                     .over(Expr.read(type, 3, row));
             Expr isRight = Expr.apply(Operator.EQUAL, own, Expr.read(DataType.INT32, 1, row));
-            Expr difference = Expr.select(isRight, probability.minus(Expr.number(type, 1)), probability);
+            Expr difference = probabilities == null
+                    ? Expr.select(isRight, probability.minus(Expr.number(type, 1)), probability)
+                    : probability.minus(element(probabilities, 1));
             return builder.map(
-                    List.of(output, labels, largest(), sumOfExponentials()),
+                    List.of(output, probabilities == null ? labels : probabilities, largest(), sumOfExponentials()),
                     output.shape(),
                     difference.times(Expr.number(
                             type, 1.0 / (double) Formula.product(rows).constant())));

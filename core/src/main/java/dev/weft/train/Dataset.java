@@ -19,7 +19,7 @@ public interface Dataset {
      */
     Map<String, Tensor> batch(long[] examples);
 
-    /** Arrays whose first axis runs over the examples. They are not copied. */
+    /** Arrays whose first axis runs over the examples. They are not copied, and those that a network does not take are ignored. */
     static Dataset of(Map<String, Tensor> arrays) {
         return new ArrayDataset("", arrays);
     }

@@ -144,13 +144,22 @@ final class Feed {
     }
 
     private void check(Map<String, Tensor> arrays, long length) {
-        for (int position = 0; position < names.size(); position++) {
-            Tensor array = arrays.get(names.get(position));
+        for (String name : names) {
+            Tensor array = arrays.get(name);
             if (array == null) {
-                throw fault("there is no array \"" + names.get(position) + "\"; the network needs " + names
-                        + ", and the data have " + new TreeSet<>(arrays.keySet()));
+                throw fault("there is no array \"" + name + "\"; the network needs " + names + ", and the data have "
+                        + new TreeSet<>(arrays.keySet()));
+            } else if (array.rank() == 0) {
+                throw fault("the array \"" + name + "\" is a scalar, with no axis of examples");
             }
-            String problem = array.rank() == 0 || array.size(0) != length
+        }
+        for (int position = 0; position < names.size(); position++) {
+            Tensor array = Objects.requireNonNull(arrays.get(names.get(position)));
+            if (data instanceof ArrayDataset && array.size(0) != length) {
+                throw fault("the arrays differ in length: \"" + Dataset.TARGET + "\" has " + length + " examples and \""
+                        + names.get(position) + "\" has " + array.size(0));
+            }
+            String problem = array.size(0) != length
                     ? length + " examples were asked for"
                     : array.type() == DataType.STRING
                             ? "training needs numbers"
@@ -174,26 +183,22 @@ final class Feed {
     }
 
     /** Of all examples, if they can be had without reading the whole source. */
-    void checkLabels(long classes) {
+    void checkLabels(Labelling labelling) {
         if (data instanceof ArrayDataset arrays) {
-            checkLabels(arrays.arrays, null, classes);
+            checkLabels(arrays.arrays, null, labelling);
         }
     }
 
-    void checkLabels(Batch batch, long classes) {
-        checkLabels(batch.arrays, batch.examples, classes);
+    void checkLabels(Batch batch, Labelling labelling) {
+        checkLabels(batch.arrays, batch.examples, labelling);
     }
 
-    private void checkLabels(Map<String, Tensor> arrays, long @Nullable [] examples, long classes) {
-        Tensor labels = Objects.requireNonNull(arrays.get(Dataset.TARGET));
-        long count = classes == 0 ? 0 : labels.elementCount();
-        for (long position = 0; position < count; position++) {
-            long label = labels.getLong(position);
-            if (label < 0 || label >= classes) {
-                long row = position / (count / labels.size(0));
-                throw fault("the label " + label + " of example " + (examples == null ? row : examples[(int) row])
-                        + " is out of range: the network scores " + classes + " classes, 0 to " + (classes - 1));
-            }
+    private void checkLabels(Map<String, Tensor> arrays, long @Nullable [] examples, Labelling labelling) {
+        String problem = labelling.faultIn(
+                Objects.requireNonNull(arrays.get(Dataset.TARGET)),
+                row -> examples == null ? row : examples[(int) row]);
+        if (problem != null) {
+            throw fault(problem);
         }
     }
 }

@@ -42,7 +42,7 @@ final class Learner implements AutoCloseable {
             boolean training, List<TensorInfo> arrays, List<Weights> updated, BitSet cuts, boolean showLayers) {}
 
     /** @param layerOutputs empty unless they were asked for */
-    record Compiled(Step step, List<StepGraph.Mean> means, List<StepGraph.Kept> layerOutputs, long classes) {}
+    record Compiled(Step step, List<StepGraph.Mean> means, List<StepGraph.Kept> layerOutputs, Labelling labelling) {}
 
     final Engine engine;
     final Trainable trainable;
@@ -104,15 +104,15 @@ final class Learner implements AutoCloseable {
         return made;
     }
 
-    /** Fails if the network or the loss cannot take such a batch. Otherwise as {@link Comparison#classes}. */
-    long check(Feed.Batch batch) {
+    /** Fails if the network or the loss cannot take such a batch. Otherwise as {@link Comparison#labelling}. */
+    Labelling check(Feed.Batch batch) {
         List<TensorInfo> arrays = infoOf(batch);
         for (Map.Entry<Request, Compiled> known : compiled.entrySet()) {
             if (known.getKey().arrays.equals(arrays)) {
-                return known.getValue().classes;
+                return known.getValue().labelling;
             }
         }
-        return new StepGraph(trainable, false, arrays, loss, measures).classes;
+        return new StepGraph(trainable, false, arrays, loss, measures).labelling;
     }
 
     private static List<TensorInfo> infoOf(Feed.Batch batch) {
@@ -192,7 +192,7 @@ final class Learner implements AutoCloseable {
                 graph.cut(request.cuts, count),
                 lastKept,
                 graph.means.getFirst().sum());
-        return new Compiled(step, graph.means, outputs, graph.classes);
+        return new Compiled(step, graph.means, outputs, graph.labelling);
     }
 
     /** What dropout draws from, with the seed. */

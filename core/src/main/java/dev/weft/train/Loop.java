@@ -44,17 +44,17 @@ final class Loop {
     /** Checks all that can be known of the data before a step. */
     Feed feed(Dataset data, String role) {
         Feed feed = new Feed(data, role, training.learner.trainable.inputs(), batching.size, training.learner.engine);
-        long classes = 0;
+        Labelling labelling = Labelling.NONE;
         for (long number : feed.numbersOfEachSize()) {
             Feed.Batch batch = feed.fetch(number);
             try {
-                classes = training.learner.check(batch);
+                labelling = training.learner.check(batch);
             } catch (WeftException misfit) {
                 throw feed.fault(misfit);
             }
-            feed.checkLabels(batch, classes);
+            feed.checkLabels(batch, labelling);
         }
-        feed.checkLabels(classes);
+        feed.checkLabels(labelling);
         return feed;
     }
 
@@ -177,7 +177,7 @@ final class Loop {
         hooks.fire(Hook.BATCH_BEGIN);
         Feed.Batch batch = ready.data.fetch(context.batch());
         Learner.Compiled compiled = training.learner.learning(batch, ready.updated, hooks.wanted());
-        ready.data.checkLabels(batch, compiled.classes());
+        ready.data.checkLabels(batch, compiled.labelling());
         training.learner.setStep(context.step());
         training.batch = batch;
         try {
@@ -223,7 +223,7 @@ final class Loop {
                 hooks.fire(Hook.BATCH_EVALUATE_BEGIN);
                 Feed.Batch batch = data.fetch(context.batch());
                 Learner.Compiled compiled = training.learner.evaluating(batch, false, hooks.wanted());
-                data.checkLabels(batch, compiled.classes());
+                data.checkLabels(batch, compiled.labelling());
                 training.batch = batch;
                 try (BatchRun run = new BatchRun(training, compiled, batch)) {
                     run.evaluate();

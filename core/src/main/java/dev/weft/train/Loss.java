@@ -26,7 +26,8 @@ public final class Loss {
 
     /**
      * The mean over all labels of minus the logarithm of the softmax. The output holds raw scores. The target holds class
-     * numbers, in the output's shape without its last axis or without its second.
+     * numbers, in the output's shape without its last axis or without its second; or, in the output's shape, the
+     * probability of each class along the last axis, as one-hot labels do.
      */
     public static Loss crossEntropy() {
         return CROSS_ENTROPY;

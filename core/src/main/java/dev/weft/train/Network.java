@@ -113,6 +113,7 @@ public final class Network {
         Structure extended = assembly.append(List.of(layers));
         List<String> all = new ArrayList<>(obstacles);
         all.addAll(assembly.obstacles);
+        assembly.obstacles.forEach(obstacle -> Advice.warn(obstacle + "; the network can be saved only as .weft"));
         return derived(trainable.copy(extended, Set.of()), all);
     }
 
@@ -235,17 +236,23 @@ public final class Network {
      * @throws WeftException if it cannot be written, or is ONNX and a comprehension uses what ONNX has no operator for
      */
     public void save(Path file) {
+        checkFormat(file);
         if (endsWith(file, ".weft")) {
             try (Model model = toModel()) {
                 model.executable().saveToFile(file);
             }
-        } else if (!endsWith(file, ".onnx")) {
-            throw new WeftException(file + ": the name must end in .onnx or .weft");
-        } else if (!obstacles.isEmpty()) {
-            throw new WeftException(file + ": " + obstacles.getFirst() + "; save the network as .weft");
         } else {
             ModelOutput.save(
                     trainable.structure().file(), trainable.withValues(), file, ModelOutput.LARGEST_FILE_BYTES);
+        }
+    }
+
+    /** Fails if the network cannot be saved in the format that the name asks for. */
+    void checkFormat(Path file) {
+        if (!endsWith(file, ".onnx") && !endsWith(file, ".weft")) {
+            throw new WeftException(file + ": the name must end in .onnx or .weft");
+        } else if (endsWith(file, ".onnx") && !obstacles.isEmpty()) {
+            throw new WeftException(file + ": " + obstacles.getFirst() + "; save the network as .weft");
         }
     }
 

@@ -198,7 +198,7 @@ public final class ProfilerCallback extends Callback {
             }
         }
         if (totals.isEmpty()) {
-            StandardCallback.warn("the profiler has recorded nothing"
+            Advice.warn("the profiler has recorded nothing"
                     + (skipInit && epochsBegun < 2
                             ? ": skip_init leaves out the first epoch, and there was no second"
                             : ""));

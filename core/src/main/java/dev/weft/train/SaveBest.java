@@ -13,7 +13,7 @@ final class SaveBest extends PlateauCallback {
 
     SaveBest(Path file, String metric, boolean highest) {
         super("save_best", Settings.of("file", file, "metric", metric, "highest", highest));
-        require(file.toString().matches("(?s).*\\.(onnx|weft)"), "file", "an .onnx or a .weft file");
+        require(file.toString().matches("(?is).*\\.(onnx|weft)"), "file", "an .onnx or a .weft file");
         this.file = file;
         this.metric = metric;
         this.highest = highest;
@@ -23,6 +23,7 @@ final class SaveBest extends PlateauCallback {
     @Override
     public void setup(Training training) {
         require(Files.isDirectory(file.toAbsolutePath().resolveSibling("")), "file", "in a directory that exists");
+        training.network().checkFormat(file);
         var metrics = training.context().metrics().keySet();
         require(metric.equals(OBJECTIVE) || metrics.contains(metric), "metric", OBJECTIVE + " or one of " + metrics);
     }

@@ -60,8 +60,4 @@ abstract class StandardCallback extends Callback {
                 ? "test"
                 : mode + " epoch " + training.context(Mode.TRAINING).epoch();
     }
-
-    static void warn(String message) {
-        System.getLogger("dev.weft.train").log(System.Logger.Level.WARNING, message);
-    }
 }

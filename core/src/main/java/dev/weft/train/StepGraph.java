@@ -45,7 +45,7 @@ final class StepGraph {
     final List<Mean> means = new ArrayList<>();
 
     final Segments segments = new Segments();
-    final long classes;
+    final Labelling labelling;
 
     private final GraphBuilder builder;
     private final Trainable trainable;
@@ -86,7 +86,7 @@ final class StepGraph {
             at(measure.name(), "metric");
             keep(measure.value(comparison));
         }
-        this.classes = comparison.classes();
+        this.labelling = comparison.labelling();
     }
 
     /** The variables that are no constants. */

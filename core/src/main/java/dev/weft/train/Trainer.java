@@ -105,6 +105,7 @@ public final class Trainer implements AutoCloseable {
         public Trainer build() {
             List<Measure> metrics = Objects.requireNonNullElse(
                     measures, loss.equals(Loss.crossEntropy()) ? List.of(Measure.accuracy()) : List.of());
+            Advice.on(network.trainable(), loss);
             Learner learner = new Learner(network.trainable(), loss, optimizer, metrics, seed, options);
             List<Callback> all = new ArrayList<>(network.callbacks());
             all.addAll(callbacks);

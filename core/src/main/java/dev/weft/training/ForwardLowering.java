@@ -22,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Lowers a model once as the importer does, but with given nodes for its variables, and in a mode. */
 final class ForwardLowering {
@@ -39,7 +40,16 @@ final class ForwardLowering {
     private final Lowering lowering;
     private final Map<String, Node> statistics = new LinkedHashMap<>();
 
-    ForwardLowering(Structure structure, GraphBuilder builder, boolean training, Dropout dropout) {
+    /** The model lowered for the size of batch that its file fixes, if that is not the present one. */
+    private final @Nullable ForwardLowering declared;
+
+    ForwardLowering(
+            Structure structure,
+            GraphBuilder builder,
+            boolean training,
+            Dropout dropout,
+            @Nullable ForwardLowering declared) {
+        this.declared = declared;
         this.structure = structure;
         this.source = structure.source;
         this.builder = builder;
@@ -55,7 +65,11 @@ final class ForwardLowering {
                 bind(inputs, variables);
                 source.nodes(source.graph()).forEach(this::lower);
             } catch (WeftException e) {
-                throw new WeftException(source.file().name() + ": " + e.getMessage(), e);
+                String advice = declared == null
+                        ? ""
+                        : "; the model was exported for batches of " + declared.batch() + ", and this one has "
+                                + batch() + " examples: export it with a dynamic batch axis";
+                throw new WeftException(source.file().name() + ": " + e.getMessage() + advice, e);
             }
             return new Forward(
                     node(source.outputs().getFirst().name()),
@@ -91,22 +105,63 @@ final class ForwardLowering {
     private void lower(Resolved resolved) {
         NodeProto node = resolved.node();
         boolean switched = training && structure.layers.isAdded(node);
-        boolean normalizes = node.operator().equals("BatchNormalization");
+        boolean updates = TrainingSwitches.updatesStatistics(node, structure::isStatistic);
         try {
             if (!lowering.canLower(resolved)) {
                 throw new WeftException(node.origin().describe("it cannot be trained on strings"));
             } else if (node.operator().equals("Dropout") && (switched || dropsAsWritten(resolved))) {
                 drop(node);
+            } else if (node.operator().equals("Reshape") && followsTheBatch(node)) {
+                reshapeEachExample(node);
             } else {
                 lowering.lower(resolved);
-                if (normalizes && (switched || (training && updatesAsWritten(node)))) {
+                if ((switched && node.operator().equals("BatchNormalization")) || (training && updates)) {
                     normalizeByBatch(resolved);
+                } else if (updates) {
+                    normalize(resolved, false, List.of(node.outputs().getFirst()));
                 }
             }
         } catch (Underdetermined _) {
             throw new WeftException(
                     node.origin().describe("it cannot be trained, since a shape or a setting depends on the data"));
         }
+    }
+
+    /**
+     * An export for one size of batch writes that size into its reshapes. Where the first axis is the batch, as its two
+     * sizes show, and the reshape leaves it alone, each example is reshaped as in the file.
+     */
+    private boolean followsTheBatch(NodeProto node) {
+        if (declared == null) {
+            return false;
+        }
+        List<Formula> now = lowering.value(node.inputs().getFirst()).shape();
+        List<Formula> before = declared.lowering.value(node.inputs().getFirst()).shape();
+        List<Formula> after = declared.lowering.value(node.outputs().getFirst()).shape();
+        return !before.isEmpty()
+                && !after.isEmpty()
+                && before.getFirst().equals(declared.batch())
+                && after.getFirst().equals(declared.batch())
+                && now.equals(withFirst(before, batch()));
+    }
+
+    private void reshapeEachExample(NodeProto node) {
+        lowering.emitter.at(node.origin());
+        String result = node.outputs().getFirst();
+        Value x = lowering.value(node.inputs().getFirst());
+        List<Formula> shape =
+                Objects.requireNonNull(declared).lowering.value(result).shape();
+        define(result, builder.reshape(lowering.emitter.node(x), withFirst(shape, batch())), x.logical());
+    }
+
+    private Formula batch() {
+        return lowering.value(source.inputs().getFirst().name()).shape().getFirst();
+    }
+
+    static List<Formula> withFirst(List<Formula> shape, Formula extent) {
+        List<Formula> changed = new ArrayList<>(shape);
+        changed.set(0, extent);
+        return changed;
     }
 
     private boolean dropsAsWritten(Resolved resolved) {
@@ -122,6 +177,13 @@ final class ForwardLowering {
     private void drop(NodeProto node) {
         lowering.emitter.at(node.origin());
         Value x = lowering.value(node.inputs().getFirst());
+        if (!training) {
+            lowering.values.put(node.outputs().getFirst(), x);
+            if (node.outputs().size() > 1) {
+                define(node.outputs().get(1), builder.map(List.of(), x.shape(), Expr.bool(true)), DataType.BOOL);
+            }
+            return;
+        }
         Node ratio = node.inputs().size() > 1 && !node.inputs().get(1).isEmpty()
                 ? node(node.inputs().get(1))
                 : builder.map(List.of(), List.of(), Expr.number(DataType.FLOAT32, node.number("ratio", 0.5f)));
@@ -138,26 +200,24 @@ final class ForwardLowering {
         }
     }
 
-    /** Before the attribute, a node asked for training by having more outputs. */
-    private boolean updatesAsWritten(NodeProto node) {
-        return (node.integer("training_mode", 0) != 0
-                        || node.outputs().stream().skip(1).anyMatch(name -> !name.isEmpty()))
-                && node.integer("spatial", 1) != 0
-                && node.inputs().stream().skip(3).allMatch(structure::isStatistic);
+    /** Lowers the node again, in a mode and with these results. */
+    private void normalize(Resolved resolved, boolean byBatch, List<String> outputs) throws Underdetermined {
+        NodeProto node = resolved.node();
+        List<Attribute> attributes = new ArrayList<>(node.attributes());
+        attributes.addFirst(Attribute.of("training_mode", "int", List.of(byBatch ? 1L : 0L), List.of(), ""));
+        lowering.lower(new Resolved(
+                new NodeProto(node.origin(), node.domain(), node.inputs(), outputs, attributes),
+                resolved.operator(),
+                Objects.requireNonNull(Signature.parse(resolved.operator().signatures(), SWITCHING_OPSET)),
+                SWITCHING_OPSET));
     }
 
     /** The running variance is of the population, as in PyTorch, where ONNX's operator would keep the batch's own. */
     private void normalizeByBatch(Resolved resolved) throws Underdetermined {
         NodeProto node = resolved.node();
         String result = node.outputs().getFirst();
-        List<Attribute> attributes = new ArrayList<>(node.attributes());
-        attributes.addFirst(Attribute.of("training_mode", "int", List.of(1L), List.of(), ""));
         List<String> outputs = List.of(result, result + ".mean", "", "", result + ".variance");
-        lowering.lower(new Resolved(
-                new NodeProto(node.origin(), node.domain(), node.inputs(), outputs, attributes),
-                resolved.operator(),
-                Objects.requireNonNull(Signature.parse(resolved.operator().signatures(), SWITCHING_OPSET)),
-                SWITCHING_OPSET));
+        normalize(resolved, true, outputs);
         Node running = node(node.inputs().get(4));
         double count = (double) node(result).type().elementCount().constant()
                 / running.type().elementCount().constant();

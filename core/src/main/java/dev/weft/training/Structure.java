@@ -35,6 +35,7 @@ public final class Structure {
     final Layers layers;
     final List<Variable> parameters;
     final List<Variable> statistics;
+    final Map<String, ModelEdit.Trim> switches;
 
     private final Map<String, Role> roles;
     private final List<AddedLayer> added;
@@ -48,6 +49,7 @@ public final class Structure {
         this.source = source;
         this.roles = Map.copyOf(roles);
         this.added = List.copyOf(added);
+        this.switches = TrainingSwitches.off(whole, name -> roles.get(name) == Role.STATISTIC);
         this.layers = new Layers(source, added, roles.keySet());
         whole.inputs().forEach(input -> names.add(input.name()));
         whole.graph().initializers().forEach(tensor -> names.add(tensor.name()));

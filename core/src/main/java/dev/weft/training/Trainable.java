@@ -2,12 +2,14 @@ package dev.weft.training;
 
 import dev.weft.WeftException;
 import dev.weft.graph.ConstantData;
+import dev.weft.graph.Formula;
 import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.GraphSource.Port;
 import dev.weft.graph.Node;
 import dev.weft.graph.TensorType;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.write.ModelEdit;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import java.nio.charset.StandardCharsets;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
 
 /** A model's structure, with the current values of its variables and which of them are frozen. Not thread-safe. */
 public final class Trainable {
@@ -152,7 +155,7 @@ public final class Trainable {
     /**
      * Lowers the model.
      *
-     * @param training whether added layers drop elements and use the batch's statistics, and statistics are updated
+     * @param training whether dropout and batch normalisation, if added or so exported, drop elements and use the batch's statistics, and statistics are updated
      * @param inputs in the order of {@link #inputs}, with extents that are numbers
      * @param variables by name; one that is absent becomes a constant with its current value
      * @param seed an int64 scalar, as is the step; together they choose what dropout drops
@@ -164,12 +167,38 @@ public final class Trainable {
             Map<String, Node> variables,
             Node seed,
             Node step) {
-        ForwardLowering lowering = new ForwardLowering(structure, builder, training, new Dropout(builder, seed, step));
+        ForwardLowering lowering = new ForwardLowering(
+                structure, builder, training, new Dropout(builder, seed, step), forDeclaredBatch(inputs));
         Map<String, Node> all = new HashMap<>(variables);
         for (Variable variable : variables()) {
             all.computeIfAbsent(variable.name(), name -> builder.constant(name, variable.type(), data(name)));
         }
         return lowering.lower(inputs, all);
+    }
+
+    /** Null unless the file fixes another size of batch than these inputs have. Only its shapes are of use. */
+    private @Nullable ForwardLowering forDeclaredBatch(List<Node> inputs) {
+        List<Formula> shape = inputs.isEmpty() ? null : inputs().getFirst().shape();
+        if (shape == null
+                || shape.isEmpty()
+                || !shape.getFirst().isConstant()
+                || shape.getFirst().equals(inputs.getFirst().shape().getFirst())) {
+            return null;
+        }
+        GraphBuilder builder = new GraphBuilder(name());
+        Node counter = builder.input("counter", new TensorType(DataType.INT64, List.of()));
+        ForwardLowering lowering =
+                new ForwardLowering(structure, builder, false, new Dropout(builder, counter, counter), null);
+        List<Node> resized = new ArrayList<>();
+        for (Node input : inputs) {
+            List<Formula> extents = ForwardLowering.withFirst(input.shape(), shape.getFirst());
+            resized.add(builder.input(
+                    "data/" + resized.size(), new TensorType(input.type().element(), extents)));
+        }
+        Map<String, Node> unknown = new HashMap<>();
+        variables().forEach(one -> unknown.put(one.name(), builder.input("value/" + one.name(), one.type())));
+        lowering.lower(resized, unknown);
+        return lowering;
     }
 
     private List<Variable> variables() {
@@ -178,9 +207,10 @@ public final class Trainable {
         return all;
     }
 
-    /** The file with the current values, rounded to the types that it had. */
+    /** The file in inference mode, with the current values, rounded to the types that it had. */
     public ModelEdit withValues() {
         ModelEdit edit = new ModelEdit(structure.source.file());
+        structure.switches.forEach(edit::trim);
         for (Variable variable : variables()) {
             String name = variable.name();
             TensorInfo stored = structure.initializer(name).info();

@@ -13,6 +13,7 @@ import dev.weft.onnx.ModelText.Message;
 import dev.weft.onnx.file.ModelFile;
 import dev.weft.onnx.write.ModelEdit;
 import dev.weft.onnx.write.ModelOutput;
+import dev.weft.profile.LoggedWarnings;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.train.Dataset;
@@ -26,6 +27,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -138,6 +140,74 @@ class LoadedNetworkTest {
         }
         assertThat(Objects.requireNonNull(network.statistics().get("var")).toFloatArray())
                 .containsExactly(new float[] {variance}, within(1e-6f));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"17, 'h,m,v', training_mode=1", "13, 'h,m,v,p,q', ''"})
+    void aFileInTrainingModeIsTestedAndSavedForInference(int opset, String outputs, String mode) throws Exception {
+        Tensor scale = floats(20);
+        Tensor mean = floats(20);
+        Tensor variance = Tensor.of(random.doubles(20, 1, 2).toArray()).to(FLOAT32);
+        String norm = "=BatchNormalization x scale scale mean var ";
+        ModelText plain = new ModelText(opset, "x:float32[n,20]; y" + norm);
+        ModelText model = new ModelText(
+                        opset, "x:float32[n,20]; " + outputs + norm + mode + "; y=Dropout h 0.5 on; return y")
+                .with("on", Tensor.of(new long[] {1}, new long[0]).to(DataType.BOOL));
+        for (ModelText one : List.of(plain, model)) {
+            one.with("scale", scale).with("mean", mean).with("var", variance);
+        }
+        Network network = Network.load(model.write(folder));
+        assertSame(saved(network), plain);
+        Tensor expected = Runs.reference(plain.bytes(), List.of(x)).getFirst();
+        Dataset data = Dataset.of(Map.of("x", x, "target", expected));
+        try (Trainer trainer =
+                Trainer.builder(network).loss(Loss.meanSquaredError()).build()) {
+            assertThat(trainer.test(data).objective()).isLessThan(1e-10);
+            assertThat(trainer.train(data, 1).objective()).isGreaterThan(1e-3);
+        }
+    }
+
+    @Test
+    void anExportForOneSizeOfBatchTrainsOnOthers() throws IOException {
+        Tensor w = floats(20, 2);
+        Tensor bias = floats(3, 2);
+        // The bias has as many rows as the batch has examples, and must not be taken for it.
+        String rest = "; h=MatMul r w; b=Reshape bias [1,6]; c=Slice b [0] [2] [1]; y=Add h c";
+        Dataset data = Dataset.of(Map.of("x", floats(3, 4, 5), "target", Tensor.of(new long[] {0, 1, 1})));
+        List<float[]> trained = new ArrayList<>();
+        for (String start : List.of("x:float32[n,4,5]; r=Flatten x", "x:float32[1,4,5]; r=Reshape x [1,-1]")) {
+            Network network = Network.load(new ModelText(17, start + rest)
+                    .with("w", w)
+                    .with("bias", bias)
+                    .write(folder));
+            try (Trainer trainer = Trainer.builder(network).build()) {
+                trainer.train(data, 2);
+            }
+            trained.add(value(network, "w").toFloatArray());
+        }
+        assertThat(trained.getLast())
+                .containsExactly(trained.getFirst(), within(1e-6f))
+                .isNotEqualTo(w.toFloatArray());
+
+        ModelText moved = new ModelText(17, "x:float32[1,4,5]; t=Transpose x perm=[1,0,2]; r=Reshape t [1,20]" + rest);
+        try (Trainer trainer = Trainer.builder(
+                        Network.load(moved.with("w", w).with("bias", bias).write(folder)))
+                .build()) {
+            assertThatThrownBy(() -> trainer.check(data)).hasMessageContaining("exported for batches of 1");
+        }
+    }
+
+    @Test
+    void freshNormsThatAnExporterMergedGetAWarning() throws IOException {
+        ModelText model = new ModelText(17, "x:float32[n,20]; h=Add x bias; g=Mul h w; f=Mul g w; y=Add f bias")
+                .with("bias", Tensor.zeros(FLOAT32, 20))
+                .with("w", floats(20));
+        try (LoggedWarnings warnings = new LoggedWarnings()) {
+            Trainer.builder(Network.load(write(model, new Message().add(2, "pytorch"))))
+                    .build()
+                    .close();
+            assertThat(warnings.messages).singleElement().asString().contains("[bias]", "optimize=False");
+        }
     }
 
     @Test

@@ -15,6 +15,7 @@ import dev.weft.graph.Node;
 import dev.weft.graph.Origin;
 import dev.weft.graph.TensorType;
 import dev.weft.onnx.Runs;
+import dev.weft.profile.LoggedWarnings;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.training.Forward;
@@ -179,7 +180,14 @@ class LayerTest {
 
     @Test
     void aComprehensionThatOnnxCannotSayIsSavedOnlyAsAnExecutable() {
-        Network network = network(shape(3), Layer.comprehension("def f(float(N,K) X) -> (Y) { Y(n,k) = j0(X(n,k)) }"));
+        Network network;
+        try (LoggedWarnings warnings = new LoggedWarnings()) {
+            network = network(shape(3), Layer.comprehension("def f(float(N,K) X) -> (Y) { Y(n,k) = j0(X(n,k)) }"));
+            assertThat(warnings.messages).singleElement().asString().contains("j0", "only as .weft");
+        }
+        Trainer.Builder saving =
+                Trainer.builder(network).callbacks(Callbacks.saveBest(folder.resolve("n.onnx"), "objective", false));
+        assertRefused(saving::build, "ONNX has no operator for the function j0");
         assertRefused(
                 () -> network.save(folder.resolve("n.onnx")),
                 "layer \"comprehension1\": ONNX has no operator for the function j0");

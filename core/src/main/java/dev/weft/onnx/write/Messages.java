@@ -21,7 +21,10 @@ public final class Messages {
     static final int GRAPH_INITIALIZER = 5;
     static final int GRAPH_INPUT = 11;
     static final int GRAPH_OUTPUT = 12;
+    static final int NODE_INPUT = 1;
     static final int NODE_OUTPUT = 2;
+    static final int NODE_ATTRIBUTE = 5;
+    static final int ATTRIBUTE_NAME = 1;
     static final int TENSOR_NAME = 8;
     static final int TENSOR_RAW_DATA = 9;
     static final int TENSOR_EXTERNAL_DATA = 13;

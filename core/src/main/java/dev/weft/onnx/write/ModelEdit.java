@@ -1,5 +1,6 @@
 package dev.weft.onnx.write;
 
+import static dev.weft.onnx.write.Messages.ATTRIBUTE_NAME;
 import static dev.weft.onnx.write.Messages.GRAPH_INITIALIZER;
 import static dev.weft.onnx.write.Messages.GRAPH_INPUT;
 import static dev.weft.onnx.write.Messages.GRAPH_NODE;
@@ -11,6 +12,8 @@ import static dev.weft.onnx.write.Messages.MODEL_GRAPH;
 import static dev.weft.onnx.write.Messages.MODEL_IR_VERSION;
 import static dev.weft.onnx.write.Messages.MODEL_OPSET;
 import static dev.weft.onnx.write.Messages.MODEL_PRODUCER;
+import static dev.weft.onnx.write.Messages.NODE_ATTRIBUTE;
+import static dev.weft.onnx.write.Messages.NODE_INPUT;
 import static dev.weft.onnx.write.Messages.NODE_OUTPUT;
 import static dev.weft.onnx.write.Messages.OPSET_DOMAIN;
 import static dev.weft.onnx.write.Messages.PORT_NAME;
@@ -25,6 +28,7 @@ import dev.weft.tensor.TensorInfo;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,7 +41,11 @@ import org.jspecify.annotations.Nullable;
 public final class ModelEdit {
     private record Initializer(TensorInfo info, ConstantData data) {}
 
+    /** How many of its inputs and outputs a node keeps, and the attribute that it loses. */
+    public record Trim(int inputs, int outputs, String attribute) {}
+
     private final ModelFile file;
+    private final Map<String, Trim> trims = new HashMap<>();
     private final Map<String, Initializer> initializers = new LinkedHashMap<>();
     private final List<Port> inputs = new ArrayList<>();
     private final List<Message> nodes = new ArrayList<>();
@@ -64,6 +72,11 @@ public final class ModelEdit {
     /** Adds an initialiser, in place of the one or of the node that defines that name. */
     public void initializer(String name, TensorInfo info, ConstantData data) {
         initializers.put(name, new Initializer(info, data));
+    }
+
+    /** Of the node whose first result has that name. It must hold no tensor. */
+    public void trim(String result, Trim trim) {
+        trims.put(result, trim);
     }
 
     public void input(Port port) {
@@ -168,6 +181,11 @@ public final class ModelEdit {
                 List<String> results = field.texts(NODE_OUTPUT);
                 stays = (needed == null || !Collections.disjoint(needed, results))
                         && Collections.disjoint(initializers.keySet(), results);
+                Trim trim = results.isEmpty() ? null : trims.get(results.getFirst());
+                if (stays && trim != null) {
+                    graph.add(GRAPH_NODE, trimmed(field, trim));
+                    stays = false;
+                }
             } else if (field.holds(GRAPH_INPUT)) {
                 stays = !unlisted.contains(field.text(PORT_NAME));
             } else if (field.holds(GRAPH_OUTPUT)) {
@@ -184,6 +202,24 @@ public final class ModelEdit {
             outputs.forEach(port -> graph.add(GRAPH_OUTPUT, Messages.port(port)));
         }
         return graph;
+    }
+
+    private static Message trimmed(Field node, Trim trim) throws IOException {
+        Message rest = new Message();
+        int inputs = 0;
+        int outputs = 0;
+        for (Field field : node.fields()) {
+            inputs += field.holds(NODE_INPUT) ? 1 : 0;
+            outputs += field.holds(NODE_OUTPUT) ? 1 : 0;
+            boolean goes = (field.holds(NODE_INPUT) && inputs > trim.inputs)
+                    || (field.holds(NODE_OUTPUT) && outputs > trim.outputs)
+                    || (field.holds(NODE_ATTRIBUTE)
+                            && field.text(ATTRIBUTE_NAME).equals(trim.attribute));
+            if (!goes) {
+                rest.append(field.bytes());
+            }
+        }
+        return rest;
     }
 
     private void addInitializer(String name, Message graph, Set<String> written, TensorPlacement placement) {
