@@ -95,7 +95,7 @@ public final class Optimizer {
     }
 
     /** The one that training starts with. */
-    public double learningRate() {
+    double learningRate() {
         return learningRate;
     }
 

@@ -169,20 +169,16 @@ public final class Trainer implements AutoCloseable {
         return train(Phase.of(data).withEpochs(epochs));
     }
 
-    public ExecutionContext train(Phase... phases) {
-        return train(List.of(phases));
-    }
-
     /** Checks the data of all phases, then runs them in turn. An early stop ends them all. Gives the training context. */
-    public synchronized ExecutionContext train(List<Phase> phases) {
+    public synchronized ExecutionContext train(Phase... phases) {
         requireOpen();
         if (depth > 0) {
             throw new WeftException("cannot train from inside a hook");
         }
-        if (phases.isEmpty()) {
+        if (phases.length == 0) {
             throw new WeftException("training needs at least one phase");
         }
-        run(training.loop.training(phases));
+        run(training.loop.training(List.of(phases)));
         return training.context(Mode.TRAINING);
     }
 

@@ -104,7 +104,7 @@ public final class Training {
         return network;
     }
 
-    public List<Callback> callbacks() {
+    List<Callback> callbacks() {
         return hooks.callbacks;
     }
 
