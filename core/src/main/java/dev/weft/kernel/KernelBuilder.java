@@ -57,6 +57,16 @@ public final class KernelBuilder {
         return draft.isNew() ? draft.define(new Statement.Argument(draft.value, position)) : draft.value;
     }
 
+    public Value place(Statement.Place.Coordinate coordinate) {
+        Draft draft = new Draft(DataType.INT64, 1, 0, coordinate, 0);
+        return draft.isNew() ? draft.define(new Statement.Place(draft.value, coordinate)) : draft.value;
+    }
+
+    public Value packHalves(Value low, Value high) {
+        Draft draft = new Draft(DataType.INT32, 1, 0, "halves", 0, low, high);
+        return draft.isNew() ? draft.define(new Statement.PackHalves(draft.value, low, high)) : draft.value;
+    }
+
     /** Any operator but the two conversions, which need a type. */
     public Value compute(Operator operator, Value... arguments) {
         DataType type = operator.isComparison() ? DataType.BOOL : arguments[arguments.length - 1].type();
@@ -158,6 +168,15 @@ public final class KernelBuilder {
     /** Later loads stay after this point, and share nothing with earlier ones. */
     public void fence() {
         open.getLast().loadDepth = open.size() - 1;
+        fences++;
+    }
+
+    /** A {@link Statement.Barrier}. No later load moves ahead of it, even one that follows the blocks open now. */
+    public void barrier() {
+        add(new Statement.Barrier());
+        for (int depth = 0; depth < open.size(); depth++) {
+            open.get(depth).loadDepth = depth;
+        }
         fences++;
     }
 

@@ -40,9 +40,7 @@ public final class KernelPrinter {
             case Statement.Fold s -> define(s.result()) + "fold " + s.operator() + " " + s.vector();
             case Statement.Assign s -> s.variable() + " := " + s.source();
             case Statement.Locate(Pointer pointer, Value offset) ->
-                pointer + ": " + pointer.element() + "* = "
-                        + (pointer.buffer() == Pointer.SCRATCH ? "scratch" : "buffer" + pointer.buffer()) + " + "
-                        + offset;
+                pointer + ": " + pointer.element() + "* = " + memory(pointer.buffer()) + " + " + offset;
             case Statement.Load s -> define(s.result()) + s.address() + masked(s.mask());
             case Statement.LoadStrided s -> define(s.result()) + s.address() + " by " + s.stride() + masked(s.mask());
             case Statement.Store s -> s.address() + " = " + s.source() + masked(s.mask());
@@ -53,7 +51,15 @@ public final class KernelPrinter {
             case Statement.Prefetch s -> "prefetch " + s.address();
             case Statement.TileProduct s -> s.toString();
             case Statement.TileTranspose s -> s.toString();
+            case Statement.Place s -> define(s.result()) + s.coordinate();
+            case Statement.Barrier _ -> "barrier";
+            case Statement.PackHalves s -> define(s.result()) + "halves " + s.low() + ", " + s.high();
+            case Statement.WarpProduct s -> s.toString();
         };
+    }
+
+    private static String memory(int buffer) {
+        return buffer == Pointer.SCRATCH ? "scratch" : buffer == Pointer.SHARED ? "shared" : "buffer" + buffer;
     }
 
     private static String define(Value value) {

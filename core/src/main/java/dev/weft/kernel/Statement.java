@@ -3,6 +3,7 @@ package dev.weft.kernel;
 import dev.weft.graph.MathFunction;
 import dev.weft.graph.Operation;
 import dev.weft.graph.Operator;
+import dev.weft.tensor.DataType;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,7 +21,7 @@ public sealed interface Statement {
      */
     record Compute(Value result, Operator operator, List<Value> arguments) implements Statement {}
 
-    /** A scalar call of {@code MathLibrary}. Only a target that runs Java has these. */
+    /** A scalar call of {@code MathLibrary}. A CPU target has these only if it runs Java. */
     record Call(Value result, MathFunction function, List<Value> arguments) implements Statement {}
 
     /** A scalar in every lane. */
@@ -142,4 +143,46 @@ public sealed interface Statement {
      * {@code size}, which is the target's {@code transposeSize}.
      */
     record TileTranspose(int size, Pointer from, Value fromStride, Pointer to, Value toStride) implements Statement {}
+
+    /** A statement that only a {@link GridKernel} has. */
+    sealed interface OnGrid extends Statement {}
+
+    /** Where the running thread is, as an int64. */
+    record Place(Value result, Coordinate coordinate) implements OnGrid {
+        public enum Coordinate {
+            /** Below {@link GridKernel#threads}. */
+            THREAD,
+            BLOCK,
+            /** How many blocks were launched. */
+            BLOCKS
+        }
+    }
+
+    /**
+     * Waits for all threads of the block, after which each sees what the others wrote before, to shared memory or to a
+     * buffer. All of them must reach it, so the loops and conditions around it do not depend on the thread.
+     */
+    record Barrier() implements OnGrid {}
+
+    /** The int32 word of two float32 values, each rounded to the nearest float16. */
+    record PackHalves(Value result, Value low, Value high) implements OnGrid {}
+
+    /**
+     * Adds the product of a 16 by k and a k by 8 matrix to 16 by 8 float32 sums, on tensor cores. Each run of
+     * {@link #WARP} threads holds one such set of matrices, and all threads of the block must reach the statement. With
+     * {@code g = thread % 32 / 4} and {@code t = thread % 4}, a thread holds these (row, column) positions:
+     *
+     * <pre>
+     * sums   (g, 2t)  (g, 2t + 1)  (g + 8, 2t)  (g + 8, 2t + 1)
+     * left   (g, t)   (g + 8, t)   (g, t + 4)   (g + 8, t + 4)
+     * right  (t, g)   (t + 4, g)</pre>
+     *
+     * @param operand FLOAT32: k is 8, and the operands are float32 values, which are rounded to TF32. FLOAT16: k is 16,
+     *     and the operands are int32 words; the word at depth d above holds depth 2d in its low half and 2d + 1 in its
+     *     high one.
+     * @param sums four variables
+     */
+    record WarpProduct(DataType operand, List<Value> sums, List<Value> left, List<Value> right) implements OnGrid {
+        public static final int WARP = 32;
+    }
 }

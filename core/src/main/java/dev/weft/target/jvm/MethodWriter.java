@@ -129,7 +129,7 @@ final class MethodWriter {
             case Statement.Prefetch _ -> {}
             case Statement.Check check -> check(check);
             case Statement.TileProduct product -> product(product);
-            case Statement.Loop _, Statement.If _, Statement.TileTranspose _ ->
+            case Statement.Loop _, Statement.If _, Statement.TileTranspose _, Statement.OnGrid _ ->
                 throw new IllegalStateException("not a plain step: " + statement);
         }
     }

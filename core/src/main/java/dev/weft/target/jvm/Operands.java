@@ -36,6 +36,7 @@ final class Operands {
             case Statement.LoadStrided load -> add(values, load.result(), load.stride(), load.mask());
             case Statement.Store store -> add(values, store.source(), store.mask());
             case Statement.Prefetch _ -> {}
+            case Statement.OnGrid _ -> throw new IllegalStateException("only a GPU has " + statement);
             case Statement.Loop loop -> add(values, loop.counter(), loop.begin(), loop.end());
             case Statement.If branch -> values.add(branch.condition());
             case Statement.Check check -> add(values, check.condition(), check.detail());

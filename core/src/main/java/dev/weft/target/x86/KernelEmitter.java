@@ -110,6 +110,7 @@ final class KernelEmitter {
                 case Statement.LoadStrided s -> memory.loadStrided(s.result(), s.address(), s.stride(), s.mask());
                 case Statement.Store s -> memory.store(s.address(), s.source(), s.mask());
                 case Statement.Prefetch s -> memory.prefetch(s.address());
+                case Statement.OnGrid _ -> throw new IllegalStateException("only a GPU has " + statement);
                 case Statement.Loop s -> loop(s);
                 case Statement.If s -> branch(s);
                 case Statement.Check s -> check(s);

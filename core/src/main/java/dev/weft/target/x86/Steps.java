@@ -108,6 +108,7 @@ final class Steps {
             case Statement.LoadStrided s -> all(access(reads, s.address(), s.mask()), List.of(s.stride()), s.result());
             case Statement.Store s -> all(access(reads, s.address(), s.mask()), List.of(s.source()), null);
             case Statement.Prefetch s -> all(access(reads, s.address(), null), List.of(), null);
+            case Statement.OnGrid _ -> throw new IllegalStateException("only a GPU has " + statement);
             case Statement.Loop s -> all(reads, List.of(s.begin(), s.end()), s.counter());
             case Statement.If s -> all(reads, List.of(s.condition()), null);
             case Statement.Check s -> all(reads, List.of(s.condition(), s.detail()), null);
