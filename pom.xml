@@ -108,6 +108,8 @@
               <id>default-testCompile</id>
               <configuration>
                 <useModulePath>false</useModulePath>
+            <!-- Most tests use one thread. -->
+            <forkCount>2</forkCount>
               </configuration>
             </execution>
           </executions>
