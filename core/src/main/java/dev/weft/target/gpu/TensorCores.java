@@ -1,0 +1,97 @@
+package dev.weft.target.gpu;
+
+import dev.weft.tensor.DataType;
+
+/**
+ * The helper functions behind {@code PackHalves} and {@code WarpProduct}. In CUDA they are PTX instructions of sm_80.
+ * OpenCL has no such instructions, and its threads exchange their operands through local memory: that is slow, and lets
+ * a schedule for tensor cores be checked on any device.
+ */
+final class TensorCores {
+    /** Four words of the left operand and two of the right. */
+    static final int EXCHANGE_BYTES_PER_THREAD = 6 * Integer.BYTES;
+
+    private TensorCores() {}
+
+    /** Defines {@code pack_halves(low, high)}. */
+    static String packHalves(Dialect dialect) {
+        return switch (dialect) {
+            case CUDA -> """
+                    DEVICE i32 pack_halves(float low, float high) {
+                      i32 word;
+                      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+                      return word;
+                    }
+                    """;
+            case OPENCL -> """
+                    DEVICE i32 pack_halves(float low, float high) {
+                      u16 halves[2];
+                      vstore_half_rte(low, 0, (half*)halves);
+                      vstore_half_rte(high, 1, (half*)halves);
+                      return (i32)(halves[0] | (u32)halves[1] << 16);
+                    }
+                    """;
+        };
+    }
+
+    /** Defines {@code to_tf32(x)}, the word of the nearest TF32 number. Ties go away from zero. */
+    static String toTf32(Dialect dialect) {
+        return switch (dialect) {
+            case CUDA -> """
+                    DEVICE i32 to_tf32(float x) {
+                      i32 word;
+                      asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(word) : "f"(x));
+                      return word;
+                    }
+                    """;
+            case OPENCL -> """
+                    DEVICE i32 to_tf32(float x) {
+                      return x != x ? 0x7FFFE000 : (i32)((as_uint(x) + 0x1000) & 0xFFFFE000);
+                    }
+                    """;
+        };
+    }
+
+    static String productName(DataType operand) {
+        return operand == DataType.FLOAT16 ? "product_f16" : "product_tf32";
+    }
+
+    /** Defines a function of four pointers to sums and six words, and in OpenCL of the memory for the exchange. */
+    static String product(Dialect dialect, DataType operand) {
+        boolean halves = operand == DataType.FLOAT16;
+        String head = "DEVICE void " + productName(operand)
+                + "(float* c0, float* c1, float* c2, float* c3, i32 a0, i32 a1, i32 a2, i32 a3, i32 b0, i32 b1";
+        return head
+                + switch (dialect) {
+                    case CUDA ->
+                        """
+                        ) {
+                          asm volatile(
+                            "mma.sync.aligned.SHAPE.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                            : "+f"(*c0), "+f"(*c1), "+f"(*c2), "+f"(*c3)
+                            : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+                        }
+                        """.replace("SHAPE", halves ? "m16n8k16.row.col.f32.f16.f16" : "m16n8k8.row.col.f32.tf32.tf32");
+                    case OPENCL ->
+                        """
+                        , SHARED u8* exchange) {
+                          int lane = get_local_id(0) % 32;
+                          SHARED i32* warp = (SHARED i32*)exchange + (get_local_id(0) - lane) * 6;
+                          SHARED i32* own = warp + lane * 6;
+                          own[0] = a0; own[1] = a1; own[2] = a2; own[3] = a3; own[4] = b0; own[5] = b1;
+                          barrier(CLK_LOCAL_MEM_FENCE);
+                          for (int d = 0; d < 8; d++) {
+                            SHARED i32* a = warp + (lane / 4 * 4 + d % 4) * 6 + d / 4 * 2;
+                            SHARED i32* b = warp + (lane % 4 * 8 + d % 4) * 6 + 4 + d / 4;
+                            *c0 += dot(READ(a), READ(b));
+                            *c1 += dot(READ(a), READ(b + 4 * 6));
+                            *c2 += dot(READ(a + 1), READ(b));
+                            *c3 += dot(READ(a + 1), READ(b + 4 * 6));
+                          }
+                          barrier(CLK_LOCAL_MEM_FENCE);
+                        }
+                        """.replaceAll(
+                                "READ\\((.*?)\\)", halves ? "vload_half2(0, (SHARED half*)($1))" : "as_float(*($1))");
+                };
+    }
+}
