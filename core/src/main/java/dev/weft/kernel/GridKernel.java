@@ -10,7 +10,7 @@ package dev.weft.kernel;
  *   <li>{@link Pointer#SCRATCH} is one buffer for the whole launch, of which nothing is reserved.
  *   <li>A thread that fails a {@link Statement.Check} records it and goes on, since barriers may follow. From then on
  *       its loads give zero and its stores do nothing.
- *   <li>A store may be masked.
+ *   <li>A store may be masked, and offsets, indices and loops may be int32.
  * </ul>
  *
  * @param threads in each block

@@ -67,6 +67,11 @@ public final class KernelBuilder {
         return draft.isNew() ? draft.define(new Statement.PackHalves(draft.value, low, high)) : draft.value;
     }
 
+    public Value dotBytes(Value unsigned, Value signed, Value sum) {
+        Draft draft = new Draft(DataType.INT32, 1, 0, "dot", 0, unsigned, signed, sum);
+        return draft.isNew() ? draft.define(new Statement.DotBytes(draft.value, unsigned, signed, sum)) : draft.value;
+    }
+
     /** Any operator but the two conversions, which need a type. */
     public Value compute(Operator operator, Value... arguments) {
         DataType type = operator.isComparison() ? DataType.BOOL : arguments[arguments.length - 1].type();

@@ -167,8 +167,11 @@ public sealed interface Statement {
     /** The int32 word of two float32 values, each rounded to the nearest float16. */
     record PackHalves(Value result, Value low, Value high) implements OnGrid {}
 
+    /** {@code sum} plus the {@link dev.weft.graph.DotProduct} of two int32 words. */
+    record DotBytes(Value result, Value unsigned, Value signed, Value sum) implements OnGrid {}
+
     /**
-     * Adds the product of a 16 by k and a k by 8 matrix to 16 by 8 float32 sums, on tensor cores. Each run of
+     * Adds the product of a 16 by k and a k by 8 matrix to 16 by 8 sums, on tensor cores. Each run of
      * {@link #WARP} threads holds one such set of matrices, and all threads of the block must reach the statement. With
      * {@code g = thread % 32 / 4} and {@code t = thread % 4}, a thread holds these (row, column) positions:
      *
@@ -179,8 +182,9 @@ public sealed interface Statement {
      *
      * @param operand FLOAT32: k is 8, and the operands are float32 values, which are rounded to TF32. FLOAT16: k is 16,
      *     and the operands are int32 words; the word at depth d above holds depth 2d in its low half and 2d + 1 in its
-     *     high one.
-     * @param sums four variables
+     *     high one. UINT8: k is 32, the words hold depths 4d to 4d + 3, those on the right are signed, and the sums are
+     *     int32.
+     * @param sums four variables, of float32 unless said otherwise
      */
     record WarpProduct(DataType operand, List<Value> sums, List<Value> left, List<Value> right) implements OnGrid {
         public static final int WARP = 32;

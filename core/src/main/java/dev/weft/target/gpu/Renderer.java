@@ -121,8 +121,8 @@ public final class Renderer {
                 mayHaveFailed |= hasCheck(s.body());
                 String counter = name(s.counter());
                 nested(
-                        "for (i64 " + counter + " = " + name(s.begin()) + "; " + counter + " < " + name(s.end()) + "; "
-                                + counter + " += " + s.step() + ")",
+                        "for (" + Operators.type(s.counter().type()) + " " + counter + " = " + name(s.begin()) + "; "
+                                + counter + " < " + name(s.end()) + "; " + counter + " += " + s.step() + ")",
                         s.body());
             }
             case Statement.If s -> nested("if (" + name(s.condition()) + ")", s.body());
@@ -132,6 +132,10 @@ public final class Renderer {
             case Statement.PackHalves s -> {
                 helpers.add(TensorCores.packHalves(dialect));
                 set(s.result(), call("pack_halves", names(List.of(s.low(), s.high()))));
+            }
+            case Statement.DotBytes s -> {
+                helpers.add(TensorCores.dotBytes(dialect));
+                set(s.result(), call("dot_bytes", names(List.of(s.unsigned(), s.signed(), s.sum()))));
             }
             case Statement.WarpProduct s -> product(s);
             case Statement.Broadcast _,
@@ -208,6 +212,8 @@ public final class Renderer {
         boolean rounds = product.operand() == DataType.FLOAT32;
         if (rounds) {
             helpers.add(TensorCores.toTf32(dialect));
+        } else if (product.operand() == DataType.UINT8 && dialect == Dialect.OPENCL) {
+            helpers.add(TensorCores.dotBytes(dialect));
         }
         helpers.add(TensorCores.product(dialect, product.operand()));
         List<String> arguments = new ArrayList<>();
