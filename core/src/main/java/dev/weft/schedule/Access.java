@@ -39,6 +39,11 @@ record Access(DataType type, int buffer, Formula offset, Expr gathered, boolean 
         return new Access(otherType, buffer, otherOffset, gathered, guarded);
     }
 
+    /** The same element after its tensor has been moved. */
+    Access in(int otherBuffer, Formula otherOffset) {
+        return new Access(type, otherBuffer, otherOffset, gathered, guarded);
+    }
+
     boolean isGathered() {
         return !gathered.equals(NOTHING);
     }

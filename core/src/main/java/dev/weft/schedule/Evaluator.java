@@ -47,6 +47,11 @@ final class Evaluator {
         this.division = division;
     }
 
+    /** Says that a scalar read, or a reduction's total, is in a register already. */
+    void know(Expr read, Value value) {
+        everywhere.known.put(read, List.of(value));
+    }
+
     /** Evaluates the whole expression and stores it. */
     void store(Access target, List<Value> totals) {
         total = totals;

@@ -374,7 +374,7 @@ final class Loops {
     }
 
     private Pointer locate(DataType type, int buffer, Value offset) {
-        if (buffer != Pointer.SCRATCH) {
+        if (buffer != Pointer.SCRATCH && buffer != Pointer.SHARED) {
             buffers.add(buffer);
         }
         return builder.locate(buffer, type, offset);

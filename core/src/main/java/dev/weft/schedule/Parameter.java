@@ -14,9 +14,9 @@ public enum Parameter {
     WIDTH(64),
     /** The vectors that a loop handles in one pass. */
     UNROLL(8),
-    /** The most blocks that the rows are cut into; {@link #ROWS} overrides it. */
+    /** The most blocks that the rows are cut into; {@link #ROWS} overrides it. On a GPU, the most in a launch. */
     BLOCKS(Integer.MAX_VALUE),
-    /** The most that a block of a product's right side takes when packed; {@link #DEPTH} is lowered to fit. */
+    /** The most that a block of a product's right side takes when packed; {@link #DEPTH} is lowered to fit. On a GPU, the most shared memory. */
     BYTES(Integer.MAX_VALUE),
     /** Off, a product of floats is plain loops, without packing or register tiles. */
     PANELS(1),
@@ -29,7 +29,13 @@ public enum Parameter {
     /** Off, stages do not share a tile. Maps are still inlined, and still finish reductions. */
     CHAINS(1),
     /** Off, every comprehension has a kernel of its own. */
-    FUSION(1);
+    FUSION(1),
+    /** The most in a block of a GPU. */
+    THREADS(1024),
+    /** Off, the threads of a GPU share no memory, so each works alone. */
+    SHARED(1),
+    /** Off, a thread of a GPU keeps as little as it can in registers. */
+    PRIVATE(1);
 
     /** The only value of a switch. As for any parameter, 0 leaves it to the compiler. */
     public static final long OFF = 1;

@@ -49,8 +49,12 @@ public final class Scheduler {
     public Map<Parameter, Long> choices(Machine machine, ScheduleHints hints, int threads, ToLongFunction<Atom> sizes) {
         Loops loops = loops(machine, hints, threads);
         schedule(loops);
+        return largest(loops.choices, sizes);
+    }
+
+    static Map<Parameter, Long> largest(List<Map.Entry<Parameter, Formula>> asked, ToLongFunction<Atom> sizes) {
         Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
-        for (Map.Entry<Parameter, Formula> choice : loops.choices) {
+        for (Map.Entry<Parameter, Formula> choice : asked) {
             long largest = choice.getValue().hasIndex()
                     ? Long.MAX_VALUE
                     : choice.getValue().evaluate(sizes);
