@@ -5,6 +5,7 @@ import dev.weft.WeftException;
 import dev.weft.cli.profile.BatchRecorder;
 import dev.weft.cli.profile.Curves;
 import dev.weft.cli.profile.TrainingPage;
+import dev.weft.io.FileErrors;
 import dev.weft.train.Callback;
 import dev.weft.train.Callbacks;
 import dev.weft.train.Checkpoint;
@@ -15,6 +16,7 @@ import dev.weft.train.Optimizer;
 import dev.weft.train.Phase;
 import dev.weft.train.ProfilerCallback;
 import dev.weft.train.Trainer;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -131,6 +133,8 @@ final class TrainCommand extends Subcommand {
         requireUsage(
                 page == null || page.toString().matches("(?is).*\\.html?"),
                 "--html must name a .html file, but is " + page);
+        requireUsage(
+                loadOptions.gradients.isEmpty(), "--grad does not apply to train; --freeze chooses what is trained");
         Loss loss = loss();
         Optimizer optimizer;
         List<Callback> callbacks;
@@ -144,6 +148,9 @@ final class TrainCommand extends Subcommand {
         requireWritable(destination);
         if (page != null) {
             requireWritable(page);
+        }
+        if (traceDirectory != null) {
+            makeFolder(traceDirectory);
         }
 
         Network network = Network.load(file, options).freeze(frozen.toArray(String[]::new));
@@ -255,6 +262,14 @@ final class TrainCommand extends Subcommand {
             throw new WeftException(target + ": cannot be written: not a regular file");
         } else if (!Files.isWritable(folder)) {
             throw new WeftException(target + ": cannot be written: permission denied");
+        }
+    }
+
+    private static void makeFolder(Path folder) {
+        try {
+            Files.createDirectories(folder);
+        } catch (IOException e) {
+            throw FileErrors.of(folder, e);
         }
     }
 

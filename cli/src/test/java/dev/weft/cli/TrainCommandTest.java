@@ -151,12 +151,14 @@ class TrainCommandTest {
         train("out.onnx", "--optimizer=lion").refused(2, "lion", "adamw");
         train("out.onnx", "--lr=-1").refused(2, "learning rate");
         train("out.onnx", "--momentum=0.9").refused(2, "sgd");
+        train("out.onnx", "--grad=x").refused(2, "--grad");
         train("out.onnx", "--batch=0").refused(2, "--batch");
         train("out.onnx", "--callback=nothing {}").refused(2, "nothing", "checkpoint");
     }
 
     @Test
     void refusesBadInputBeforeTheFirstEpoch() {
+        train("out.onnx", "--trace", file("test.npz")).refused(1, "test.npz", "in the way");
         train("absent/out.onnx").refused(1, "no such folder");
         train("out.onnx", "--freeze=nothing*").refused(1, "nothing*");
         Tensor x = Tensor.zeros(DataType.FLOAT32, 2, 2);
