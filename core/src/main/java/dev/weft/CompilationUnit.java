@@ -2,7 +2,6 @@ package dev.weft;
 
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.FunctionModule;
-import dev.weft.runtime.Targets;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tc.Definition;
 import dev.weft.tc.Specialization;
@@ -52,8 +51,9 @@ public final class CompilationUnit implements AutoCloseable {
 
     /** A unit that compiles for the options' target and runs on their number of threads. */
     public CompilationUnit(Options options) {
-        this.engine = new Engine(Targets.choose(options.target()), options.threads());
+        this.engine = new Engine(options.target(), options.threads());
         try {
+            engine.target();
             engine.tuned().open(options.cache());
         } catch (WeftException unusable) {
             engine.close();

@@ -76,7 +76,7 @@ final class CompiledDefinition {
             if (fresh[position] && !outputs.isEmpty()) {
                 requireReplaceable(outputs, position);
             }
-            targets.add(fresh[position] ? Tensor.zeros(result.type(), result.shapeArray()) : outputs.get(position));
+            targets.add(fresh[position] ? engine.newResult(result) : outputs.get(position));
         }
         for (Continued result : continued) {
             if (fresh[result.output()]) {

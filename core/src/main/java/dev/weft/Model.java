@@ -160,7 +160,7 @@ public final class Model implements AutoCloseable {
 
     /** The name of the target that it runs on. */
     public String target() {
-        return engine.target().name();
+        return engine.targetName();
     }
 
     /** How often each operator or kind of statement occurs in the file, sorted by name. */
@@ -181,7 +181,8 @@ public final class Model implements AutoCloseable {
      * The model at one stage of compilation, as text for people; its form may change between releases.
      *
      * @param stage {@code graph}, {@code optimized}, {@code fused}, {@code kernels}, {@code asm}, {@code bytecode},
-     *     {@code python} or {@code stats}
+     *     {@code python} or {@code stats}; or {@code cuda} or {@code opencl} for the source that those targets would
+     *     compile, which needs no device
      * @param inputs those of a call; may be empty for a model that was compiled at load
      */
     public String describe(String stage, Map<String, ?> inputs) {

@@ -93,7 +93,7 @@ public final class Weft {
         }
     }
 
-    /** Every target, best first, with whether and why it can run here. */
+    /** Every target, those of processors best first and then those of GPUs, with whether and why it can run here. */
     public static List<Device> devices() {
         String chosen = Targets.choose(Targets.AUTO).name();
         List<Device> devices = new ArrayList<>();
@@ -102,6 +102,14 @@ public final class Weft {
             String obstacle = target.obstacle();
             devices.add(new Device(
                     name, obstacle == null, name.equals(chosen), obstacle == null ? target.description() : obstacle));
+        }
+        for (String name : Targets.GPUS) {
+            String untried = name.equals("cuda") ? ". The CUDA path has been compiled but never run on a card" : "";
+            try {
+                devices.add(new Device(name, true, false, Targets.describeGpu(name) + untried));
+            } catch (WeftException missing) {
+                devices.add(new Device(name, false, false, missing.getMessage() + untried));
+            }
         }
         return List.copyOf(devices);
     }

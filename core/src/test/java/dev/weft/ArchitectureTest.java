@@ -94,6 +94,7 @@ class ArchitectureTest {
                             "format",
                             "blueprint",
                             "primitive",
+                            "device",
                             "tune",
                             "target")));
 

@@ -7,6 +7,8 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
+import dev.weft.runtime.Targets;
+import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.nio.FloatBuffer;
@@ -94,7 +96,7 @@ class ModelTest {
     }
 
     static List<String> targets() {
-        return Weft.devices().stream().filter(Device::usable).map(Device::name).toList();
+        return Targets.usable().stream().map(Target::name).toList();
     }
 
     @ParameterizedTest

@@ -2,6 +2,7 @@ package dev.weft.cli;
 
 import dev.weft.Model;
 import dev.weft.Port;
+import dev.weft.Weft;
 import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,7 +50,11 @@ final class InspectCommand extends ModelCommand {
         if (python) {
             views.add("python");
         }
-        if (assembly) {
+        if (assembly && ("cuda".equals(loadOptions.target) || "opencl".equals(loadOptions.target)) && !hasDevice()) {
+            // A blueprint is the same for every target, so a GPU's source can be shown without one.
+            views.add(loadOptions.target);
+            loadOptions.target = null;
+        } else if (assembly) {
             views.add("asm");
         }
         if (stage != null) {
@@ -75,6 +80,11 @@ final class InspectCommand extends ModelCommand {
             }
         }
         return 0;
+    }
+
+    private boolean hasDevice() {
+        return Weft.devices().stream()
+                .anyMatch(device -> device.usable() && device.name().equals(loadOptions.target));
     }
 
     private void printOverview(Model model) {

@@ -1,8 +1,6 @@
 package dev.weft.cli;
 
-import dev.weft.Device;
 import dev.weft.Options;
-import dev.weft.Weft;
 import dev.weft.WeftException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,6 +21,9 @@ import picocli.CommandLine.ParameterException;
 
 /** The options that say how a model is loaded. */
 final class LoadOptions {
+    /** Asking {@code Weft.devices()} would load the GPUs' drivers. */
+    private static final List<String> TARGETS = List.of("auto", "avx512", "avx2", "jvm", "cuda", "opencl");
+
     private static final Pattern SIZE = Pattern.compile("(\\d{1,18})([kmg]?)");
     private static final int LONGEST_SOURCE_BYTES = 1 << 20;
 
@@ -34,7 +35,10 @@ final class LoadOptions {
     @Nullable
     Integer threads;
 
-    @Option(names = "--target", paramLabel = "TARGET", description = "auto (the default), avx2, avx512 or jvm.")
+    @Option(
+            names = "--target",
+            paramLabel = "TARGET",
+            description = "auto (the default), avx2, avx512, jvm, cuda or opencl.")
     @Nullable
     String target;
 
@@ -70,12 +74,9 @@ final class LoadOptions {
     boolean createsCache;
 
     Options toOptions(CommandLine command) {
-        if (target != null && !target.equals("auto")) {
-            List<String> names = Weft.devices().stream().map(Device::name).toList();
-            if (!names.contains(target)) {
-                throw new ParameterException(
-                        command, "--target has no '" + target + "'; it has auto, " + String.join(", ", names));
-            }
+        if (target != null && !TARGETS.contains(target)) {
+            throw new ParameterException(
+                    command, "--target has no '" + target + "'; it has " + String.join(", ", TARGETS));
         }
         Options options = withOperators(Options.defaults());
         if (cache != null) {

@@ -92,7 +92,8 @@ public final class Procedure implements Runner {
     public List<Object> run(Map<String, ?> inputs, List<ExecutionObserver> observers) {
         @Nullable Object[] arguments = values.arguments(inputs);
         observers.forEach(engine.timeline()::tell);
-        return engine.run(source.file().shortName(), Arrays.asList(arguments), () -> invoke(arguments, observers));
+        return engine.run(
+                source.file().shortName(), Arrays.asList(arguments), observers, () -> invoke(arguments, observers));
     }
 
     private List<Object> invoke(@Nullable Object[] arguments, List<ExecutionObserver> observers) {
@@ -141,13 +142,13 @@ public final class Procedure implements Runner {
                     case "python" -> own.asPython();
                     case "stats" -> own.stats();
                     case "bytecode", "graph", "optimized", "fused" -> own.asText();
-                    case "kernels", "asm" -> "";
+                    case "kernels", "asm", "cuda", "opencl" -> "";
                     default -> throw Listing.unknown(stage);
                 });
         current.regions.forEach((name, region) -> {
             Listing listing = region.listing();
             if (listing != null) {
-                text.append("\n# " + name + "\n").append(listing.describe(stage, engine.target()));
+                text.append("\n# " + name + "\n").append(listing.describe(stage, engine));
             } else if (!region.statements.isEmpty()) {
                 text.append("\n# " + name + " is compiled when it is first reached\n");
             }

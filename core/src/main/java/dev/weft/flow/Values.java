@@ -159,7 +159,7 @@ public final class Values {
         }
         return value instanceof Tensor tensor
                         && tensor.type() != DataType.STRING
-                        && (tensor.data().isReadOnly() || !taken.add(tensor.storage()))
+                        && (tensor.storage().isReadOnly() || !taken.add(tensor.storage()))
                 ? tensor.copy()
                 : value;
     }

@@ -31,6 +31,16 @@ public final class Pool implements AutoCloseable {
         /** Aligned as {@link Storage#ALIGNMENT} says. Throws {@link OutOfMemoryError} if there is no room. */
         MemorySegment allocate(Arena arena, long bytes);
 
+        /** A source that gives a device's memory is not asked for the host's. It fails as {@link #allocate} does. */
+        default @Nullable Remote allocateRemote(long bytes) {
+            return null;
+        }
+
+        /** Why a block was not to be had. */
+        default String shortage() {
+            return "the system has no more memory";
+        }
+
         /** As {@link Storage#collected} but maybe not zeroed, for what a run hands to its caller. */
         default Storage allocateResult(long bytes) {
             return Storage.collected(bytes);
@@ -104,7 +114,9 @@ public final class Pool implements AutoCloseable {
         if (block == null) {
             block = newBlock(rounded);
         }
-        return new Storage(block.memory.asSlice(0, bytes), new Lease(block));
+        return block.remote == null
+                ? new Storage(block.memory.asSlice(0, bytes), new Lease(block))
+                : new Storage(block.remote, 0, bytes, new Lease(block));
     }
 
     public Budget budget() {
@@ -195,7 +207,7 @@ public final class Pool implements AutoCloseable {
         }
         synchronized (this) {
             if (closed && block != null) {
-                block.arena.close();
+                block.free();
             }
             if (closed || block == null) {
                 budget.giveBack(bytes);
@@ -203,7 +215,7 @@ public final class Pool implements AutoCloseable {
             checkOpen();
             if (block == null) {
                 liveBytes -= bytes;
-                throw new WeftException("cannot allocate " + bytes + " bytes: the system has no more memory");
+                throw new WeftException("cannot allocate " + bytes + " bytes: " + source.shortage());
             }
             blocks.add(block);
             peakBytes = Math.max(peakBytes, liveBytes);
@@ -212,7 +224,7 @@ public final class Pool implements AutoCloseable {
     }
 
     private void giveBack(Block block) {
-        long bytes = block.memory.byteSize();
+        long bytes = block.size;
         List<Block> evicted;
         synchronized (this) {
             if (closed) {
@@ -292,8 +304,8 @@ public final class Pool implements AutoCloseable {
     private void free(List<Block> unwanted) {
         for (int position = 0; position < unwanted.size(); position++) {
             Block block = unwanted.get(position);
-            budget.giveBack(block.memory.byteSize());
-            block.arena.close();
+            budget.giveBack(block.size);
+            block.free();
         }
     }
 
@@ -301,6 +313,7 @@ public final class Pool implements AutoCloseable {
     private static final class Block {
         final Arena arena;
         final MemorySegment memory;
+        final @Nullable Remote remote;
 
         /** In bytes, boxed once. */
         final Long size;
@@ -312,17 +325,28 @@ public final class Pool implements AutoCloseable {
         @Nullable
         Block newer;
 
-        Block(Arena arena, MemorySegment memory) {
+        Block(Arena arena, MemorySegment memory, @Nullable Remote remote, long bytes) {
             this.arena = arena;
             this.memory = memory;
-            this.size = memory.byteSize();
+            this.remote = remote;
+            this.size = bytes;
+        }
+
+        void free() {
+            if (remote == null) {
+                arena.close();
+            } else {
+                remote.free();
+            }
         }
 
         @SuppressWarnings("MustBeClosedChecker") // The pool closes the arena when it frees the block.
         static @Nullable Block tryAllocate(Source source, long bytes) {
             Arena arena = Arena.ofShared();
             try {
-                return new Block(arena, source.allocate(arena, bytes));
+                Remote remote = source.allocateRemote(bytes);
+                MemorySegment memory = remote == null ? source.allocate(arena, bytes) : MemorySegment.NULL;
+                return new Block(arena, memory, remote, remote == null ? memory.byteSize() : bytes);
             } catch (OutOfMemoryError e) {
                 arena.close();
                 return null;

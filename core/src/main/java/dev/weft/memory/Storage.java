@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  * A run of off-heap bytes with an owner: the garbage collector, a {@link Pool}, or somebody else's arena. Tensors are
  * views of a storage. {@link #retain} and {@link #release} count references to pooled storage and do nothing to the
  * other kinds, so callers need not ask which kind they hold.
+ *
+ * <p>The bytes may lie on a device. They are then fetched when the host first asks for them; see {@link Mirror}.
  */
 public final class Storage {
     /** A cache line, and the width of the widest vector. */
@@ -22,9 +24,18 @@ public final class Storage {
     private final MemorySegment segment;
     private final Pool.@Nullable Lease lease;
 
+    private final @Nullable Mirror mirror;
+
     Storage(MemorySegment segment, Pool.@Nullable Lease lease) {
         this.segment = segment;
         this.lease = lease;
+        this.mirror = null;
+    }
+
+    Storage(Remote remote, long offset, long bytes, Pool.@Nullable Lease lease) {
+        this.segment = MemorySegment.NULL;
+        this.lease = lease;
+        this.mirror = new Mirror(remote, offset, bytes);
     }
 
     /** Zeroed bytes that the garbage collector frees. They count against {@code -XX:MaxDirectMemorySize}. */
@@ -33,11 +44,14 @@ public final class Storage {
         if (METER.isBound()) {
             METER.get().accept(bytes);
         }
+        return new Storage(collect(bytes), null);
+    }
+
+    static MemorySegment collect(long bytes) {
         try {
-            MemorySegment segment = bytes <= SmallBlocks.LARGEST_BYTES
+            return bytes <= SmallBlocks.LARGEST_BYTES
                     ? SMALL_BLOCKS.allocate(bytes)
                     : Arena.ofAuto().allocate(bytes, ALIGNMENT);
-            return new Storage(segment, null);
         } catch (OutOfMemoryError e) {
             throw new WeftException(
                     "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
@@ -57,6 +71,11 @@ public final class Storage {
         return new Storage(segment, null);
     }
 
+    /** The same for the bytes of a storage on a device, whose owner keeps that for as long as the result is reachable. */
+    public static Storage borrowed(Mirror mirror) {
+        return new Storage(mirror.remote(), mirror.offset(), mirror.bytes, null);
+    }
+
     static void checkSize(long bytes) {
         // The upper limit, far past any address space, keeps rounding and sums of sizes from overflowing.
         if (bytes < 0 || bytes > 1L << 60) {
@@ -67,16 +86,49 @@ public final class Storage {
     /** Some of the bytes, with one more reference to all of them. */
     Storage part(long offset, long bytes) {
         retain();
-        return new Storage(segment.asSlice(offset, bytes), lease);
+        return mirror == null
+                ? new Storage(segment.asSlice(offset, bytes), lease)
+                : new Storage(mirror.remote(), mirror.offset() + offset, bytes, lease);
     }
 
+    /** The bytes, to read or write at any time. Those of a device move to the host. */
     public MemorySegment segment() {
         checkLive();
-        return segment;
+        return mirror == null ? segment : mirror.fetch(true);
+    }
+
+    /** The bytes, only to be read, and at once. A device keeps its copy. */
+    public MemorySegment peek() {
+        checkLive();
+        return mirror == null ? segment : mirror.fetch(false);
+    }
+
+    /** Null unless a device has room for these bytes. */
+    public @Nullable Mirror mirror() {
+        return mirror;
+    }
+
+    /** Moves the bytes back to their device, if they have one. No segment that was given out may be written again. */
+    public void send() {
+        if (mirror != null) {
+            checkLive();
+            mirror.send();
+        }
+    }
+
+    /** Says that the contents are garbage, which need not be copied to or from a device. */
+    public void forget() {
+        if (mirror != null) {
+            mirror.forget();
+        }
+    }
+
+    public boolean isReadOnly() {
+        return segment.isReadOnly();
     }
 
     public long byteSize() {
-        return segment.byteSize();
+        return mirror == null ? segment.byteSize() : mirror.bytes;
     }
 
     public boolean isPooled() {

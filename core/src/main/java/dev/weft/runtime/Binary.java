@@ -10,15 +10,32 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
+import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A plan with its generated code, and the code of its packings. Equal routines share one. */
-record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packers) {
+/** A plan with its generated code, and the code of its packings. Equal routines share one. Its code is for either a
+ * processor or a device. */
+record Binary(
+        String target,
+        Plan plan,
+        @Nullable CompiledKernel code,
+        List<Binary> packers,
+        @Nullable DeviceCode device) {
+    Binary(String target, Plan plan, CompiledKernel code, List<Binary> packers) {
+        this(target, plan, code, packers, null);
+    }
+
+    static Binary compile(Routine routine, ScheduleHints hints, Accelerator device) {
+        DeviceCode code = new DeviceCode(device, routine, hints);
+        return new Binary(device.target, code.outline(routine), null, List.of(), code);
+    }
+
     /** A routine with a function that the target lacks goes to the jvm target. */
     static Binary compile(Routine routine, ScheduleHints hints, Target preferred, int threads) {
         Scheduler scheduler = new Scheduler(routine);
@@ -46,8 +63,11 @@ record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packer
 
     /** Frees the code, without keeping this object reachable. */
     Runnable closer() {
-        List<CompiledKernel> codes = new ArrayList<>(List.of(code));
-        packers.forEach(packer -> codes.add(packer.code));
+        if (device != null) {
+            return device::close;
+        }
+        List<CompiledKernel> codes = new ArrayList<>(List.of(Objects.requireNonNull(code)));
+        packers.forEach(packer -> codes.add(Objects.requireNonNull(packer.code)));
         return () -> codes.forEach(CompiledKernel::close);
     }
 
@@ -55,6 +75,16 @@ record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packer
     MemorySegment[] emptyBuffers() {
         MemorySegment[] buffers = new MemorySegment[plan.kernel().bufferCount()];
         Arrays.fill(buffers, MemorySegment.NULL);
+        return buffers;
+    }
+
+    /** The same with these tensors in their places. */
+    MemorySegment[] buffersOf(@Nullable Tensor[] tensors) {
+        MemorySegment[] buffers = emptyBuffers();
+        for (int buffer = 0; buffer < buffers.length; buffer++) {
+            Tensor tensor = tensors[buffer];
+            buffers[buffer] = tensor == null ? buffers[buffer] : tensor.data();
+        }
         return buffers;
     }
 
@@ -74,7 +104,7 @@ record Binary(String target, Plan plan, CompiledKernel code, List<Binary> packer
             return List.of();
         }
         try {
-            Task task = new Task(plan, code, sizing, buffers, scratch, spanName);
+            Task task = new Task(plan, Objects.requireNonNull(code), sizing, buffers, scratch, spanName);
             Workers.run(task);
             task.throwIfFailed();
             return spanName == null ? List.of() : task.helperSpans();

@@ -9,10 +9,10 @@ import dev.weft.kernel.KernelPrinter;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Slabs;
 import dev.weft.optimize.Optimizer;
+import dev.weft.schedule.GridScheduler;
 import dev.weft.schedule.Parameter;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
-import dev.weft.target.Target;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.IdentityHashMap;
@@ -45,15 +45,13 @@ public final class Candidates implements AutoCloseable {
         Map<Parameter, Long> choices = new EnumMap<>(Parameter.class);
         for (Routine routine : routines) {
             if (routine.primitive() == null) {
-                Scheduler scheduler = new Scheduler(routine);
-                Target target = Binary.targetFor(scheduler, engine.target());
-                Map<Parameter, Long> usual = scheduler.choices(target, ScheduleHints.DEFAULT, engine.threads(), sizes);
+                Map<Parameter, Long> usual = choices(engine, routine, ScheduleHints.DEFAULT, sizes);
                 List<Map<Parameter, Long>> all = new ArrayList<>(List.of(usual));
                 // With a switch off another template takes over, which has parameters of its own.
                 usual.keySet().stream()
                         .filter(Parameter::isSwitch)
                         .map(feature -> ScheduleHints.DEFAULT.with(feature, Parameter.OFF))
-                        .forEach(hints -> all.add(scheduler.choices(target, hints, engine.threads(), sizes)));
+                        .forEach(hints -> all.add(choices(engine, routine, hints, sizes)));
                 all.forEach(
                         found -> found.forEach((parameter, largest) -> choices.merge(parameter, largest, Math::max)));
             }
@@ -61,15 +59,27 @@ public final class Candidates implements AutoCloseable {
         return choices;
     }
 
+    private static Map<Parameter, Long> choices(
+            Engine engine, Routine routine, ScheduleHints hints, ToLongFunction<Atom> sizes) {
+        if (engine.isOnGpu() && !DeviceCode.needsHost(routine)) {
+            return new GridScheduler(routine).choices(Accelerator.machine(engine.targetName()), hints, sizes);
+        }
+        Scheduler scheduler = new Scheduler(routine);
+        return scheduler.choices(Binary.targetFor(scheduler, engine.target()), hints, engine.threads(), sizes);
+    }
+
     /** Whether any of the routines becomes JVM bytecode. */
     public static boolean hasBytecode(Engine engine, List<Routine> routines) {
-        return engine.target().callsJava()
+        return (!engine.isOnGpu() && engine.target().callsJava())
                 || routines.stream()
                         .anyMatch(routine -> routine.primitive() == null && new Scheduler(routine).needsJava());
     }
 
     /** Equal for two programs with the same kernels. */
     public static Object codeOf(Program program) {
+        if (program.engine.isOnGpu()) {
+            return program.listing().describe("kernels", program.engine);
+        }
         return program.listing().kernels().values().stream()
                 .map(KernelPrinter::print)
                 .toList();
@@ -77,7 +87,7 @@ public final class Candidates implements AutoCloseable {
 
     /** The caller frees it. */
     Binary compile(Launch launch, ScheduleHints hints) {
-        return Binary.compile(launch.module.routineOf(launch.step), hints, engine.target(), engine.threads());
+        return engine.compile(launch.module.routineOf(launch.step), hints);
     }
 
     /** For one thread at a time, since it may pack weights. */

@@ -2,7 +2,6 @@ package dev.weft.runtime;
 
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.PackedFunction;
-import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
@@ -17,13 +16,15 @@ record Copy(Engine engine, Map<Long, Weights.Weight> constants) implements Packe
     public @Nullable Object call(@Nullable Object[] arguments) {
         HostArguments.requireCount(BytecodeGenerator.COPY, arguments, 2);
         Weights.Weight constant = arguments[0] instanceof Long number ? constants.get(number) : null;
-        MemorySegment source = constant != null
-                ? constant.data
-                : HostArguments.tensor(BytecodeGenerator.COPY, arguments, 0).data();
+        Tensor source = constant != null ? constant.bytes : HostArguments.tensor(BytecodeGenerator.COPY, arguments, 0);
         Tensor output = HostArguments.output(BytecodeGenerator.COPY, arguments, 1, source.byteSize());
         Lock use = engine.enter();
         try {
-            output.data().copyFrom(source);
+            if (engine.isOnGpu()) {
+                DeviceCall.join(engine.holdings, call -> call.fill(source, output));
+            } else {
+                output.data().copyFrom(source.data());
+            }
             return null;
         } finally {
             use.unlock();

@@ -16,10 +16,13 @@ import dev.weft.memory.Pool;
 import dev.weft.memory.Slabs;
 import dev.weft.optimize.Optimizer;
 import dev.weft.primitive.PrimitiveKernel;
+import dev.weft.profile.DeviceId;
+import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.ShapeStrings;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.TensorInfo;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;
 import java.lang.ref.Cleaner;
@@ -48,7 +51,7 @@ public final class Engine implements AutoCloseable {
 
     private final Background<Target> target;
     private final int threads;
-    private final Holdings holdings;
+    final Holdings holdings;
     private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private final TunedSchedules tuned;
@@ -65,7 +68,8 @@ public final class Engine implements AutoCloseable {
      * @param memoryLimit in bytes, for weights, workspaces and results together
      */
     public Engine(String target, int threads, long memoryLimit) {
-        this(choosing(target), threads, new Budget(memoryLimit));
+        Accelerator device = Targets.GPUS.contains(target) ? Accelerator.open(target) : null;
+        this(choosing(device == null ? target : Targets.AUTO), device, threads, new Budget(memoryLimit));
     }
 
     public Engine(String target, int threads) {
@@ -73,14 +77,14 @@ public final class Engine implements AutoCloseable {
     }
 
     public Engine(Target target, int threads) {
-        this(new Background<>(() -> target), threads, new Budget(Long.MAX_VALUE));
+        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE));
     }
 
-    private Engine(Background<Target> target, int threads, Budget budget) {
+    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget) {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
-        this.holdings = new Holdings(target, this.threads, budget);
-        this.tuned = new TunedSchedules(() -> target.get().name(), this.threads);
+        this.holdings = new Holdings(target, device, this.threads, budget);
+        this.tuned = new TunedSchedules(() -> device == null ? target.get().name() : device.target, this.threads);
         this.cleanable = CLEANER.register(this, holdings);
     }
 
@@ -90,8 +94,39 @@ public final class Engine implements AutoCloseable {
         return chosen;
     }
 
+    /** What runs on the processor: everything or, beside a GPU, the steps that only the host can do. */
     public Target target() {
         return target.get();
+    }
+
+    /** As the command line spells it. */
+    public String targetName() {
+        return holdings.device == null ? target().name() : holdings.device.target;
+    }
+
+    public DeviceId device() {
+        return holdings.device == null ? DeviceId.CPU : holdings.device.id;
+    }
+
+    public boolean isOnGpu() {
+        return holdings.device != null;
+    }
+
+    /** A tensor for a run to fill, which belongs to the garbage collector and lies where kernels write. */
+    public Tensor newResult(TensorInfo info) {
+        return isOnGpu()
+                ? Tensor.over(working().allocateResult(info.byteSize()), 0, info.type(), info.shapeArray())
+                : Tensor.zeros(info.type(), info.shapeArray());
+    }
+
+    /** An equal tensor that kernels read without a copy, which on a processor is the same one. */
+    public Tensor resident(Tensor tensor) {
+        if (!isOnGpu()) {
+            return tensor;
+        }
+        Tensor copy = newResult(tensor.info());
+        DeviceCall.join(holdings, call -> call.fill(tensor, copy));
+        return copy;
     }
 
     public Timeline timeline() {
@@ -183,7 +218,7 @@ public final class Engine implements AutoCloseable {
             Linkage linkage = link(module, module.blueprint, resident, temporaries);
             if (event != null) {
                 event.graph = module.blueprint.boundary().name();
-                event.target = target().name();
+                event.target = targetName();
                 event.commit();
             }
             return linkage;
@@ -241,7 +276,7 @@ public final class Engine implements AutoCloseable {
 
     private Weights weights(
             Blueprint blueprint, IdentityHashMap<Routine, Background<Binary>> code, Slabs resident, Pool temporaries) {
-        Weights weights = new Weights(blueprint.constants(), holdings.weights, resident, temporaries, threads);
+        Weights weights = new Weights(blueprint.constants(), holdings, resident, temporaries, threads);
         for (int position = 0; position < blueprint.constants().size(); position++) {
             if (blueprint.constants().get(position) instanceof Blueprint.Computed computed) {
                 weights.compute(
@@ -276,12 +311,13 @@ public final class Engine implements AutoCloseable {
         List<Object> key = List.of(routine, hints);
         Binary binary = holdings.binaries.get(key);
         if (binary == null) {
-            Target preferred = target();
+            // An unusable target is no fault of this routine's.
+            target();
             long start = System.nanoTime();
             try {
                 binary = routine.primitive() != null
                         ? Binary.of(PrimitiveKernel.of(routine, holdings.streams))
-                        : Binary.compile(routine, hints, preferred, threads);
+                        : compile(routine, hints);
             } catch (WeftException beyondLimits) {
                 throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
@@ -291,9 +327,19 @@ public final class Engine implements AutoCloseable {
         return binary;
     }
 
-    /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. */
+    /** The caller frees it. */
+    Binary compile(Routine routine, ScheduleHints hints) {
+        return holdings.device == null || DeviceCode.needsHost(routine)
+                ? Binary.compile(routine, hints, target(), threads)
+                : Binary.compile(routine, hints, holdings.device);
+    }
+
+    /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. The observers see its copies. */
     public <T extends @Nullable Object> T run(
-            String name, List<? extends @Nullable Object> arguments, Supplier<T> call) {
+            String name,
+            List<? extends @Nullable Object> arguments,
+            List<ExecutionObserver> observers,
+            Supplier<T> call) {
         HEAP_TRIM.beforeRun();
         FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         Lock use = enter();
@@ -301,7 +347,7 @@ public final class Engine implements AutoCloseable {
             if (event != null) {
                 event.begin();
             }
-            T results = call.get();
+            T results = holdings.device == null ? call.get() : DeviceCall.run(holdings, arguments, observers, call);
             if (event != null && event.shouldCommit()) {
                 event.graph = name;
                 event.shapes = ShapeStrings.of(arguments.stream()

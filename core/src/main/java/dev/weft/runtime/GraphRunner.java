@@ -50,7 +50,7 @@ public final class GraphRunner implements Runner {
 
     @Override
     public String describe(String stage, Map<String, ?> inputs) {
-        return listing(inputs).describe(stage, engine.target());
+        return listing(inputs).describe(stage, engine);
     }
 
     @Override

@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that an engine must give back: memory, code and its share of the workers. It does not refer to the engine, so it
@@ -21,6 +22,13 @@ import java.util.concurrent.locks.ReentrantReadWriteLock;
 final class Holdings implements Runnable {
     final Pool working;
     final Pool resident;
+
+    /** Null on a processor. Otherwise the two pools above are in its memory. */
+    final @Nullable Accelerator device;
+
+    /** For work that the host does. On a processor it is {@link #working}. */
+    final Pool host;
+
     final SharedResources<Binary> binaries = new SharedResources<>();
     final SharedResources<Weights.Weight> weights = new SharedResources<>();
     final ConcurrentMap<Primitive.Random, RandomStream> streams = new ConcurrentHashMap<>();
@@ -33,11 +41,15 @@ final class Holdings implements Runnable {
     /** Set as soon as someone asks, while {@link #closed} waits for those who have entered. */
     volatile boolean closing;
 
-    Holdings(Background<Target> target, int threads, Budget budget) {
+    Holdings(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget) {
+        this.device = device;
         // Under a cap, rounding up would refuse what fits.
         Memory rounding = new Memory(target, !budget.isCapped());
-        this.working = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, rounding, budget);
-        this.resident = new Pool(0, Long.MAX_VALUE, new Memory(target, false), budget);
+        this.host = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, rounding, budget);
+        this.working = device == null ? host : device.memory.newPool(Pool.DEFAULT_IDLE_LIMIT_BYTES, budget);
+        this.resident = device == null
+                ? new Pool(0, Long.MAX_VALUE, new Memory(target, false), budget)
+                : device.memory.newPool(0, budget);
         Workers.join(threads);
     }
 
@@ -91,6 +103,7 @@ final class Holdings implements Runnable {
                 weights.close();
                 resident.close();
                 working.close();
+                host.close();
                 Workers.leave();
             }
         } finally {

@@ -27,7 +27,7 @@ final class HostArguments {
         if (tensor.byteSize() != bytes) {
             throw fault(function, position, "must have " + bytes + " bytes, but is " + tensor);
         }
-        if (tensor.data().isReadOnly()) {
+        if (tensor.storage().isReadOnly()) {
             throw fault(function, position, "is read-only");
         }
         return tensor;

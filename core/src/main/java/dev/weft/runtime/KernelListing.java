@@ -29,10 +29,7 @@ final class KernelListing {
             StringBuilder heading = headings.computeIfAbsent(kernel, _ -> new StringBuilder());
             heading.append(comment("launched as " + launch.name()));
             for (Origin origin : launch.origins()) {
-                String line = origin instanceof Origin.Source source
-                        ? ": " + source.text().strip()
-                        : "";
-                heading.append(comment("  " + origin + line));
+                heading.append(comment("  " + quote(origin)));
             }
         }
         StringBuilder text = new StringBuilder();
@@ -48,8 +45,17 @@ final class KernelListing {
         return text.append(primitives).toString();
     }
 
-    /** One line, whatever a node's name holds. */
+    static String quote(Origin origin) {
+        return origin
+                + (origin instanceof Origin.Source source ? ": " + source.text().strip() : "");
+    }
+
     private static String comment(String text) {
-        return "# " + text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", " ") + "\n";
+        return comment("#", text);
+    }
+
+    /** One line, whatever a node's name holds. */
+    static String comment(String mark, String text) {
+        return mark + " " + text.replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", " ") + "\n";
     }
 }

@@ -56,6 +56,7 @@ final class Launch implements ReportingFunction {
     private final @Nullable ProvedRoutine proof;
     private final Binary binary;
     private final Map<Integer, Weights.Weight> weights;
+    private final @Nullable Tensor[] constantTensors;
     private final MemorySegment[] constants;
     private final List<Integer> argumentSlots;
     private final List<Atom.Symbol> symbols;
@@ -92,10 +93,11 @@ final class Launch implements ReportingFunction {
             }
         }
         this.relevant = Arrays.copyOf(positions, count);
-        this.constants = binary.emptyBuffers();
+        this.constantTensors = new Tensor[binary.plan().kernel().bufferCount()];
         for (Map.Entry<Integer, Weights.Weight> weight : weights.entrySet()) {
-            constants[weight.getKey()] = weight.getValue().data;
+            constantTensors[weight.getKey()] = weight.getValue().bytes;
         }
+        this.constants = engine.isOnGpu() ? binary.emptyBuffers() : binary.buffersOf(constantTensors);
     }
 
     static List<Integer> argumentSlots(Routine routine) {
@@ -136,9 +138,14 @@ final class Launch implements ReportingFunction {
             prepared = prepare(values);
             last = prepared;
         }
+        if (engine.isOnGpu()) {
+            launchBesideGpu(arguments, prepared, job);
+            return;
+        }
         MemorySegment[] buffers = buffers();
         for (int position = 0; position < argumentSlots.size(); position++) {
-            buffers[slot(position)] = buffer(arguments, position, prepared.bytes[position]);
+            buffers[slot(position)] =
+                    tensor(arguments, position, prepared.bytes[position]).data();
         }
         // A VM other than the program's own may be the caller.
         Lock use = engine.enter();
@@ -152,6 +159,32 @@ final class Launch implements ReportingFunction {
         } finally {
             use.unlock();
         }
+    }
+
+    private void launchBesideGpu(@Nullable Object[] arguments, Prepared prepared, @Nullable Job job) {
+        @Nullable Tensor[] tensors = constantTensors.clone();
+        for (int position = 0; position < argumentSlots.size(); position++) {
+            tensors[slot(position)] = tensor(arguments, position, prepared.bytes[position]);
+        }
+        Lock use = engine.enter();
+        try {
+            DeviceCall.join(engine.holdings, call -> {
+                List<Span> spans = call.step(binary, tensors, this::writes, prepared.sizing, job);
+                if (job != null) {
+                    LaunchFacts facts = facts(prepared);
+                    job.report(
+                            binary.device() == null ? facts : facts.with(DeviceCall.metricsOf(spans.getFirst())),
+                            spans);
+                }
+            });
+        } finally {
+            use.unlock();
+            Reference.reachabilityFence(weights);
+        }
+    }
+
+    private boolean writes(int buffer) {
+        return buffer < routine.slots().size() && routine.slots().get(buffer).role() == Routine.Role.OUTPUT;
     }
 
     /** A new array with the constants in their slots. */
@@ -214,7 +247,7 @@ final class Launch implements ReportingFunction {
         return false;
     }
 
-    private MemorySegment buffer(@Nullable Object[] arguments, int position, long bytes) {
+    private Tensor tensor(@Nullable Object[] arguments, int position, long bytes) {
         Routine.Slot slot = routine.slots().get(argumentSlots.get(position));
         Tensor tensor = HostArguments.tensor(name, arguments, position);
         DataType element = slot.type().element();
@@ -226,8 +259,7 @@ final class Launch implements ReportingFunction {
             throw HostArguments.fault(
                     name, position, "must be " + slot.type() + " of " + bytes + " bytes, but is " + tensor);
         }
-        return (slot.role() == Routine.Role.OUTPUT ? HostArguments.output(name, arguments, position, bytes) : tensor)
-                .data();
+        return slot.role() == Routine.Role.OUTPUT ? HostArguments.output(name, arguments, position, bytes) : tensor;
     }
 
     private void commit(FlightEvents.Kernel event, Prepared prepared) {

@@ -55,6 +55,22 @@ final class LaunchFacts extends AbstractMap<String, Metric> {
         metrics.put("Bytes", new Metric.Count(workload.bytes()));
     }
 
+    private LaunchFacts(LaunchFacts facts) {
+        this.workload = facts.workload;
+        this.origins = facts.origins;
+        this.producer = facts.producer;
+        this.scratchBytes = facts.scratchBytes;
+        written.addAll(facts.written);
+        metrics.putAll(facts.metrics);
+    }
+
+    /** A copy with what is true of one launch only. */
+    LaunchFacts with(Map<String, Metric> more) {
+        LaunchFacts copy = new LaunchFacts(this);
+        copy.metrics.putAll(more);
+        return copy;
+    }
+
     private static String operator(Origin origin) {
         return switch (origin) {
             case Origin.Gradient gradient -> operator(gradient.forward()) + " gradient";

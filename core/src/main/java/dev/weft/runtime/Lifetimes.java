@@ -28,10 +28,10 @@ final class Lifetimes {
     }
 
     private final List<Life> lives = new ArrayList<>();
-    private final Map<Long, Life> byAddress = new HashMap<>();
+    private final Map<Object, Life> byAddress = new HashMap<>();
 
     /** From this step on, the memory at the address holds a new tensor. */
-    void begin(long address, TensorInfo tensor, String origin, int step) {
+    void begin(Object address, TensorInfo tensor, String origin, int step) {
         lives.add(new Life(tensor, origin, step));
         byAddress.put(address, lives.getLast());
     }
@@ -41,7 +41,7 @@ final class Lifetimes {
         lives.add(new Life(tensor, origin, step));
     }
 
-    void use(long address, int step) {
+    void use(Object address, int step) {
         Life life = byAddress.get(address);
         if (life != null) {
             life.last = Math.max(life.last, step);

@@ -8,7 +8,6 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Graph;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.KernelPrinter;
-import dev.weft.target.Target;
 import dev.weft.vm.Executable;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -26,13 +25,17 @@ public record Listing(
     /** What comes before the blueprint, and is not saved. */
     public record Stages(Graph source, Graph optimized, List<Group> groups) {}
 
-    public String describe(String stage, Target target) {
+    public String describe(String stage, Engine engine) {
         return switch (stage) {
             case "graph" -> unsaved(stage).source.toString();
             case "optimized" -> unsaved(stage).optimized.toString();
             case "fused" -> GroupPrinter.print(unsaved(stage).optimized, unsaved(stage).groups);
-            case "kernels" -> printKernels();
-            case "asm" -> KernelListing.print(blueprint.launches(), kernels, target);
+            case "kernels" -> engine.isOnGpu() ? DeviceListing.kernels(blueprint, engine) : printKernels();
+            case "asm" ->
+                engine.isOnGpu()
+                        ? DeviceListing.source(blueprint, engine, engine.targetName())
+                        : KernelListing.print(blueprint.launches(), kernels, engine.target());
+            case "cuda", "opencl" -> DeviceListing.source(blueprint, engine, stage);
             case "python" -> executable.asPython();
             case "bytecode" -> executable.asText();
             case "stats" -> executable.stats();

@@ -9,7 +9,6 @@ import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -23,7 +22,7 @@ public final class Program {
     /** Places in the order of the body's launches; -1 for a tensor that none touches. */
     public record Use(int first, int last) {}
 
-    private final Engine engine;
+    final Engine engine;
     private final Listing listing;
     private final VirtualMachine machine;
     private final Linkage linkage;
@@ -44,7 +43,7 @@ public final class Program {
     }
 
     String target() {
-        return engine.target().name();
+        return engine.targetName();
     }
 
     public Listing listing() {
@@ -85,7 +84,7 @@ public final class Program {
     /** The same by a {@link #replay}, for a caller that has itself checked all types, shapes and pinned values. */
     public void runInto(List<Tensor> inputs, List<Tensor> outputs, Replay replay) {
         Tensor[] arguments = arguments(inputs, outputs);
-        engine.<@Nullable Object>run(boundary().name(), Arrays.asList(arguments), () -> {
+        engine.<@Nullable Object>run(boundary().name(), Arrays.asList(arguments), List.of(), () -> {
             replay.run(arguments, engine.working());
             return null;
         });
@@ -111,13 +110,13 @@ public final class Program {
         }
         for (int place = inputCount; place < arguments.length; place++) {
             arguments[place] = outputs.get(place - inputCount);
-            MemorySegment output = arguments[place].data();
+            Tensor output = arguments[place];
             String name = boundary.outputs().get(place - inputCount).name();
-            if (output.isReadOnly()) {
+            if (output.storage().isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
             for (int position = 0; position < place; position++) {
-                if (output.asOverlappingSlice(arguments[position].data()).isPresent()) {
+                if (overlap(output, arguments[position])) {
                     throw new WeftException("output " + name + " overlaps "
                             + (position < inputCount
                                     ? "input " + boundary.inputs().get(position).name()
@@ -126,6 +125,15 @@ public final class Program {
             }
         }
         return arguments;
+    }
+
+    private static boolean overlap(Tensor one, Tensor other) {
+        if (one.storage().mirror() == null && other.storage().mirror() == null) {
+            return one.data().asOverlappingSlice(other.data()).isPresent();
+        }
+        return one.storage() == other.storage()
+                && Math.max(one.byteOffset(), other.byteOffset())
+                        < Math.min(one.byteOffset() + one.byteSize(), other.byteOffset() + other.byteSize());
     }
 
     /** The shape heap for sizes that {@link Boundary#bind} gave. */
@@ -145,11 +153,14 @@ public final class Program {
      */
     public void fill(Object[] arguments, List<ExecutionObserver> observers) {
         machine.invoke(observers, BytecodeGenerator.BODY, arguments);
+        if (engine.isOnGpu()) {
+            DeviceCall.join(engine.holdings, DeviceCall::endProgram);
+        }
     }
 
     /** A quicker way to {@link #fill} for these sizes, which no observer sees; null if it would not pay. */
     public @Nullable Replay replay(ToLongFunction<Atom> sizes) {
-        return script == null
+        return script == null || engine.isOnGpu()
                 ? null
                 : Replay.of(script, linkage.functions(), boundary().symbols(), sizes);
     }
@@ -177,7 +188,11 @@ public final class Program {
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
-        return engine.run(boundary().name(), arguments, () -> machine.invoke(observers, function, arguments.toArray()));
+        return engine.run(
+                boundary().name(),
+                arguments,
+                observers,
+                () -> machine.invoke(observers, function, arguments.toArray()));
     }
 
     static WeftException tooLarge(String name, ArithmeticException overflow) {

@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.fuse.Workload;
+import dev.weft.memory.Mirror;
 import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
@@ -19,11 +20,12 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Profiles one run of a program, and adds to the report what only the compiler knows: the roofline and live memory. */
 public final class RunProfile implements ExecutionObserver {
     /** One launch as it was seen. Only its tensors' addresses and shapes are used after the run. */
-    private record Step(Job job, LaunchFacts facts, long startNanos, List<Long> addresses) {}
+    private record Step(Job job, LaunchFacts facts, long startNanos, List<Object> addresses) {}
 
     private final List<Step> steps = new ArrayList<>();
     private long runStartNanos;
@@ -39,7 +41,10 @@ public final class RunProfile implements ExecutionObserver {
             List<ExecutionObserver> others) {
         runner.prepare(inputs);
         RunProfile profile = new RunProfile();
-        Profiler profiler = new Profiler(List.of(DeviceId.CPU), collectors, Map.of());
+        Profiler profiler = new Profiler(
+                engine.isOnGpu() ? List.of(DeviceId.CPU, engine.device()) : List.of(DeviceId.CPU),
+                collectors,
+                Map.of());
         // The spans of loading are told before the clock starts.
         List<ExecutionObserver> observers = new ArrayList<>(others);
         observers.addAll(List.of(new ProfilingObserver(profiler), profile));
@@ -68,12 +73,20 @@ public final class RunProfile implements ExecutionObserver {
     @Override
     public void handleJobEnd(Job job) {
         if (job.metrics() instanceof LaunchFacts facts) {
-            List<Long> addresses = new ArrayList<>(facts.written.size());
+            List<Object> addresses = new ArrayList<>(facts.written.size());
             for (int position = 0; position < facts.written.size(); position++) {
-                addresses.add(tensor(job, position).data().address());
+                addresses.add(address(tensor(job, position)));
             }
             steps.add(new Step(job, facts, jobStartNanos, addresses));
         }
+    }
+
+    /** Without fetching a tensor that is on a device. */
+    private static Object address(Tensor tensor) {
+        Mirror mirror = tensor.storage().mirror();
+        return mirror == null
+                ? (Object) tensor.data().address()
+                : List.of(mirror.remote(), mirror.offset() + tensor.byteOffset());
     }
 
     private static Tensor tensor(Job job, int position) {
@@ -84,7 +97,7 @@ public final class RunProfile implements ExecutionObserver {
         Lifetimes lifetimes = new Lifetimes();
         new TreeMap<>(inputs).forEach((name, value) -> {
             if (value instanceof Tensor input && input.byteSize() > 0) {
-                lifetimes.begin(input.data().address(), input.info(), "input " + name, 0);
+                lifetimes.begin(address(input), input.info(), "input " + name, 0);
             }
         });
         for (int number = 0; number < steps.size(); number++) {
@@ -105,14 +118,14 @@ public final class RunProfile implements ExecutionObserver {
         }
         for (Object value : outputs) {
             if (value instanceof Tensor output && output.byteSize() > 0) {
-                lifetimes.use(output.data().address(), steps.size() - 1);
+                lifetimes.use(address(output), steps.size() - 1);
             }
         }
         return lifetimes;
     }
 
     private Report complete(Report plain, Engine engine, Lifetimes lifetimes) {
-        Roofline roofline = Roofline.of(engine.target(), engine.threads());
+        Roofline roofline = engine.isOnGpu() ? null : Roofline.of(engine.target(), engine.threads());
         long[] liveBytes = lifetimes.liveBytes(steps.size());
         long weightsRead = 0;
         int peak = 0;
@@ -140,23 +153,30 @@ public final class RunProfile implements ExecutionObserver {
         configuration.put(Report.THREADS, new Metric.Count(engine.threads()));
         configuration.put(Report.FORMAT_VERSION, new Metric.Count(1));
         configuration.put("Executor", new Metric.Text("VM"));
-        configuration.put("Target", new Metric.Text(engine.target().name()));
-        configuration.put("Peak GFLOP/s", new Metric.Ratio(roofline.operationsPerSecond() / 1e9));
-        configuration.put("Memory GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.UNCACHED_BYTES) / 1e9));
-        configuration.put("Cache GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.CACHED_BYTES) / 1e9));
+        configuration.put("Target", new Metric.Text(engine.targetName()));
+        if (roofline != null) {
+            configuration.put("Peak GFLOP/s", new Metric.Ratio(roofline.operationsPerSecond() / 1e9));
+            configuration.put("Memory GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.UNCACHED_BYTES) / 1e9));
+            configuration.put("Cache GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.CACHED_BYTES) / 1e9));
+        }
         configuration.put("Weight bytes", new Metric.Count(engine.weightBytes()));
         configuration.put("Peak bytes", new Metric.Count(liveBytes[peak]));
         configuration.put("Peak tensors", new Metric.Text(holders.toString()));
         return new Report(calls, plain.deviceMetrics(), configuration);
     }
 
-    private static void addRates(Map<String, Metric> row, Workload work, Roofline roofline, long weightsRead) {
-        double least = 1e6 * roofline.leastSeconds(work, weightsRead);
-        row.put("Roofline (us)", new Metric.Duration(least));
+    private static void addRates(
+            Map<String, Metric> row, Workload work, @Nullable Roofline roofline, long weightsRead) {
+        double least = roofline == null ? 0 : 1e6 * roofline.leastSeconds(work, weightsRead);
+        if (roofline != null) {
+            row.put("Roofline (us)", new Metric.Duration(least));
+        }
         if (row.get(Report.DURATION) instanceof Metric.Duration(double microseconds) && microseconds > 0) {
             row.put("GFLOP/s", new Metric.Ratio(work.operations() / microseconds / 1e3));
             row.put("GB/s", new Metric.Ratio(work.bytes() / microseconds / 1e3));
-            row.put("Roofline share", new Metric.Ratio(least / microseconds));
+            if (roofline != null) {
+                row.put("Roofline share", new Metric.Ratio(least / microseconds));
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.WeftException;
+import dev.weft.device.Gpu;
 import dev.weft.target.Target;
 import dev.weft.target.jvm.JvmTarget;
 import dev.weft.target.x86.X86Target;
@@ -14,6 +15,9 @@ public final class Targets {
     /** Best first. The tests of each have passed on real hardware, which is what admits it to {@link #AUTO}. */
     public static final List<String> NAMES = List.of("avx512", "avx2", "jvm");
 
+    /** Only a name chooses these. What they leave to the host runs on the best of {@link #NAMES}. */
+    public static final List<String> GPUS = List.of("cuda", "opencl");
+
     private Targets() {}
 
     /** The target of that name, whether or not it can run here. */
@@ -23,8 +27,8 @@ public final class Targets {
             case "avx2" -> X86Target.avx2();
             case "jvm" -> new JvmTarget();
             default ->
-                throw new WeftException(
-                        "unknown target \"" + name + "\"; choose " + AUTO + " or one of " + String.join(", ", NAMES));
+                throw new WeftException("unknown target \"" + name + "\"; choose " + AUTO + " or one of "
+                        + String.join(", ", NAMES) + ", " + String.join(", ", GPUS));
         };
     }
 
@@ -41,6 +45,18 @@ public final class Targets {
         throw new WeftException(String.join("; ", obstacles));
     }
 
+    /**
+     * A few words on the device that one of {@link #GPUS} runs on.
+     *
+     * @throws WeftException if there is none, saying what to install
+     */
+    public static String describeGpu(String name) {
+        Gpu gpu = Accelerator.driver(name).open();
+        return gpu.name() + ", " + gpu.limits().multiprocessors() + " multiprocessors, "
+                + (gpu.limits().memoryBytes() >> 20) + " MiB";
+    }
+
+    /** Those of {@link #NAMES} that can run here. */
     public static List<Target> usable() {
         List<Target> targets = new ArrayList<>();
         for (String name : NAMES) {

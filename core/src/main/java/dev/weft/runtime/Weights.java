@@ -3,10 +3,14 @@ package dev.weft.runtime;
 import dev.weft.WeftException;
 import dev.weft.blueprint.Blueprint;
 import dev.weft.graph.Origin;
+import dev.weft.memory.Mirror;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Slabs;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.Plan;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
@@ -26,15 +30,15 @@ import org.jspecify.annotations.Nullable;
 final class Weights {
     /** Its memory is freed when this object is unreachable, or the engine closes. */
     static final class Weight {
-        final MemorySegment data;
+        final Tensor bytes;
 
-        private Weight(MemorySegment data) {
-            this.data = data;
+        private Weight(Storage storage) {
+            this.bytes = bytesOf(storage);
         }
     }
 
     private final List<Blueprint.Constant> constants;
-    private final SharedResources<Weight> shared;
+    private final Holdings holdings;
     private final Slabs resident;
     private final Pool temporaries;
     private final int threads;
@@ -45,14 +49,9 @@ final class Weights {
     /** By key, so that a weight which two threads want is made once. They nest only from a weight to its sources. */
     private final Map<Object, Object> locks = new ConcurrentHashMap<>();
 
-    Weights(
-            List<Blueprint.Constant> constants,
-            SharedResources<Weight> shared,
-            Slabs resident,
-            Pool temporaries,
-            int threads) {
+    Weights(List<Blueprint.Constant> constants, Holdings holdings, Slabs resident, Pool temporaries, int threads) {
         this.constants = constants;
-        this.shared = shared;
+        this.holdings = holdings;
         this.resident = resident;
         this.temporaries = temporaries;
         this.threads = threads;
@@ -61,9 +60,28 @@ final class Weights {
     /** A constant in its plain layout. */
     Weight plain(int constant) {
         if (constants.get(constant) instanceof Blueprint.Stored stored) {
-            return make(stored.data(), null, stored.byteSize(), stored.data()::copyTo);
+            return make(stored.data(), null, stored.byteSize(), destination -> load(stored, destination));
         }
         return Objects.requireNonNull(computed.get(constant));
+    }
+
+    private static void load(Blueprint.Stored stored, Storage destination) {
+        Mirror mirror = destination.mirror();
+        if (mirror == null) {
+            stored.data().copyTo(destination.segment());
+            return;
+        }
+        // So that the host keeps no copy.
+        try (Arena arena = Arena.ofShared()) {
+            MemorySegment staged = arena.allocate(stored.byteSize(), Storage.ALIGNMENT);
+            stored.data().copyTo(staged);
+            mirror.claim(true);
+            mirror.remote().upload(staged, mirror.offset());
+        }
+    }
+
+    private static Tensor bytesOf(Storage storage) {
+        return Tensor.over(storage, 0, DataType.UINT8, storage.byteSize());
     }
 
     /** The constants that the step's kernel reads, by buffer. */
@@ -116,19 +134,19 @@ final class Weights {
     }
 
     /** Runs a kernel that makes one constant of others. Those from the file are only borrowed. */
-    private void fill(Blueprint.Step step, Binary binary, int output, MemorySegment destination) {
-        MemorySegment[] buffers = binary.emptyBuffers();
+    private void fill(Blueprint.Step step, Binary binary, int output, Storage destination) {
+        @Nullable Tensor[] tensors = new Tensor[binary.plan().kernel().bufferCount()];
         List<Storage> borrowed = new ArrayList<>();
         List<Weight> sources = new ArrayList<>();
         try {
             for (int buffer : binary.plan().buffers()) {
                 Integer constant = step.constants().get(buffer);
                 if (buffer == output) {
-                    buffers[buffer] = destination;
+                    tensors[buffer] = bytesOf(destination);
                 } else if (constant != null && constants.get(constant) instanceof Blueprint.Stored stored) {
                     borrowed.add(temporaries.allocate(stored.byteSize()));
-                    buffers[buffer] = borrowed.getLast().segment();
-                    stored.data().copyTo(buffers[buffer]);
+                    tensors[buffer] = bytesOf(borrowed.getLast());
+                    load(stored, borrowed.getLast());
                 } else {
                     sources.add(
                             constant != null
@@ -137,10 +155,16 @@ final class Weights {
                                             step,
                                             binary,
                                             buffer - step.routine().slots().size()));
-                    buffers[buffer] = sources.getLast().data;
+                    tensors[buffer] = sources.getLast().bytes;
                 }
             }
-            binary.run(buffers, Sizing.of(binary.plan(), new long[0], threads), temporaries);
+            Sizing sizing = Sizing.of(binary.plan(), new long[0], threads);
+            if (holdings.device == null) {
+                binary.run(binary.buffersOf(tensors), sizing, temporaries);
+            } else {
+                DeviceCall.alone(
+                        holdings, call -> call.step(binary, tensors, buffer -> buffer == output, sizing, null));
+            }
         } finally {
             borrowed.forEach(Storage::release);
             Reference.reachabilityFence(sources);
@@ -151,7 +175,7 @@ final class Weights {
         return constants.get(constant) instanceof Blueprint.Stored stored ? stored.data() : plain(constant);
     }
 
-    private Weight make(Object key, @Nullable Origin origin, long byteSize, Consumer<MemorySegment> fill) {
+    private Weight make(Object key, @Nullable Origin origin, long byteSize, Consumer<Storage> fill) {
         Object own = new Object();
         Object lock = Objects.requireNonNullElse(locks.putIfAbsent(key, own), own);
         synchronized (lock) {
@@ -159,8 +183,8 @@ final class Weights {
         }
     }
 
-    private Weight findOrMake(Object key, @Nullable Origin origin, long byteSize, Consumer<MemorySegment> fill) {
-        Weight weight = shared.get(key);
+    private Weight findOrMake(Object key, @Nullable Origin origin, long byteSize, Consumer<Storage> fill) {
+        Weight weight = holdings.weights.get(key);
         if (weight == null) {
             Storage storage;
             try {
@@ -171,13 +195,13 @@ final class Weights {
                         : new WeftException(origin.describe(String.valueOf(beyond.getMessage())), beyond);
             }
             try {
-                fill.accept(storage.segment());
+                fill.accept(storage);
             } catch (WeftException failure) {
                 storage.release();
                 throw failure;
             }
-            weight = new Weight(storage.segment());
-            shared.put(key, weight, storage::release);
+            weight = new Weight(storage);
+            holdings.weights.put(key, weight, storage::release);
         }
         return weight;
     }

@@ -14,6 +14,10 @@ public final class Interrupts {
         }
     }
 
+    public static boolean areDeferred() {
+        return DEFERRED.isBound();
+    }
+
     /** For work that must not be left half done. An interrupt stays pending. */
     public static void defer(Runnable work) {
         ScopedValue.where(DEFERRED, true).run(work);

@@ -17,6 +17,8 @@ import org.jspecify.annotations.Nullable;
  * <p>{@code Tensor.of(values)} makes a vector. An empty array passed as the shape means rank 0. A tensor of
  * a type that Java lacks is made from values with {@link #to}, or from bits with {@link #reinterpret}. A tensor of
  * strings holds them on the heap and cannot be changed.
+ *
+ * <p>The output of a model on a GPU stays there, so that another call can take it without a copy. Reading it fetches it.
  */
 public final class Tensor {
     private static final ValueLayout.OfByte BYTE = ValueLayout.JAVA_BYTE;
@@ -32,7 +34,11 @@ public final class Tensor {
     private final long byteOffset;
     private final DataType type;
     private final long[] shape;
+    private final long bytes;
+
+    /** Empty if the storage is on a device. */
     private final MemorySegment data;
+
     private final String @Nullable [] strings;
 
     private Tensor(Storage storage, long byteOffset, DataType type, long[] shape) {
@@ -53,7 +59,8 @@ public final class Tensor {
         this.type = type;
         this.shape = shape;
         this.strings = strings;
-        this.data = storage.segment().asSlice(byteOffset, bytes);
+        this.bytes = bytes;
+        this.data = storage.mirror() == null ? storage.segment().asSlice(byteOffset, bytes) : MemorySegment.NULL;
     }
 
     /** A tensor filled with zeros, or with empty strings. */
@@ -205,6 +212,11 @@ public final class Tensor {
         return storage;
     }
 
+    /** For Weft's own packages: where this tensor starts in its storage. */
+    public long byteOffset() {
+        return byteOffset;
+    }
+
     public DataType type() {
         return type;
     }
@@ -231,20 +243,27 @@ public final class Tensor {
     }
 
     public long elementCount() {
-        return strings != null ? strings.length : data.byteSize() >> Integer.numberOfTrailingZeros(type.bytes());
+        return strings != null ? strings.length : bytes >> Integer.numberOfTrailingZeros(type.bytes());
     }
 
     public long byteSize() {
-        return data.byteSize();
+        return bytes;
     }
 
-    /** Exactly this tensor's bytes, not a copy. Strings have none to give. */
+    /**
+     * Exactly this tensor's bytes, not a copy. Strings have none to give. Since they may be written at any time, a tensor
+     * on a GPU moves to the host for good; the other ways to read leave it there.
+     */
     public MemorySegment data() {
+        return storage.mirror() == null ? read() : storage.segment().asSlice(byteOffset, bytes);
+    }
+
+    private MemorySegment read() {
         if (strings != null) {
             throw notNumbers();
         }
         storage.checkLive();
-        return data;
+        return storage.mirror() == null ? data : storage.peek().asSlice(byteOffset, bytes);
     }
 
     /** A view of the same elements under another shape. */
@@ -326,7 +345,7 @@ public final class Tensor {
             return of(strings, shape);
         }
         Tensor copy = zeros(type, shape);
-        copy.data.copyFrom(data());
+        copy.data.copyFrom(read());
         return copy;
     }
 
@@ -334,13 +353,13 @@ public final class Tensor {
     public double getDouble(long flatIndex) {
         checkIndex(flatIndex);
         if (type == DataType.FLOAT32) {
-            return data().getAtIndex(FLOAT, flatIndex);
+            return read().getAtIndex(FLOAT, flatIndex);
         }
         if (type == DataType.FLOAT64) {
-            return data().getAtIndex(DOUBLE, flatIndex);
+            return read().getAtIndex(DOUBLE, flatIndex);
         }
         if (type.isFloat()) {
-            int code = type.bytes() == 1 ? data().get(BYTE, flatIndex) : data().getAtIndex(SHORT, flatIndex);
+            int code = type.bytes() == 1 ? read().get(BYTE, flatIndex) : read().getAtIndex(SHORT, flatIndex);
             return FloatFormat.of(type).decode(code & ((1 << type.bits()) - 1));
         }
         long value = getLong(flatIndex);
@@ -352,15 +371,15 @@ public final class Tensor {
     public long getLong(long flatIndex) {
         checkIndex(flatIndex);
         return switch (type) {
-            case BOOL -> data().get(BYTE, flatIndex) == 0 ? 0 : 1;
-            case INT8 -> data().get(BYTE, flatIndex);
-            case UINT8 -> Byte.toUnsignedLong(data().get(BYTE, flatIndex));
-            case INT16 -> data().getAtIndex(SHORT, flatIndex);
-            case UINT16 -> Short.toUnsignedLong(data().getAtIndex(SHORT, flatIndex));
-            case INT32 -> data().getAtIndex(INT, flatIndex);
-            case UINT32 -> Integer.toUnsignedLong(data().getAtIndex(INT, flatIndex));
-            case INT64, UINT64 -> data().getAtIndex(LONG, flatIndex);
-            case INT4, UINT4, INT2, UINT2 -> wrap(type, data().get(BYTE, flatIndex));
+            case BOOL -> read().get(BYTE, flatIndex) == 0 ? 0 : 1;
+            case INT8 -> read().get(BYTE, flatIndex);
+            case UINT8 -> Byte.toUnsignedLong(read().get(BYTE, flatIndex));
+            case INT16 -> read().getAtIndex(SHORT, flatIndex);
+            case UINT16 -> Short.toUnsignedLong(read().getAtIndex(SHORT, flatIndex));
+            case INT32 -> read().getAtIndex(INT, flatIndex);
+            case UINT32 -> Integer.toUnsignedLong(read().getAtIndex(INT, flatIndex));
+            case INT64, UINT64 -> read().getAtIndex(LONG, flatIndex);
+            case INT4, UINT4, INT2, UINT2 -> wrap(type, read().get(BYTE, flatIndex));
             case STRING -> throw notNumbers();
             default -> (long) getDouble(flatIndex);
         };
@@ -392,7 +411,7 @@ public final class Tensor {
     public float[] toFloatArray() {
         float[] values = new float[arrayLength()];
         if (type == DataType.FLOAT32) {
-            MemorySegment.copy(data(), FLOAT, 0, values, 0, values.length);
+            MemorySegment.copy(read(), FLOAT, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = (float) getDouble(i);
@@ -405,7 +424,7 @@ public final class Tensor {
     public double[] toDoubleArray() {
         double[] values = new double[arrayLength()];
         if (type == DataType.FLOAT64) {
-            MemorySegment.copy(data(), DOUBLE, 0, values, 0, values.length);
+            MemorySegment.copy(read(), DOUBLE, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = getDouble(i);
@@ -418,7 +437,7 @@ public final class Tensor {
     public long[] toLongArray() {
         long[] values = new long[arrayLength()];
         if (type == DataType.INT64 || type == DataType.UINT64) {
-            MemorySegment.copy(data(), LONG, 0, values, 0, values.length);
+            MemorySegment.copy(read(), LONG, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = getLong(i);
@@ -431,7 +450,7 @@ public final class Tensor {
     public int[] toIntArray() {
         int[] values = new int[arrayLength()];
         if (type == DataType.INT32 || type == DataType.UINT32) {
-            MemorySegment.copy(data(), INT, 0, values, 0, values.length);
+            MemorySegment.copy(read(), INT, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = (int) getLong(i);
@@ -444,7 +463,7 @@ public final class Tensor {
     public short[] toShortArray() {
         short[] values = new short[arrayLength()];
         if (type == DataType.INT16 || type == DataType.UINT16) {
-            MemorySegment.copy(data(), SHORT, 0, values, 0, values.length);
+            MemorySegment.copy(read(), SHORT, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = (short) getLong(i);
@@ -457,7 +476,7 @@ public final class Tensor {
     public byte[] toByteArray() {
         byte[] values = new byte[arrayLength()];
         if (type == DataType.INT8 || type == DataType.UINT8) {
-            MemorySegment.copy(data(), BYTE, 0, values, 0, values.length);
+            MemorySegment.copy(read(), BYTE, 0, values, 0, values.length);
         } else {
             for (int i = 0; i < values.length; i++) {
                 values[i] = (byte) getLong(i);

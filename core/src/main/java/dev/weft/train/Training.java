@@ -1,7 +1,6 @@
 package dev.weft.train;
 
 import dev.weft.WeftException;
-import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
 import java.util.Collections;
@@ -144,9 +143,9 @@ public final class Training {
         }
     }
 
-    /** Waits for all queued work. On a processor there is none: a kernel has ended when its launch returns. */
+    /** Waits for all queued work. Each piece of a step already does so before it returns. */
     public void synchronize() {
-        DeviceId.CPU.awaitIdle();
+        learner.engine.device().awaitIdle();
     }
 
     /** The observer watches the kernels of every step from now on. */

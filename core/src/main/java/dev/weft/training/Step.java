@@ -2,6 +2,7 @@ package dev.weft.training;
 
 import dev.weft.graph.Graph;
 import dev.weft.graph.TensorType;
+import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Program;
@@ -184,7 +185,14 @@ public final class Step {
             engine.timeline().tell(observer);
         }
         try {
-            engine.<@Nullable Object>run(part.name, List.of(), () -> {
+            engine.<@Nullable Object>run(part.name, List.of(), observers, () -> {
+                // What the host has set or a hook has seen goes back to a GPU, and stays there.
+                for (int position = 1; position < arguments.length; position++) {
+                    Storage storage = ((Tensor) arguments[position]).storage();
+                    if (storage.isPooled()) {
+                        storage.send();
+                    }
+                }
                 Interrupts.defer(() -> part.program.fill(arguments, observers));
                 return null;
             });

@@ -221,6 +221,6 @@ enum Builtin implements PackedFunction {
     }
 
     private static Tensor ensureZeroOffset(Tensor tensor) {
-        return tensor.data().address() == tensor.storage().segment().address() ? tensor : tensor.copy();
+        return tensor.byteOffset() == 0 ? tensor : tensor.copy();
     }
 }

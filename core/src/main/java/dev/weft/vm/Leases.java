@@ -83,6 +83,7 @@ final class Leases {
         }
         Lease lease = spares.removeLast();
         lease.isSpare = false;
+        lease.storage.forget();
         lease.call = calls;
         return lease.storage;
     }
@@ -258,9 +259,7 @@ final class Leases {
             for (int i = 0; i < items.length; i++) {
                 Object item = items[i];
                 Storage storage = storageOf(item);
-                if (item != null
-                        && storage != null
-                        && (held.containsKey(storage) || storage.segment().isReadOnly())) {
+                if (item != null && storage != null && (held.containsKey(storage) || storage.isReadOnly())) {
                     if (!copies.containsKey(item)) {
                         copies.put(item, item instanceof Tensor tensor ? tensor.copy() : copyOf(storage));
                     }
@@ -284,7 +283,7 @@ final class Leases {
 
     private static Storage copyOf(Storage storage) {
         Storage copy = Storage.collected(storage.byteSize());
-        copy.segment().copyFrom(storage.segment());
+        copy.segment().copyFrom(storage.peek());
         return copy;
     }
 

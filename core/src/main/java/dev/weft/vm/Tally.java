@@ -77,7 +77,7 @@ final class Tally {
             for (Object value : pending.pop()) {
                 if (value instanceof Tensor tensor) {
                     Storage storage = tensor.storage();
-                    boolean isTaken = !storage.isPooled() && !storage.segment().isReadOnly();
+                    boolean isTaken = !storage.isPooled() && !storage.isReadOnly();
                     bytes += isTaken && visited.add(storage) ? storage.byteSize() : 0;
                 } else if (value instanceof Tuple tuple && visited.add(tuple)) {
                     pending.push(Arrays.asList(tuple.items));

@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.onnxruntime.OrtException;
-import dev.weft.Device;
 import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.graph.Atom;
 import dev.weft.graph.GraphSource;
+import dev.weft.runtime.Targets;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -109,10 +109,9 @@ final class Comparison {
     }
 
     static List<Options> targets() {
-        return Weft.devices().stream()
-                .filter(Device::usable)
+        return Targets.usable().stream()
                 .limit(System.getProperty("weft.shared") == null ? 1 : Long.MAX_VALUE)
-                .map(device -> Options.defaults().withTarget(device.name()))
+                .map(target -> Options.defaults().withTarget(target.name()))
                 .toList();
     }
 

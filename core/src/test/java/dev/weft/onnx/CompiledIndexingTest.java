@@ -4,13 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import ai.onnxruntime.OrtException;
-import dev.weft.Device;
 import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.graph.Atom;
 import dev.weft.graph.GraphSource;
+import dev.weft.runtime.Targets;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -125,9 +125,8 @@ class CompiledIndexingTest {
     }
 
     private static List<Options> targets() {
-        return Weft.devices().stream()
-                .filter(Device::usable)
-                .map(device -> Options.defaults().withTarget(device.name()))
+        return Targets.usable().stream()
+                .map(target -> Options.defaults().withTarget(target.name()))
                 .toList();
     }
 

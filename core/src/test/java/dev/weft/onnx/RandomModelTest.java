@@ -1,9 +1,10 @@
 package dev.weft.onnx;
 
-import dev.weft.Device;
 import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
+import dev.weft.runtime.Targets;
+import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,7 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  */
 class RandomModelTest {
     private static final List<String> TARGETS =
-            Weft.devices().stream().filter(Device::usable).map(Device::name).toList();
+            Targets.usable().stream().map(Target::name).toList();
 
     @TempDir
     Path folder;

@@ -116,7 +116,7 @@ class EngineTest {
     @Test
     void aFewWorkingBlocksServeEverySize() {
         Holdings holdings =
-                new Holdings(new Background<>(() -> Targets.choose(Targets.AUTO)), 1, new Budget(Long.MAX_VALUE));
+                new Holdings(new Background<>(() -> Targets.choose(Targets.AUTO)), null, 1, new Budget(Long.MAX_VALUE));
         for (long bytes = 5000; bytes <= 4 << 20; bytes += 5000) {
             holdings.working.allocate(bytes).release();
         }

@@ -1,0 +1,14 @@
+package dev.weft.memory;
+
+import java.lang.foreign.MemorySegment;
+
+/** A block of a device's memory, which the host reaches only by copying. Offsets are in bytes. Thread-safe. */
+public interface Remote {
+    /** Waits for all the work that the device has been given. */
+    void download(long offset, MemorySegment destination);
+
+    /** The source is free again on return. */
+    void upload(MemorySegment source, long offset);
+
+    void free();
+}
