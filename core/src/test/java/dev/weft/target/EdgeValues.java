@@ -6,7 +6,7 @@ import java.util.Arrays;
 import java.util.stream.LongStream;
 
 /** The values of each type at which rounding, wrapping or saturation changes, as {@link Scalars} holds them. */
-final class EdgeValues {
+public final class EdgeValues {
     private static final double[] FLOATS = {
         0.0,
         -0.0,
@@ -75,7 +75,7 @@ final class EdgeValues {
 
     private EdgeValues() {}
 
-    static long[] of(DataType type) {
+    public static long[] of(DataType type) {
         LongStream values = type.isFloat()
                 ? Arrays.stream(FLOATS).mapToLong(value -> Scalars.fromDouble(type, value))
                 : Arrays.stream(INTEGERS).map(value -> Scalars.wrap(type, value));

@@ -18,7 +18,8 @@ public enum Dialect {
         return this == CUDA ? cuda : openCl;
     }
 
-    /** Names the types, and defines GLOBAL, SHARED and DEVICE, which qualify pointers and helper functions. */
+    /** Names the types, and defines GLOBAL, SHARED and DEVICE, which qualify pointers and helper functions.
+     * WEFT_BUILTINS is explained in scripts/pocl/builtins.h. */
     String prelude() {
         return either("""
                 #define GLOBAL
@@ -26,6 +27,9 @@ public enum Dialect {
                 #define DEVICE static __device__ __forceinline__
                 typedef long long i64; typedef unsigned long long u64;
                 """, """
+                #ifdef WEFT_BUILTINS
+                #include "builtins.h"
+                #endif
                 #pragma OPENCL FP_CONTRACT OFF
                 #define GLOBAL __global
                 #define SHARED __local
