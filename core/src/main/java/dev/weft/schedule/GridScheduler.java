@@ -38,7 +38,7 @@ public final class GridScheduler {
         return grid;
     }
 
-    /** A pass or two for each stage. */
+    /** A pass or two for each stage, but one for all the stages of attention. */
     static void scheduleStages(Grid grid) {
         Routine routine = grid.routine;
         Routine unchained = new Routine(
@@ -46,10 +46,18 @@ public final class GridScheduler {
                 routine.stages(),
                 Collections.nCopies(routine.stages().size(), List.of()));
         Map<Integer, Formula> starts = new HashMap<>();
-        for (Nest nest : Flattening.flatten(unchained)) {
+        List<Nest> nests = Flattening.flatten(unchained);
+        for (int position = 0; position < nests.size(); position++) {
+            AttentionChain attention = GridAttention.at(grid, nests, position);
+            position += attention == null ? 0 : AttentionChain.STAGES - 1;
+            Nest nest = nests.get(position);
             Access store = nest.store();
             if (routine.slots().get(store.buffer()).role() == Routine.Role.LOCAL) {
                 starts.put(store.buffer(), grid.scratch(store.type(), Nest.points(nest.outputs())));
+            }
+            if (attention != null) {
+                GridAttention.schedule(grid, attention.with(part -> inScratch(part, starts)));
+                continue;
             }
             Nest placed = starts.isEmpty() ? nest : inScratch(nest, starts);
             scheduleAlone(grid, Coalescing.coalesce(List.of(placed), 0).getFirst());
@@ -67,7 +75,9 @@ public final class GridScheduler {
     }
 
     private static void scheduleAlone(Grid grid, Nest nest) {
-        // Templates for a lone product come here.
+        if (GridProduct.schedule(grid, nest)) {
+            return;
+        }
         if (nest.reduction() != null) {
             GridReduction.schedule(grid, nest);
         } else {
