@@ -41,7 +41,7 @@ final class CudaApi {
     static final Prototype MEMCPY_DEVICE_TO_DEVICE_ASYNC =
             Prototype.of("int cuMemcpyDtoDAsync_v2", "long dstDevice", "long srcDevice", "long ByteCount", "* hStream");
     static final Prototype MEMSET_D8_ASYNC =
-            Prototype.of("int cuMemsetD8Async", "long dstDevice", "int uc", "long N", "* hStream");
+            Prototype.of("int cuMemsetD8Async", "long dstDevice", "char uc", "long N", "* hStream");
     static final Prototype MODULE_LOAD_DATA = Prototype.of("int cuModuleLoadData", "* module", "* image");
     static final Prototype MODULE_UNLOAD = Prototype.of("int cuModuleUnload", "* hmod");
     static final Prototype MODULE_GET_FUNCTION = Prototype.of("int cuModuleGetFunction", "* hfunc", "* hmod", "* name");

@@ -120,6 +120,7 @@ final class Library {
     }
 
     private static MemoryLayout layout(String type) {
-        return type.equals("int") ? ValueLayout.JAVA_INT : ValueLayout.JAVA_LONG;
+        // The caller widens a char, and knows whether it has a sign.
+        return type.equals("int") || type.equals("char") ? ValueLayout.JAVA_INT : ValueLayout.JAVA_LONG;
     }
 }

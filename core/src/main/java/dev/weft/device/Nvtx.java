@@ -14,8 +14,11 @@ public final class Nvtx {
         this.library = library;
     }
 
-    /** Empty if the library is not installed. It searches on every call, so keep the result. */
+    /** Empty if the library is not installed or may not be called. It searches on every call, so keep the result. */
     public static Optional<Nvtx> find() {
+        if (!Nvtx.class.getModule().isNativeAccessEnabled()) {
+            return Optional.empty();
+        }
         return Library.find(Library.inToolkit("libnvtx3interop.so.1", "libnvToolsExt.so.1", "nvToolsExt64_1.dll"))
                 .filter(library -> library.has(RANGE_START) && library.has(RANGE_END))
                 .map(Nvtx::new);

@@ -5,7 +5,7 @@ import java.util.stream.Stream;
 
 /**
  * A C function, with its parameters named as in its header, against which {@code HeadersTest} checks it. An {@code int}
- * is any 32-bit integer, a {@code long} any of 64 bits, and {@code *} any pointer.
+ * is any 32-bit integer, a {@code long} any of 64 bits, a {@code char} any of 8, and {@code *} any pointer.
  */
 record Prototype(String result, String symbol, List<Parameter> parameters) {
     record Parameter(String type, String name) {}
