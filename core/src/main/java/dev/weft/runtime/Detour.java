@@ -1,12 +1,13 @@
 package dev.weft.runtime;
 
-import java.lang.foreign.MemorySegment;
+import dev.weft.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** Takes over the launches that one thread makes on an engine. */
 record Detour(Thread thread, Handler handler) {
     interface Handler {
         /** Must fill the outputs, as {@link Launch#runOn} does. */
-        void launch(Launch launch, MemorySegment[] buffers, Launch.Prepared prepared);
+        void launch(Launch launch, @Nullable Tensor[] tensors, Launch.Prepared prepared);
     }
 
     /** Makes the call with each of its launches going to the handler. */
@@ -19,10 +20,10 @@ record Detour(Thread thread, Handler handler) {
         }
     }
 
-    boolean takes(Launch launch, MemorySegment[] buffers, Launch.Prepared prepared) {
+    boolean takes(Launch launch, @Nullable Tensor[] tensors, Launch.Prepared prepared) {
         boolean mine = thread.equals(Thread.currentThread());
         if (mine) {
-            handler.launch(launch, buffers, prepared);
+            handler.launch(launch, tensors, prepared);
         }
         return mine;
     }

@@ -347,7 +347,7 @@ public final class Engine implements AutoCloseable {
             if (event != null) {
                 event.begin();
             }
-            T results = holdings.device == null ? call.get() : DeviceCall.run(holdings, arguments, observers, call);
+            T results = holdings.device == null ? call.get() : runOnGpu(name, arguments, observers, call);
             if (event != null && event.shouldCommit()) {
                 event.graph = name;
                 event.shapes = ShapeStrings.of(arguments.stream()
@@ -362,6 +362,24 @@ public final class Engine implements AutoCloseable {
         } finally {
             use.unlock();
         }
+    }
+
+    private <T extends @Nullable Object> T runOnGpu(
+            String name,
+            List<? extends @Nullable Object> arguments,
+            List<ExecutionObserver> observers,
+            Supplier<T> call) {
+        Runnable end = beginRange(name);
+        try {
+            return DeviceCall.run(holdings, arguments, observers, call);
+        } finally {
+            end.run();
+        }
+    }
+
+    /** On a GPU, begins a range for NVIDIA's profilers. Returns what ends it. */
+    public Runnable beginRange(String name) {
+        return isOnGpu() ? Ranges.begin(name) : () -> {};
     }
 
     /** Keeps the engine open until the returned lock is released. */

@@ -7,12 +7,14 @@ import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.target.Target;
+import dev.weft.tensor.Tensor;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.IntPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,6 +76,15 @@ final class Holdings implements Runnable {
             return working && pageRounded <= Pool.DEFAULT_IDLE_LIMIT_BYTES
                     ? Long.highestOneBit(2 * pageRounded - 1)
                     : pageRounded;
+        }
+    }
+
+    /** Runs code to its end outside any call. The tensors go by buffer, and the pool gives a processor its scratch memory. */
+    void execute(Binary binary, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, Pool scratch) {
+        if (device == null) {
+            binary.run(binary.buffersOf(tensors), sizing, scratch);
+        } else {
+            DeviceCall.alone(this, call -> call.step(binary, tensors, written, sizing, null));
         }
     }
 

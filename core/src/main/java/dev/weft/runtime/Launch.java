@@ -166,7 +166,12 @@ final class Launch implements ReportingFunction {
         for (int position = 0; position < argumentSlots.size(); position++) {
             tensors[slot(position)] = tensor(arguments, position, prepared.bytes[position]);
         }
+        Detour detour = engine.detour;
+        if (detour != null && detour.takes(this, tensors, prepared)) {
+            return;
+        }
         Lock use = engine.enter();
+        Runnable end = Ranges.begin(name);
         try {
             DeviceCall.join(engine.holdings, call -> {
                 List<Span> spans = call.step(binary, tensors, this::writes, prepared.sizing, job);
@@ -178,6 +183,7 @@ final class Launch implements ReportingFunction {
                 }
             });
         } finally {
+            end.run();
             use.unlock();
             Reference.reachabilityFence(weights);
         }
@@ -197,14 +203,14 @@ final class Launch implements ReportingFunction {
         return new Launch(engine, module, step, other, constants.of(step, other), symbols);
     }
 
-    /** Runs on the inputs and outputs among the buffers of any launch of its step, past the engine's detour. */
-    void runOn(MemorySegment[] given, Prepared prepared) {
-        MemorySegment[] buffers = buffers();
+    /** Runs to the end on the inputs and outputs among the tensors of any launch of its step, past the engine's detour. */
+    void runOn(@Nullable Tensor[] given, Prepared prepared) {
+        @Nullable Tensor[] tensors = constantTensors.clone();
         for (int slot : argumentSlots) {
-            buffers[slot] = given[slot];
+            tensors[slot] = given[slot];
         }
         try {
-            binary.run(buffers, prepared.sizing, engine.working());
+            engine.holdings.execute(binary, tensors, this::writes, prepared.sizing, engine.working());
         } finally {
             Reference.reachabilityFence(weights);
         }
@@ -217,7 +223,7 @@ final class Launch implements ReportingFunction {
     /** The caller has checked the buffers' sizes, and keeps the engine open. */
     void run(MemorySegment[] buffers, Prepared prepared, MemorySegment scratch, @Nullable Job job) {
         Detour detour = engine.detour;
-        if (detour != null && detour.takes(this, buffers, prepared)) {
+        if (detour != null && detour.takes(this, tensorsOver(buffers), prepared)) {
             return;
         }
         FlightEvents.Kernel event = FlightEvents.possible() ? new FlightEvents.Kernel() : null;
@@ -235,6 +241,14 @@ final class Launch implements ReportingFunction {
         } finally {
             Reference.reachabilityFence(weights);
         }
+    }
+
+    private @Nullable Tensor[] tensorsOver(MemorySegment[] buffers) {
+        @Nullable Tensor[] tensors = new Tensor[buffers.length];
+        for (int slot : argumentSlots) {
+            tensors[slot] = Weights.bytesOf(Storage.borrowed(buffers[slot]));
+        }
+        return tensors;
     }
 
     /** In the sizes that matter here. A decoder's cache grows with every run, but most of its kernels never see it. */

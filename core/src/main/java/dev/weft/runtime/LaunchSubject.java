@@ -4,10 +4,10 @@ import dev.weft.fuse.Routine;
 import dev.weft.kernel.KernelPrinter;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.ScheduleHints;
+import dev.weft.tensor.Tensor;
 import dev.weft.tune.Results;
 import dev.weft.tune.Subject;
 import dev.weft.vm.Shape;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -19,26 +19,31 @@ final class LaunchSubject implements Subject, AutoCloseable {
     private final Launch launch;
     private final Shape sizes;
     private final List<Routine.Slot> slots;
-    private final MemorySegment[] expected;
-    private final MemorySegment[] actual;
+    private final @Nullable Tensor[] expected;
+    private final @Nullable Tensor[] actual;
     private final List<Integer> outputs = new ArrayList<>();
     private final List<Storage> borrowed = new ArrayList<>();
 
-    LaunchSubject(Engine engine, Candidates candidates, Launch launch, MemorySegment[] buffers, Shape sizes) {
+    LaunchSubject(Engine engine, Candidates candidates, Launch launch, @Nullable Tensor[] tensors, Shape sizes) {
         this.candidates = candidates;
         this.launch = launch;
         this.sizes = sizes;
         this.slots = launch.step.routine().slots();
-        this.expected = buffers.clone();
-        this.actual = buffers.clone();
+        this.expected = tensors.clone();
+        this.actual = tensors.clone();
         try (Version untuned = new Version(ScheduleHints.DEFAULT)) {
             for (int slot = 0; slot < slots.size(); slot++) {
-                if (slots.get(slot).role() == Routine.Role.OUTPUT) {
+                if (slots.get(slot).role() == Routine.Role.INPUT) {
+                    // So that no trial pays for a copy to a GPU.
+                    expected[slot] = engine.resident(Objects.requireNonNull(tensors[slot]));
+                    actual[slot] = expected[slot];
+                } else if (slots.get(slot).role() == Routine.Role.OUTPUT) {
                     outputs.add(slot);
-                    for (MemorySegment[] own : List.of(expected, actual)) {
-                        borrowed.add(engine.working().allocate(buffers[slot].byteSize()));
-                        own[slot] = borrowed.getLast().segment();
-                        Results.spoil(own[slot]);
+                    for (@Nullable Tensor[] own : List.of(expected, actual)) {
+                        borrowed.add(engine.working()
+                                .allocate(Objects.requireNonNull(tensors[slot]).byteSize()));
+                        own[slot] = Weights.bytesOf(borrowed.getLast());
+                        spoil(borrowed.getLast());
                     }
                 }
             }
@@ -47,6 +52,16 @@ final class LaunchSubject implements Subject, AutoCloseable {
             close();
             throw failure;
         }
+    }
+
+    private static Storage storage(@Nullable Tensor[] tensors, int slot) {
+        return Objects.requireNonNull(tensors[slot]).storage();
+    }
+
+    private static void spoil(Storage output) {
+        output.forget();
+        Results.spoil(output.segment());
+        output.send();
     }
 
     @Override
@@ -70,6 +85,15 @@ final class LaunchSubject implements Subject, AutoCloseable {
 
         @Override
         public Object code() {
+            DeviceCode device = binary.device();
+            if (device != null) {
+                return device.plan.passes().stream()
+                        .map(pass -> List.of(
+                                KernelPrinter.print(pass.kernel().kernel()),
+                                pass.kernel().threads(),
+                                pass.blocks()))
+                        .toList();
+            }
             return List.of(
                     KernelPrinter.print(binary.plan().kernel()), binary.plan().tileCount());
         }
@@ -87,17 +111,20 @@ final class LaunchSubject implements Subject, AutoCloseable {
             }
         }
 
-        void runOn(MemorySegment[] buffers) {
+        void runOn(@Nullable Tensor[] tensors) {
             prepare();
-            Objects.requireNonNull(bound).runOn(buffers, Objects.requireNonNull(prepared));
+            Objects.requireNonNull(bound).runOn(tensors, Objects.requireNonNull(prepared));
         }
 
         @Override
         public boolean runAndCheck() {
-            outputs.forEach(slot -> Results.spoil(actual[slot]));
+            outputs.forEach(slot -> spoil(storage(actual, slot)));
             run();
             return outputs.stream()
-                    .allMatch(slot -> Results.agree(slots.get(slot).type().element(), expected[slot], actual[slot]));
+                    .allMatch(slot -> Results.agree(
+                            slots.get(slot).type().element(),
+                            storage(expected, slot).peek(),
+                            storage(actual, slot).peek()));
         }
 
         @Override

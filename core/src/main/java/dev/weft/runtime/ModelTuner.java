@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.WeftException;
 import dev.weft.graph.Atom;
 import dev.weft.schedule.ScheduleHints;
+import dev.weft.tensor.Tensor;
 import dev.weft.tune.Duel;
 import dev.weft.tune.KernelKey;
 import dev.weft.tune.Measured;
@@ -10,7 +11,6 @@ import dev.weft.tune.Search;
 import dev.weft.tune.Settings;
 import dev.weft.tune.Space;
 import dev.weft.tune.TuningCache;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -111,12 +111,12 @@ public final class ModelTuner {
             long reserve =
                     byLaunch.size() == 1 ? 0 : Math.min(budget / 3, budget / 20 + 2 * Duel.MOST_ROUNDS * runTime);
             select(end - reserve - now());
-            Detour.run(engine, call, (launch, buffers, prepared) -> {
+            Detour.run(engine, call, (launch, tensors, prepared) -> {
                 Tuned kernel = byLaunch.get(launch);
                 if (kernel != null && kernel.waiting) {
-                    search(kernel, candidates, launch, buffers, prepared, end - reserve);
+                    search(kernel, candidates, launch, tensors, prepared, end - reserve);
                 }
-                launch.runOn(buffers, prepared);
+                launch.runOn(tensors, prepared);
             });
             if (byLaunch.size() > 1) {
                 confirm(candidates, end);
@@ -153,8 +153,8 @@ public final class ModelTuner {
         for (int round = 0; round == 0 || (round < Duel.MOST_ROUNDS && now() - start < patience); round++) {
             Map<Tuned, long[]> totals = new HashMap<>();
             long before = now();
-            Detour.run(engine, call, (launch, buffers, prepared) -> {
-                long time = time(launch, buffers, prepared);
+            Detour.run(engine, call, (launch, tensors, prepared) -> {
+                long time = time(launch, tensors, prepared);
                 long[] total = totals.computeIfAbsent(kernelOf(launch), _ -> new long[2]);
                 total[0] += time;
                 total[1]++;
@@ -200,7 +200,7 @@ public final class ModelTuner {
             Tuned kernel,
             Candidates candidates,
             Launch launch,
-            MemorySegment[] buffers,
+            @Nullable Tensor[] tensors,
             Launch.Prepared prepared,
             long deadline) {
         double waiting = byKey.values().stream()
@@ -220,7 +220,7 @@ public final class ModelTuner {
         List<ScheduleHints> starts = new ArrayList<>(List.of(kernel.winner(engine)));
         starts.addAll(engine.tuned().cache().find(engine.tuned().platform(), kernel.key));
         starts.removeIf(hints -> !hints.chain());
-        try (LaunchSubject subject = new LaunchSubject(engine, candidates, launch, buffers, prepared.symbols)) {
+        try (LaunchSubject subject = new LaunchSubject(engine, candidates, launch, tensors, prepared.symbols)) {
             Search.Outcome outcome = new Search(subject, space, settings, () -> progress.accept(kernel.name()))
                     .run(ScheduleHints.DEFAULT, starts, budget);
             kernel.outcome = outcome;
@@ -273,10 +273,10 @@ public final class ModelTuner {
 
         void run() {
             times.clear();
-            Detour.run(engine, call, (launch, buffers, prepared) -> {
+            Detour.run(engine, call, (launch, tensors, prepared) -> {
                 Tuned kernel = byLaunch.get(launch);
                 if (kernel == null || kernel.leader().isDefault()) {
-                    launch.runOn(buffers, prepared);
+                    launch.runOn(tensors, prepared);
                     return;
                 }
                 Launch version = versions.computeIfAbsent(launch, _ -> {
@@ -286,7 +286,7 @@ public final class ModelTuner {
                     return candidates.bind(launch, binary);
                 });
                 times.merge(
-                        kernel, ModelTuner.this.time(version, buffers, version.prepare(prepared.symbols)), Long::sum);
+                        kernel, ModelTuner.this.time(version, tensors, version.prepare(prepared.symbols)), Long::sum);
             });
         }
 
@@ -300,9 +300,9 @@ public final class ModelTuner {
         }
     }
 
-    private long time(Launch launch, MemorySegment[] buffers, Launch.Prepared prepared) {
+    private long time(Launch launch, @Nullable Tensor[] tensors, Launch.Prepared prepared) {
         long start = now();
-        launch.runOn(buffers, prepared);
+        launch.runOn(tensors, prepared);
         return Math.max(1, now() - start);
     }
 

@@ -17,6 +17,7 @@ import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The limits of this machine for one target and number of threads, each measured once in a process when first needed.
@@ -38,19 +39,24 @@ final class Roofline {
 
     private final Target target;
     private final int threads;
+    private final @Nullable Accelerator device;
     private final double operationsPerSecond;
     private final Map<Long, Double> bytesPerSecond = new ConcurrentHashMap<>();
 
     private double byteOperationsPerSecond;
 
-    private Roofline(Target target, int threads) {
+    private Roofline(Target target, int threads, @Nullable Accelerator device) {
         this.target = target;
+        this.device = device;
         this.threads = threads;
-        this.operationsPerSecond = PeakRate.best(target.name(), threads);
+        this.operationsPerSecond =
+                device != null ? DeviceRates.operationsPerSecond(device) : PeakRate.best(target.name(), threads);
     }
 
-    static Roofline of(Target target, int threads) {
-        return KNOWN.computeIfAbsent(List.of(target.name(), threads), _ -> new Roofline(target, threads));
+    static Roofline of(Engine engine) {
+        return KNOWN.computeIfAbsent(
+                List.of(engine.targetName(), engine.threads()),
+                _ -> new Roofline(engine.target(), engine.threads(), engine.holdings.device));
     }
 
     /** Of float32 fused multiply-adds. */
@@ -61,12 +67,20 @@ final class Roofline {
     /** Of products of bytes, measured only for a model that has some. */
     private synchronized double byteOperationsPerSecond() {
         if (byteOperationsPerSecond == 0) {
-            byteOperationsPerSecond = PeakRate.bestOnBytes(target.name(), threads);
+            // A GPU multiplies four bytes in the time of one float.
+            byteOperationsPerSecond =
+                    device != null ? 4 * operationsPerSecond : PeakRate.bestOnBytes(target.name(), threads);
         }
         return byteOperationsPerSecond;
     }
 
     double bytesPerSecond(long workingSetBytes) {
+        Accelerator gpu = device;
+        if (gpu != null) {
+            return bytesPerSecond.computeIfAbsent(
+                    workingSetBytes < UNCACHED_BYTES / 2 ? CACHED_BYTES : UNCACHED_BYTES,
+                    size -> DeviceRates.bytesPerSecond(gpu, size == CACHED_BYTES));
+        }
         long size = CACHED_BYTES;
         while (size < UNCACHED_BYTES && 2 * size < workingSetBytes) {
             size *= 4;

@@ -20,7 +20,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.TreeMap;
-import org.jspecify.annotations.Nullable;
 
 /** Profiles one run of a program, and adds to the report what only the compiler knows: the roofline and live memory. */
 public final class RunProfile implements ExecutionObserver {
@@ -125,7 +124,7 @@ public final class RunProfile implements ExecutionObserver {
     }
 
     private Report complete(Report plain, Engine engine, Lifetimes lifetimes) {
-        Roofline roofline = engine.isOnGpu() ? null : Roofline.of(engine.target(), engine.threads());
+        Roofline roofline = Roofline.of(engine);
         long[] liveBytes = lifetimes.liveBytes(steps.size());
         long weightsRead = 0;
         int peak = 0;
@@ -154,29 +153,22 @@ public final class RunProfile implements ExecutionObserver {
         configuration.put(Report.FORMAT_VERSION, new Metric.Count(1));
         configuration.put("Executor", new Metric.Text("VM"));
         configuration.put("Target", new Metric.Text(engine.targetName()));
-        if (roofline != null) {
-            configuration.put("Peak GFLOP/s", new Metric.Ratio(roofline.operationsPerSecond() / 1e9));
-            configuration.put("Memory GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.UNCACHED_BYTES) / 1e9));
-            configuration.put("Cache GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.CACHED_BYTES) / 1e9));
-        }
+        configuration.put("Peak GFLOP/s", new Metric.Ratio(roofline.operationsPerSecond() / 1e9));
+        configuration.put("Memory GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.UNCACHED_BYTES) / 1e9));
+        configuration.put("Cache GB/s", new Metric.Ratio(roofline.bytesPerSecond(Roofline.CACHED_BYTES) / 1e9));
         configuration.put("Weight bytes", new Metric.Count(engine.weightBytes()));
         configuration.put("Peak bytes", new Metric.Count(liveBytes[peak]));
         configuration.put("Peak tensors", new Metric.Text(holders.toString()));
         return new Report(calls, plain.deviceMetrics(), configuration);
     }
 
-    private static void addRates(
-            Map<String, Metric> row, Workload work, @Nullable Roofline roofline, long weightsRead) {
-        double least = roofline == null ? 0 : 1e6 * roofline.leastSeconds(work, weightsRead);
-        if (roofline != null) {
-            row.put("Roofline (us)", new Metric.Duration(least));
-        }
+    private static void addRates(Map<String, Metric> row, Workload work, Roofline roofline, long weightsRead) {
+        double least = 1e6 * roofline.leastSeconds(work, weightsRead);
+        row.put("Roofline (us)", new Metric.Duration(least));
         if (row.get(Report.DURATION) instanceof Metric.Duration(double microseconds) && microseconds > 0) {
             row.put("GFLOP/s", new Metric.Ratio(work.operations() / microseconds / 1e3));
             row.put("GB/s", new Metric.Ratio(work.bytes() / microseconds / 1e3));
-            if (roofline != null) {
-                row.put("Roofline share", new Metric.Ratio(least / microseconds));
-            }
+            row.put("Roofline share", new Metric.Ratio(least / microseconds));
         }
     }
 }

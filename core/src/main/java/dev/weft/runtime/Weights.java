@@ -80,7 +80,7 @@ final class Weights {
         }
     }
 
-    private static Tensor bytesOf(Storage storage) {
+    static Tensor bytesOf(Storage storage) {
         return Tensor.over(storage, 0, DataType.UINT8, storage.byteSize());
     }
 
@@ -159,12 +159,7 @@ final class Weights {
                 }
             }
             Sizing sizing = Sizing.of(binary.plan(), new long[0], threads);
-            if (holdings.device == null) {
-                binary.run(binary.buffersOf(tensors), sizing, temporaries);
-            } else {
-                DeviceCall.alone(
-                        holdings, call -> call.step(binary, tensors, buffer -> buffer == output, sizing, null));
-            }
+            holdings.execute(binary, tensors, buffer -> buffer == output, sizing, temporaries);
         } finally {
             borrowed.forEach(Storage::release);
             Reference.reachabilityFence(sources);

@@ -364,7 +364,12 @@ public final class ProfilerCallback extends Callback {
         }
         synchronize();
         sinks.forEach(sink -> sink.handleRegionBegin(region));
-        Scope scope = new Scope(region, FlightEvents.beginRegion(region));
+        Runnable flightEnd = FlightEvents.beginRegion(region);
+        Runnable rangeEnd = watched == null ? () -> {} : watched.learner.engine.beginRange(region.name());
+        Scope scope = new Scope(region, () -> {
+            rangeEnd.run();
+            flightEnd.run();
+        });
         open.push(scope);
         totals.begin(row, region);
         return scope;
