@@ -36,9 +36,9 @@ final class DeviceCode {
         this.functions = new Gpu.Function[modules.length];
     }
 
-    /** Primitives are Java, and so are the functions that have no expansion. */
-    static boolean needsHost(Routine routine) {
-        return routine.primitive() != null || new Scheduler(routine).needsJava();
+    /** Primitives are Java, and so are the functions that have no expansion and that the device lacks. */
+    static boolean needsHost(String target, Routine routine) {
+        return routine.primitive() != null || new Scheduler(routine).calls(Accelerator.dialect(target)::lacks);
     }
 
     static GridPlan schedule(String target, Routine routine, ScheduleHints hints) {

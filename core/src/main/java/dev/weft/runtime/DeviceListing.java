@@ -40,7 +40,7 @@ final class DeviceListing {
                     text.append(KernelListing.comment(mark, "  " + KernelListing.quote(origin)));
                 }
             }
-            if (DeviceCode.needsHost(routine)) {
+            if (DeviceCode.needsHost(target, routine)) {
                 text.append(KernelListing.comment(mark, "runs on the host")).append('\n');
                 return;
             }

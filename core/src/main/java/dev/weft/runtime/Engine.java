@@ -329,7 +329,7 @@ public final class Engine implements AutoCloseable {
 
     /** The caller frees it. */
     Binary compile(Routine routine, ScheduleHints hints) {
-        return holdings.device == null || DeviceCode.needsHost(routine)
+        return holdings.device == null || DeviceCode.needsHost(holdings.device.target, routine)
                 ? Binary.compile(routine, hints, target(), threads)
                 : Binary.compile(routine, hints, holdings.device);
     }

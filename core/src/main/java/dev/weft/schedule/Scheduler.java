@@ -11,6 +11,7 @@ import dev.weft.kernel.Machine;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
 /** Chooses a routine's template, by structure alone. */
@@ -28,10 +29,17 @@ public final class Scheduler {
 
     /** Whether it uses a library function that has no expansion, and so needs a machine that calls Java. */
     public boolean needsJava() {
+        return calls(_ -> true);
+    }
+
+    /** Whether any such function is left once those that have an expansion are expanded. */
+    public boolean calls(Predicate<MathFunction> such) {
         for (Nest nest : nests) {
             for (Expr root : nest.expressions()) {
                 for (Expr part : Expressions.parts(root)) {
-                    if (part instanceof Expr.Apply apply && apply.operation() instanceof MathFunction) {
+                    if (part instanceof Expr.Apply apply
+                            && apply.operation() instanceof MathFunction function
+                            && such.test(function)) {
                         return true;
                     }
                 }

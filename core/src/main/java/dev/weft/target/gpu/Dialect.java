@@ -94,19 +94,21 @@ public enum Dialect {
     }
 
     String library(MathFunction function, DataType type) {
-        if (this == OPENCL && isOnlyInCuda(function)) {
-            throw new WeftException("OpenCL has no function " + function + "; use the target cuda or one on the CPU");
+        if (lacks(function)) {
+            throw new WeftException("OpenCL has no function " + function);
         }
         return library(function.toString(), type);
     }
 
-    private static boolean isOnlyInCuda(MathFunction function) {
-        return switch (function) {
-            case CYL_BESSEL_I0, CYL_BESSEL_I1, J0, J1, Y0, Y1, ERFCX, ERFINV, ERFCINV, NORMCDFINV -> true;
-            // Schedules expand these, so they are never called.
-            case NORMCDF, RCBRT, RHYPOT, NORM3D, RNORM3D, NORM4D, RNORM4D -> true;
-            default -> false;
-        };
+    /** Whether a kernel that calls the function cannot be rendered. */
+    public boolean lacks(MathFunction function) {
+        return this == OPENCL
+                && switch (function) {
+                    case CYL_BESSEL_I0, CYL_BESSEL_I1, J0, J1, Y0, Y1, ERFCX, ERFINV, ERFCINV, NORMCDFINV -> true;
+                    // Schedules expand these, so they are never called.
+                    case NORMCDF, RCBRT, RHYPOT, NORM3D, RNORM3D, NORM4D, RNORM4D -> true;
+                    default -> false;
+                };
     }
 
     /** The float with the bits of a signed integer of its size. */
