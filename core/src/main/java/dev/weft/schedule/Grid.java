@@ -6,6 +6,7 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.GridKernel;
 import dev.weft.kernel.GridMachine;
+import dev.weft.kernel.Kernel;
 import dev.weft.kernel.Machine;
 import dev.weft.kernel.TileShape;
 import dev.weft.tensor.DataType;
@@ -130,9 +131,17 @@ final class Grid {
         Plan plan = loops.finish(name, Formula.ZERO, List.of());
         failures = plan.failures();
         buffers.addAll(plan.buffers());
-        Formula blocks = applies.times(block.blocks());
+        Formula blocks = block.blocks();
+        Narrowing narrow = new Narrowing(plan.kernel(), threads, blocks.isConstant() ? blocks.constant() : MOST_BLOCKS);
+        Formula small = narrow.holds(sizes);
+        add(narrow.kernel(), block, small);
+        add(plan.kernel(), block, Formula.ONE.minus(small));
+    }
+
+    private void add(Kernel kernel, GridLoops block, Formula flag) {
+        Formula blocks = applies.times(flag).times(block.blocks());
         if (!blocks.is(0)) {
-            passes.add(new GridPlan.Launch(new GridKernel(plan.kernel(), threads, block.sharedBytes()), blocks));
+            passes.add(new GridPlan.Launch(new GridKernel(kernel, block.threads, block.sharedBytes()), blocks));
         }
     }
 

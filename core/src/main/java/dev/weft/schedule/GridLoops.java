@@ -80,7 +80,7 @@ final class GridLoops {
         boolean once = tiles.isConstant() && tiles.constant() <= most;
         Value block = builder.place(Coordinate.BLOCK);
         // A second round happens only if the most blocks were launched, so the step is a constant.
-        loops.bind(all, loops.name(once ? block : builder.beginLoop(block, loops.value(tiles), most)));
+        bind(all, loops.name(once ? block : builder.beginLoop(block, loops.value(tiles), most)));
         builder.fence();
         body.accept(all.subList(axes.size(), all.size()).stream()
                 .map(axis -> axis.extent().is(1) ? Formula.ZERO : axis.position())
@@ -90,6 +90,22 @@ final class GridLoops {
                 barrier();
             }
             builder.end();
+        }
+    }
+
+    /** Binds the axes to the point with this row-major position, in terms whose ranges {@link Narrowing} can see. */
+    void bind(List<Axis> axes, Formula position) {
+        Formula rest = loops.named(position);
+        boolean fixed = true;
+        for (Axis axis : axes.reversed()) {
+            Formula extent = loops.named(axis.extent());
+            if (axis.equals(axes.getFirst())) {
+                loops.bind(List.of(axis), fixed ? rest : rest.min(extent));
+            } else {
+                loops.bind(List.of(axis), rest.modulo(extent));
+                rest = loops.named(rest.dividedBy(extent));
+                fixed &= extent.isConstant();
+            }
         }
     }
 

@@ -57,10 +57,10 @@ final class GridMap {
             Formula position = inside == null
                     ? own
                     : loops.name(block.builder.compute(Operator.SELECT, inside, loops.value(own), loops.value(first)));
-            loops.bind(nest.outputs(), position);
+            block.bind(nest.outputs(), position);
             Value result = block.result(nest, null, Map.of());
             stores.add(() -> {
-                loops.bind(nest.outputs(), position);
+                block.bind(nest.outputs(), position);
                 block.store(nest.store(), result, inside);
             });
         }

@@ -39,10 +39,7 @@ final class GridReduction {
         this.reduction = Objects.requireNonNull(nest.reduction());
         this.results = Nest.points(nest.outputs());
         this.terms = Nest.points(nest.reduced());
-        Teams shared = Teams.choose(grid, results, terms, liesAcross(nest), true);
-        this.teams = shared.sharedBytes(reduction.term().type()) <= grid.sharedBytes()
-                ? shared
-                : Teams.choose(grid, results, terms, true, false);
+        this.teams = Teams.choose(grid, List.of(nest), results, terms, liesAcross(nest));
     }
 
     static void schedule(Grid grid, Nest nest) {
@@ -63,21 +60,8 @@ final class GridReduction {
         }
         List<Access> reads =
                 new Dependence(Objects.requireNonNull(nest.reduction()).term()).accesses();
-        return scattered(reads, nest.outputs().getLast())
-                <= scattered(reads, nest.reduced().getLast());
-    }
-
-    /** Roughly the memory transactions of a warp whose threads take neighbours along an axis. */
-    static long scattered(List<Access> accesses, Axis axis) {
-        long transactions = 0;
-        for (Access access : accesses) {
-            Formula stride = access.offset().stride(axis.index());
-            // An index that is divided, as in a repeated or packed tensor, mostly moves slowly.
-            transactions += stride == null
-                    ? 2
-                    : Math.min(Grid.WARP, Math.max(Grid.guess(stride), Grid.guess(stride.times(-1))));
-        }
-        return transactions;
+        return Teams.transactions(reads, nest.outputs().getLast())
+                <= Teams.transactions(reads, nest.reduced().getLast());
     }
 
     private void schedule() {
@@ -114,7 +98,7 @@ final class GridReduction {
                             tile.getLast().times(teams.count()).plus(teams.team(block)));
                     Value inside =
                             results.modulo(Formula.of(teams.count())).is(0) ? null : block.below(result, results);
-                    block.loops.bind(nest.outputs(), result);
+                    block.bind(nest.outputs(), result);
                     Value own = Teams.begin(block, nest);
                     block.when(inside, () -> accumulate(block, own, tile.getFirst(), parts));
                     Value total = teams.combine(block, reduction.reducer().operator(), own);

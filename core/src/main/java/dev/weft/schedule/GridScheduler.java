@@ -34,7 +34,9 @@ public final class GridScheduler {
     private Grid scheduled(GridMachine machine, ScheduleHints hints) {
         Grid grid = new Grid(routine, machine, hints);
         // Templates for a whole routine come here.
-        scheduleStages(grid);
+        if (!GridChain.schedule(grid)) {
+            scheduleStages(grid);
+        }
         return grid;
     }
 
@@ -80,7 +82,7 @@ public final class GridScheduler {
         }
         if (nest.reduction() != null) {
             GridReduction.schedule(grid, nest);
-        } else {
+        } else if (!GridTransposition.schedule(grid, nest)) {
             GridMap.schedule(grid, nest);
         }
     }

@@ -5,7 +5,6 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Value;
-import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -28,8 +27,13 @@ record Teams(int count, int lanes, boolean interleaved) {
     /** The threads that keep one multiprocessor busy. */
     static final int RESIDENT_THREADS = 1024;
 
-    /** Teams for so many rows of this length. A team has one lane unless {@code mayShare}. */
-    static Teams choose(Grid grid, Formula rows, Formula length, boolean interleaved, boolean mayShare) {
+    /** Teams for so many rows of this length. They have one lane each if the nests' trees would not fit. */
+    static Teams choose(Grid grid, List<Nest> nests, Formula rows, Formula length, boolean interleaved) {
+        Teams teams = choose(grid, rows, length, interleaved, grid.allows(Parameter.SHARED));
+        return teams.sharedBytes(nests) <= grid.sharedBytes() ? teams : choose(grid, rows, length, interleaved, false);
+    }
+
+    private static Teams choose(Grid grid, Formula rows, Formula length, boolean interleaved, boolean mayShare) {
         int threads = grid.threads(Grid.USUAL_THREADS);
         long rowCount = Math.max(1, Grid.guess(rows));
         long lanes = Math.clamp(Math.ceilDiv(Grid.guess(length), TERMS_PER_LANE), 1, threads);
@@ -44,6 +48,19 @@ record Teams(int count, int lanes, boolean interleaved) {
         int legal = mayShare ? Integer.highestOneBit(Math.clamp(lanes, 1, threads)) : 1;
         long count = Math.min(threads / legal, asked > 0 ? asked : rows.isConstant() ? rowCount : threads);
         return new Teams((int) count, legal, interleaved);
+    }
+
+    /** Roughly the memory transactions of a warp whose threads take neighbours along an axis. */
+    static long transactions(List<Access> accesses, Axis axis) {
+        long transactions = 0;
+        for (Access access : accesses) {
+            Formula stride = access.offset().stride(axis.index());
+            // An index that is divided, as in a repeated or packed tensor, mostly moves slowly.
+            transactions += stride == null
+                    ? 2
+                    : Math.min(Grid.WARP, Math.max(Grid.guess(stride), Grid.guess(stride.times(-1))));
+        }
+        return transactions;
     }
 
     int threads() {
@@ -66,9 +83,14 @@ record Teams(int count, int lanes, boolean interleaved) {
                 !fastest ? thread.dividedBy(period) : period == threads() ? thread : thread.modulo(Formula.of(period)));
     }
 
-    /** What {@link #combine} takes of the shared memory. */
-    long sharedBytes(DataType type) {
-        return lanes == 1 ? 0 : GridLoops.sharedBytes(type, threads());
+    /** The most that {@link #combine} takes of the shared memory for the reductions of these nests. */
+    long sharedBytes(List<Nest> nests) {
+        long bytes = 0;
+        for (Nest nest : nests) {
+            Nest.Reduction reduction = nest.reduction();
+            bytes += lanes == 1 || reduction == null ? 0 : GridLoops.sharedBytes(reduction.term().type(), threads());
+        }
+        return bytes;
     }
 
     /** A variable for a thread's total. */
@@ -90,8 +112,13 @@ record Teams(int count, int lanes, boolean interleaved) {
         if (lanes > 1) {
             accumulate(block, nest, total, Formula.ZERO, Nest.points(nest.reduced()), copies, registers);
         } else {
-            forEachPoint(block, nest.reduced(), copies, () -> takeTerm(block, nest, total, registers));
+            accumulateAlone(block, nest, total, copies, registers);
         }
+    }
+
+    /** Takes all terms into one thread's total. */
+    static void accumulateAlone(GridLoops block, Nest nest, Value total, int copies, Map<Expr, Value> registers) {
+        forEachPoint(block, nest.reduced(), copies, () -> takeTerm(block, nest, total, registers));
     }
 
     /** Nested loops, which need no division. */
@@ -101,7 +128,7 @@ record Teams(int count, int lanes, boolean interleaved) {
             return;
         }
         block.forEach(Formula.ZERO, axes.getFirst().extent(), 1, axes.size() == 1 ? copies : 1, position -> {
-            block.loops.bind(axes.subList(0, 1), position);
+            block.bind(axes.subList(0, 1), position);
             forEachPoint(block, axes.subList(1, axes.size()), copies, body);
         });
     }
@@ -116,7 +143,7 @@ record Teams(int count, int lanes, boolean interleaved) {
             int copies,
             Map<Expr, Value> registers) {
         block.forEach(begin.plus(lane(block)), end, lanes, copies, position -> {
-            block.loops.bind(nest.reduced(), position);
+            block.bind(nest.reduced(), position);
             takeTerm(block, nest, total, registers);
         });
     }
