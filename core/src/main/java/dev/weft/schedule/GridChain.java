@@ -89,8 +89,10 @@ final class GridChain {
         Teams teams = Teams.choose(grid, nests, rows, length, acrossRows < alongRows);
         TeamLocals locals = new TeamLocals(grid, nests, shared, teams, length);
         int copies = (int) grid.choose(Parameter.UNROLL, length.dividedUp(teams.lanes()), 1);
-        locals.forEachPlacement(placement -> grid.pass("chain", teams.threads(), block -> block.forEachTile(
-                List.of(), List.of(rows.dividedUp(teams.count())), tile -> {
+        locals.forEachPlacement(placement -> grid.pass(
+                "chain",
+                teams.threads(),
+                block -> block.forEachTile(List.of(), List.of(rows.dividedUp(teams.count())), tile -> {
                     Formula row = tile.getFirst().times(teams.count()).plus(teams.team(block));
                     Value inside = rows.modulo(Formula.of(teams.count())).is(0) ? null : block.below(row, rows);
                     List<Nest> placed = placement.apply(block, tile.getFirst());
@@ -99,7 +101,9 @@ final class GridChain {
                         block.when(inside, () -> new GridChain(block, teams, locals, copies, null).emit(nests, placed));
                     } else {
                         // A spare team must reach the barriers too. It repeats the last row, and stores no output.
-                        block.bind(shared, inside == null ? row : row.min(rows.plus(-1).max(Formula.ZERO)));
+                        block.bind(
+                                shared,
+                                inside == null ? row : row.min(rows.plus(-1).max(Formula.ZERO)));
                         new GridChain(block, teams, locals, copies, inside).emit(nests, placed);
                     }
                 })));

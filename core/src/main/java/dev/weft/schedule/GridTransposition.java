@@ -57,10 +57,12 @@ final class GridTransposition {
                 .plus(read.position().modulo(Formula.of(SIDE)))
                 .plus(block.shared(source.type(), SIDE * PITCH));
         Access staged = new Access(source.type(), Pointer.SHARED, cell);
-        List<Formula> counts = List.of(read.extent().dividedUp(SIDE), stored.extent().dividedUp(SIDE));
+        List<Formula> counts =
+                List.of(read.extent().dividedUp(SIDE), stored.extent().dividedUp(SIDE));
         block.forEachTile(others, counts, tile -> {
             // Each cell is written by one thread before the barrier, and only read after it.
-            forEachPoint(block, List.of(stored, read), tile.reversed(), () -> block.store(staged, block.load(source), null));
+            forEachPoint(
+                    block, List.of(stored, read), tile.reversed(), () -> block.store(staged, block.load(source), null));
             block.barrier();
             forEachPoint(
                     block,

@@ -89,7 +89,8 @@ final class Narrowing {
 
     private Statement statement(Statement statement) {
         return switch (statement) {
-            case Statement.Constant(Value result, long bits) when result.type() == INT64 -> {
+            case Statement.Constant(Value result, long bits)
+            when result.type() == INT64 -> {
                 constants.put(result.id(), bits);
                 yield new Statement.Constant(define(result, Span.of(bits)), bits);
             }
@@ -160,7 +161,11 @@ final class Narrowing {
         }
         Value result = define(
                 compute.result(),
-                span(operator, known.getFirst(), known.getLast(), constants.get(arguments.getLast().id())));
+                span(
+                        operator,
+                        known.getFirst(),
+                        known.getLast(),
+                        constants.get(arguments.getLast().id())));
         if (result.type() != INT32 || !spans.containsKey(result.id())) {
             return new Statement.Compute(result, operator, wide(arguments));
         }

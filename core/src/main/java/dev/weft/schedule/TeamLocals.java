@@ -123,7 +123,10 @@ final class TeamLocals {
         }
         long capacity = Math.min(room, SPECULATIVE_BYTES) / Math.max(1, bytesPerElement);
         grid.ifAtMost(
-                longest, Formula.of(capacity), () -> body.accept((block, tile) -> place(block, tile, capacity)), inScratch);
+                longest,
+                Formula.of(capacity),
+                () -> body.accept((block, tile) -> place(block, tile, capacity)),
+                inScratch);
     }
 
     /** @param capacity of a row of unknown length in shared memory; negative for scratch memory */
@@ -136,7 +139,9 @@ final class TeamLocals {
             Formula length = capacity < 0 || own.isConstant() ? own : Formula.of(capacity);
             Formula perTile = length.times(teams.count());
             Formula start = capacity < 0
-                    ? grid.scratch(store.type(), perTile.times(Nest.points(shared).dividedUp(teams.count())))
+                    ? grid.scratch(
+                                    store.type(),
+                                    perTile.times(Nest.points(shared).dividedUp(teams.count())))
                             .plus(tile.times(perTile))
                     : Formula.of(block.shared(store.type(), perTile.constant()));
             moves.put(store.buffer(), access -> {
@@ -156,7 +161,9 @@ final class TeamLocals {
                 .map(nest -> nest.rewrite(part -> {
                     Access access = Access.of(part);
                     UnaryOperator<Access> move = access == null ? null : moves.get(access.buffer());
-                    return access == null || move == null ? part : move.apply(access).read();
+                    return access == null || move == null
+                            ? part
+                            : move.apply(access).read();
                 }))
                 .toList();
     }

@@ -88,7 +88,9 @@ record Teams(int count, int lanes, boolean interleaved) {
         long bytes = 0;
         for (Nest nest : nests) {
             Nest.Reduction reduction = nest.reduction();
-            bytes += lanes == 1 || reduction == null ? 0 : GridLoops.sharedBytes(reduction.term().type(), threads());
+            bytes += lanes == 1 || reduction == null
+                    ? 0
+                    : GridLoops.sharedBytes(reduction.term().type(), threads());
         }
         return bytes;
     }
