@@ -183,7 +183,7 @@ final class Narrowing {
     private static @Nullable Span span(Operator operator, Span a, Span b, @Nullable Long constant) {
         return switch (operator) {
             case ADD -> a.plus(b);
-            case SUBTRACT -> a.plus(new Span(b.above, b.below));
+            case SUBTRACT -> a.plus(new Span(/* below= */ b.above, /* above= */ b.below));
             case MULTIPLY ->
                 new Span(
                         a.above.times(b.below).covering(a.below.times(b.above)),
