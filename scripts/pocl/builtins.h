@@ -16,9 +16,6 @@ BINARY(atan2) BINARY(copysign) BINARY(fdim) BINARY(fmax) BINARY(fmin) BINARY(fmo
 BINARY(pow) BINARY(remainder)
 float PURE fma(float, float, float);
 double PURE fma(double, double, double);
-float PURE dot(float2, float2);
-float2 BUILTIN vload_half2(size_t, const __local half*);
-void BUILTIN vstore_half_rte(float, size_t, half*);
 size_t PURE get_local_id(uint);
 size_t PURE get_group_id(uint);
 size_t PURE get_num_groups(uint);

@@ -62,11 +62,6 @@ public final class KernelBuilder {
         return draft.isNew() ? draft.define(new Statement.Place(draft.value, coordinate)) : draft.value;
     }
 
-    public Value packHalves(Value low, Value high) {
-        Draft draft = new Draft(DataType.INT32, 1, 0, "halves", 0, low, high);
-        return draft.isNew() ? draft.define(new Statement.PackHalves(draft.value, low, high)) : draft.value;
-    }
-
     public Value dotBytes(Value unsigned, Value signed, Value sum) {
         Draft draft = new Draft(DataType.INT32, 1, 0, "dot", 0, unsigned, signed, sum);
         return draft.isNew() ? draft.define(new Statement.DotBytes(draft.value, unsigned, signed, sum)) : draft.value;

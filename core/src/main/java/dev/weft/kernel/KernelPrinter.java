@@ -53,7 +53,6 @@ public final class KernelPrinter {
             case Statement.TileTranspose s -> s.toString();
             case Statement.Place s -> define(s.result()) + s.coordinate();
             case Statement.Barrier _ -> "barrier";
-            case Statement.PackHalves s -> define(s.result()) + "halves " + s.low() + ", " + s.high();
             case Statement.DotBytes s -> define(s.result()) + s.sum() + " + dot " + s.unsigned() + ", " + s.signed();
             case Statement.WarpProduct s -> s.toString();
         };

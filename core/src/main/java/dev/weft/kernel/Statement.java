@@ -164,9 +164,6 @@ public sealed interface Statement {
      */
     record Barrier() implements OnGrid {}
 
-    /** The int32 word of two float32 values, each rounded to the nearest float16. */
-    record PackHalves(Value result, Value low, Value high) implements OnGrid {}
-
     /** {@code sum} plus the {@link dev.weft.graph.DotProduct} of two int32 words. */
     record DotBytes(Value result, Value unsigned, Value signed, Value sum) implements OnGrid {}
 
@@ -180,10 +177,9 @@ public sealed interface Statement {
      * left   (g, t)   (g + 8, t)   (g, t + 4)   (g + 8, t + 4)
      * right  (t, g)   (t + 4, g)</pre>
      *
-     * @param operand FLOAT32: k is 8, and the operands are float32 values, which are rounded to TF32. FLOAT16: k is 16,
-     *     and the operands are int32 words; the word at depth d above holds depth 2d in its low half and 2d + 1 in its
-     *     high one. UINT8: k is 32, the words hold depths 4d to 4d + 3, those on the right are signed, and the sums are
-     *     int32.
+     * @param operand FLOAT32: k is 8, and the operands are float32 values, which are rounded to TF32. UINT8: k is 32,
+     *     the operands are int32 words, of which that at depth d above holds depths 4d to 4d + 3, the bytes on the right
+     *     are signed, and the sums are int32.
      * @param sums four variables, of float32 unless said otherwise
      */
     record WarpProduct(DataType operand, List<Value> sums, List<Value> left, List<Value> right) implements OnGrid {

@@ -129,10 +129,6 @@ public final class Renderer {
             case Statement.Check s -> check(s);
             case Statement.Place s -> set(s.result(), dialect.place(s.coordinate()));
             case Statement.Barrier _ -> line(dialect.barrier());
-            case Statement.PackHalves s -> {
-                helpers.add(TensorCores.packHalves(dialect));
-                set(s.result(), call("pack_halves", names(List.of(s.low(), s.high()))));
-            }
             case Statement.DotBytes s -> {
                 helpers.add(TensorCores.dotBytes(dialect));
                 set(s.result(), call("dot_bytes", names(List.of(s.unsigned(), s.signed(), s.sum()))));

@@ -3,7 +3,7 @@ package dev.weft.target.gpu;
 import dev.weft.tensor.DataType;
 
 /**
- * The helper functions behind {@code PackHalves}, {@code DotBytes} and {@code WarpProduct}. In CUDA they are PTX instructions of sm_80.
+ * The helper functions behind  {@code DotBytes} and {@code WarpProduct}. In CUDA they are PTX instructions of sm_80.
  * OpenCL has no such instructions, and its threads exchange their operands through local memory: that is slow, and lets
  * a schedule for tensor cores be checked on any device.
  */
@@ -12,27 +12,6 @@ final class TensorCores {
     static final int EXCHANGE_BYTES_PER_THREAD = 6 * Integer.BYTES;
 
     private TensorCores() {}
-
-    /** Defines {@code pack_halves(low, high)}. */
-    static String packHalves(Dialect dialect) {
-        return switch (dialect) {
-            case CUDA -> """
-                    DEVICE i32 pack_halves(float low, float high) {
-                      i32 word;
-                      asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
-                      return word;
-                    }
-                    """;
-            case OPENCL -> """
-                    DEVICE i32 pack_halves(float low, float high) {
-                      u16 halves[2];
-                      vstore_half_rte(low, 0, (half*)halves);
-                      vstore_half_rte(high, 1, (half*)halves);
-                      return (i32)(halves[0] | (u32)halves[1] << 16);
-                    }
-                    """;
-        };
-    }
 
     /** Defines {@code to_tf32(x)}, the word of the nearest TF32 number. Ties go away from zero. */
     static String toTf32(Dialect dialect) {
@@ -84,7 +63,6 @@ final class TensorCores {
 
     private static String byInstruction(DataType operand) {
         String shape = switch (operand) {
-            case FLOAT16 -> "m16n8k16.row.col.f32.f16.f16.f32";
             case FLOAT32 -> "m16n8k8.row.col.f32.tf32.tf32.f32";
             case UINT8 -> "m16n8k32.row.col.s32.u8.s8.s32";
             default -> throw new IllegalStateException("tensor cores do not take " + operand);
@@ -101,7 +79,6 @@ final class TensorCores {
 
     private static String byExchange(DataType operand) {
         String step = switch (operand) {
-            case FLOAT16 -> "$1 += dot(vload_half2(0, (SHARED half*)($2)), vload_half2(0, (SHARED half*)($3)))";
             case FLOAT32 -> "$1 += as_float(*($2)) * as_float(*($3))";
             case UINT8 -> "$1 = dot_bytes(*($2), *($3), $1)";
             default -> throw new IllegalStateException("tensor cores do not take " + operand);

@@ -1,6 +1,5 @@
 package dev.weft.target.gpu;
 
-import static dev.weft.tensor.DataType.FLOAT16;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static dev.weft.tensor.DataType.FLOAT64;
 import static dev.weft.tensor.DataType.INT32;
@@ -195,7 +194,7 @@ final class Probes {
     /** Each warp multiplies its own matrices of small integers, whose sums are exact in every format. */
     static Probe tensorCores() {
         Probe probe = new Probe(2);
-        for (DataType operand : List.of(FLOAT32, FLOAT16, UINT8)) {
+        for (DataType operand : List.of(FLOAT32, UINT8)) {
             product(probe, operand);
         }
         int[] words = new Random(2).ints(2 * Probe.THREADS + 2).toArray();
@@ -255,10 +254,6 @@ final class Probes {
                 return word;
             });
         }
-        List<Value> floats = Stream.of(0, 1)
-                .limit(Integer.BYTES / operand.bytes())
-                .map(e -> probe.input(FLOAT32, i -> Scalars.fromDouble(FLOAT32, element.applyAsInt(i, e) * 0.9999)))
-                .toList();
-        return operand == FLOAT16 ? probe.builder.packHalves(floats.getFirst(), floats.getLast()) : floats.getFirst();
+        return probe.input(FLOAT32, i -> Scalars.fromDouble(FLOAT32, element.applyAsInt(i, 0) * 0.9999));
     }
 }
