@@ -22,7 +22,7 @@ import java.util.Random;
 
 /**
  * Checks a model with the sizes n and m against expected values. The interpreter runs the small sizes and the best
- * target runs all; with {@code -Dweft.shared} every target does.
+ * target runs all; with {@code -Dweft.shared} every processor's target does, and {@code -Dweft.target} names one, such as a GPU's.
  */
 final class Comparison {
     /** The longer sizes pass a vector's width. */
@@ -109,6 +109,10 @@ final class Comparison {
     }
 
     static List<Options> targets() {
+        String named = System.getProperty("weft.target");
+        if (named != null) {
+            return List.of(Options.defaults().withTarget(named));
+        }
         return Targets.usable().stream()
                 .limit(System.getProperty("weft.shared") == null ? 1 : Long.MAX_VALUE)
                 .map(target -> Options.defaults().withTarget(target.name()))

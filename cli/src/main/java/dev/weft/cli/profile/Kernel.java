@@ -4,7 +4,9 @@ import static java.util.Comparator.comparingDouble;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
+import dev.weft.profile.DeviceId;
 import dev.weft.profile.Metric;
+import dev.weft.profile.Report;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.DoubleStream;
@@ -42,7 +44,9 @@ record Kernel(List<Row> calls) {
     }
 
     String operators() {
-        return first().isKernel() ? first().text(Row.OPERATORS) : "(in the VM)";
+        boolean onHost = first().text(Report.DEVICE).isEmpty()
+                || first().text(Report.DEVICE).equals(DeviceId.CPU.toString());
+        return first().isKernel() ? first().text(Row.OPERATORS) : onHost ? "(in the VM)" : "(a copy)";
     }
 
     /** The mean of a ratio and the sum of any other number, over the calls that have it. */
