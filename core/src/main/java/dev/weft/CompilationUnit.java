@@ -105,7 +105,7 @@ public final class CompilationUnit implements AutoCloseable {
             requireOpen();
             Integer handle = handles.get(key);
             if (handle == null) {
-                ScheduleHints hints = CpuMapping.hintsOf(options);
+                ScheduleHints hints = Mapping.of(engine).hintsOf(options);
                 if (hints.isDefault() && !engine.tuned().cache().isEmpty()) {
                     hints = new DefinitionTuner(engine, definition, inputs).cached();
                 }
@@ -129,7 +129,7 @@ public final class CompilationUnit implements AutoCloseable {
         synchronized (lock) {
             handles.keySet()
                     .removeIf(key -> key.name().equals(name)
-                            && CpuMapping.hintsOf(key.options()).isDefault());
+                            && Mapping.of(engine).hintsOf(key.options()).isDefault());
         }
         return best;
     }

@@ -6,9 +6,8 @@ import dev.weft.schedule.ScheduleHints;
 import java.util.List;
 import java.util.Map;
 
-/** What mapping options mean on the CPU, in both directions. */
-final class CpuMapping {
-    /** The settings through which each parameter is reached. Options cannot say the others. */
+/** What mapping options mean on the CPU. */
+final class CpuMapping implements Mapping {
     private static final Map<Parameter, List<MappingSetting>> SETTINGS = Map.of(
             Parameter.ROWS, List.of(MappingSetting.TILE, MappingSetting.BLOCKS),
             Parameter.COLUMNS, List.of(MappingSetting.TILE),
@@ -21,12 +20,11 @@ final class CpuMapping {
             Parameter.CHAINS, List.of(MappingSetting.INTRA_TILE_FUSION),
             Parameter.FUSION, List.of(MappingSetting.OUTER_FUSION));
 
-    private CpuMapping() {}
-
-    static ScheduleHints hintsOf(MappingOptions options) {
-        long narrow = options.isSet(MappingSetting.USE_PRIVATE_MEMORY) && !options.usePrivateMemory() ? 1 : 0;
-        boolean plain = (options.isSet(MappingSetting.MATCH_LIBRARY_CALLS) && !options.matchLibraryCalls())
-                || (options.isSet(MappingSetting.USE_SHARED_MEMORY) && !options.useSharedMemory());
+    @Override
+    public ScheduleHints hintsOf(MappingOptions options) {
+        long narrow = options.isTurnedOff(MappingSetting.USE_PRIVATE_MEMORY) ? 1 : 0;
+        boolean plain = options.isTurnedOff(MappingSetting.MATCH_LIBRARY_CALLS)
+                || options.isTurnedOff(MappingSetting.USE_SHARED_MEMORY);
         long blocks = options.blocks().stream().reduce(1L, (product, size) -> product * size);
         return new ScheduleHints(
                         options.isSet(MappingSetting.TILE) ? options.tileSizes() : List.of(),
@@ -45,8 +43,8 @@ final class CpuMapping {
                         options.intraTileScheduleFusionStrategy() == FusionStrategy.MIN ? Parameter.OFF : 0);
     }
 
-    /** Options that give these hints, as far as options can say them. */
-    static MappingOptions optionsOf(ScheduleHints hints) {
+    @Override
+    public MappingOptions optionsOf(ScheduleHints hints) {
         MappingOptions options = MappingOptions.naive();
         for (Parameter parameter : hints.values().keySet()) {
             long value = hints.get(parameter);
@@ -67,9 +65,8 @@ final class CpuMapping {
         return options;
     }
 
-    /** Whether options can say the parameter, and these have not. */
-    static boolean isFree(Parameter parameter, MappingOptions fixed) {
-        return SETTINGS.containsKey(parameter)
-                && SETTINGS.get(parameter).stream().noneMatch(fixed::isSet);
+    @Override
+    public List<MappingSetting> settingsOf(Parameter parameter) {
+        return SETTINGS.getOrDefault(parameter, List.of());
     }
 }

@@ -25,6 +25,7 @@ import java.util.function.Consumer;
 /** Tunes a def as a whole: a candidate is one set of mapping options for all its kernels, and decides their fusion too. */
 final class DefinitionTuner implements Subject {
     private final Engine engine;
+    private final Mapping mapping;
     private final Definition definition;
     private final List<Tensor> inputs;
     private final Signature signature;
@@ -37,8 +38,9 @@ final class DefinitionTuner implements Subject {
 
     DefinitionTuner(Engine engine, Definition definition, List<Tensor> inputs) {
         this.engine = engine;
+        this.mapping = Mapping.of(engine);
         this.definition = definition;
-        this.inputs = List.copyOf(inputs);
+        this.inputs = new ArrayList<>(inputs);
         this.signature = Signature.of(definition, inputs);
         this.specialization = new Specialization(definition, signature);
         this.routines = Candidates.routinesOf(specialization.continuingGraph());
@@ -65,14 +67,13 @@ final class DefinitionTuner implements Subject {
         long start = tuning.settings().clock().getAsLong();
         Search.Outcome outcome;
         try {
+            // No candidate's time includes a copy to a GPU.
+            inputs.replaceAll(engine::resident);
             program(ScheduleHints.DEFAULT).run(inputs, expected);
-            expected.forEach(output -> actual.add(output.copy()));
+            expected.forEach(output -> actual.add(engine.resident(output.copy())));
             long spent = tuning.settings().clock().getAsLong() - start;
             outcome = new Search(this, space(fixed), tuning.settings(), () -> progress.accept(definition.name()))
-                    .run(
-                            CpuMapping.hintsOf(fixed),
-                            starts(tuning),
-                            tuning.budget().toNanos() - spent);
+                    .run(mapping.hintsOf(fixed), starts(tuning), tuning.budget().toNanos() - spent);
         } catch (WeftException failure) {
             if (!Thread.currentThread().isInterrupted()) {
                 throw failure;
@@ -90,7 +91,7 @@ final class DefinitionTuner implements Subject {
         return outcome.ranking().stream()
                 .limit(tuning.best())
                 .map(found -> new Tuning.Candidate(
-                        CpuMapping.optionsOf(found.hints()).overriddenBy(fixed), Duration.ofNanos(found.nanoseconds())))
+                        mapping.optionsOf(found.hints()).overriddenBy(fixed), Duration.ofNanos(found.nanoseconds())))
                 .toList();
     }
 
@@ -99,16 +100,16 @@ final class DefinitionTuner implements Subject {
         Map<Parameter, Long> choices = Candidates.choices(engine, routines, _ -> 0);
         choices.put(Parameter.FUSION, Parameter.OFF);
         choices.put(Parameter.CHAINS, Parameter.OFF);
-        choices.keySet().removeIf(parameter -> !CpuMapping.isFree(parameter, fixed));
+        choices.keySet().removeIf(parameter -> !mapping.isFree(parameter, fixed));
         return new Space(choices);
     }
 
     private List<ScheduleHints> starts(Tuning tuning) {
         List<MappingOptions> starts = new ArrayList<>();
-        earlier().forEach(hints -> starts.add(CpuMapping.optionsOf(hints)));
+        earlier().forEach(hints -> starts.add(mapping.optionsOf(hints)));
         starts.addAll(Math.min(1, starts.size()), tuning.starts());
         return starts.stream()
-                .map(options -> CpuMapping.hintsOf(options.overriddenBy(tuning.fixed())))
+                .map(options -> mapping.hintsOf(options.overriddenBy(tuning.fixed())))
                 .toList();
     }
 
@@ -125,6 +126,14 @@ final class DefinitionTuner implements Subject {
             @Override
             public Object code() {
                 return Candidates.codeOf(program.program());
+            }
+
+            @Override
+            public void prepare() {
+                if (engine.isOnGpu()) {
+                    // The first run builds the kernels.
+                    run();
+                }
             }
 
             @Override
@@ -148,6 +157,8 @@ final class DefinitionTuner implements Subject {
                     agree &= Results.agree(
                             wanted.type(), wanted.data(), outputs.get(position).data());
                 }
+                // Reading them has moved them off a GPU.
+                actual.replaceAll(engine::resident);
                 return agree;
             }
 

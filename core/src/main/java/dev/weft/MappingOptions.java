@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A preset's own values are meant for a GPU, so on the CPU the compiler makes each choice itself until its setter is
  * called. Every preset therefore runs at full speed. A setter that says nothing of the CPU has no effect there.
+ *
+ * <p>On a GPU a preset's tile, threads, blocks and unroll factor apply, except that {@link #naive} leaves them to the
+ * compiler. Shared and private memory are used until they are turned off. Threads and blocks count by their product.
  */
 public final class MappingOptions {
     /** How much is fused. */
@@ -37,7 +40,7 @@ public final class MappingOptions {
         this.changes = changes;
     }
 
-    /** Tiles of 32, 32, 32; threads 32, 8; blocks 256, 256. */
+    /** Leaves all choices to the compiler. Its getters give tiles of 32, 32, 32; threads 32, 8; blocks 256, 256. */
     public static MappingOptions naive() {
         return base().tile(32, 32, 32).mapToThreads(32, 8).mapToBlocks(256, 256).asPreset("naive");
     }
@@ -117,7 +120,7 @@ public final class MappingOptions {
         throw new WeftException("mapping options start with one of the presets " + names + ", not with '" + name + "'");
     }
 
-    /** Tile sizes. On the CPU they are a tile's rows, and a product's columns and depth; 0 leaves one to the compiler. */
+    /** Tile sizes: a tile's rows, and a product's columns and depth; 0 leaves one to the compiler. */
     public MappingOptions tile(long... sizes) {
         return with(MappingSetting.TILE, sizes);
     }
@@ -126,7 +129,7 @@ public final class MappingOptions {
         return values(MappingSetting.TILE);
     }
 
-    /** The most copies of an inner loop's body. The CPU makes 8 at most. */
+    /** The most copies of an inner loop's body. There are never more than 8. */
     public MappingOptions unroll(int copies) {
         return with(MappingSetting.UNROLL, copies);
     }
@@ -307,6 +310,16 @@ public final class MappingOptions {
         return changes.containsKey(setting);
     }
 
+    /** Whether a switch was set to false. */
+    boolean isTurnedOff(MappingSetting setting) {
+        return isSet(setting) && value(setting) == 0;
+    }
+
+    /** Whether it was set, or is the value of a preset that asks for a particular mapping on a GPU. */
+    boolean isMeant(MappingSetting setting) {
+        return isSet(setting) || !preset.equals("naive");
+    }
+
     /** These options with all that was set in the others. */
     MappingOptions overriddenBy(MappingOptions others) {
         MappingOptions options = this;
@@ -339,7 +352,7 @@ public final class MappingOptions {
         return new MappingOptions(preset, presetValues, changed);
     }
 
-    /** Equal options have the same values, and ask the same of the CPU. */
+    /** Equal options have the same values, and ask the same of each device. */
     @Override
     public boolean equals(@Nullable Object other) {
         return other instanceof MappingOptions options && meaning().equals(options.meaning());
@@ -355,7 +368,8 @@ public final class MappingOptions {
         for (MappingSetting setting : MappingSetting.values()) {
             meaning.add(values(setting));
         }
-        meaning.add(CpuMapping.hintsOf(this));
+        meaning.add(new CpuMapping().hintsOf(this));
+        meaning.add(new GpuMapping().hintsOf(this));
         return meaning;
     }
 

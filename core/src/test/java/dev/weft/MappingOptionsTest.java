@@ -26,7 +26,7 @@ class MappingOptionsTest {
                 .isEqualTo(values);
         assertThat(options.outerSchedulePositiveOrthant()).isTrue();
         assertThat(options.useSharedMemory()).isFalse();
-        assertThat(CpuMapping.hintsOf(options).isDefault()).isTrue();
+        assertThat(new CpuMapping().hintsOf(options).isDefault()).isTrue();
     }
 
     @Test

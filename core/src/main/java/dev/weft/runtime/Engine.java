@@ -84,7 +84,10 @@ public final class Engine implements AutoCloseable {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, device, this.threads, budget);
-        this.tuned = new TunedSchedules(() -> device == null ? target.get().name() : device.target, this.threads);
+        this.tuned = new TunedSchedules(
+                () -> device == null ? target.get().name() : device.target,
+                this.threads,
+                device == null ? null : device.gpu.name());
         this.cleanable = CLEANER.register(this, holdings);
     }
 

@@ -17,13 +17,16 @@ import org.jspecify.annotations.Nullable;
 public final class TunedSchedules {
     private final Supplier<String> target;
     private final int threads;
+    private final @Nullable String gpu;
     private final List<SavedHint> saved = new ArrayList<>();
     private TuningCache cache = new TuningCache(null);
     private @Nullable Platform platform;
 
-    TunedSchedules(Supplier<String> target, int threads) {
+    /** @param gpu the name of the one that runs the kernels, if any does */
+    TunedSchedules(Supplier<String> target, int threads, @Nullable String gpu) {
+        this.gpu = gpu;
         this.target = target;
-        this.threads = threads;
+        this.threads = gpu == null ? threads : 1;
     }
 
     /** Before anything is compiled. */
@@ -37,7 +40,7 @@ public final class TunedSchedules {
 
     public synchronized Platform platform() {
         if (platform == null) {
-            platform = Platform.here(target.get(), threads);
+            platform = gpu == null ? Platform.here(target.get(), threads) : Platform.ofGpu(gpu, target.get());
             cache.warnIfForeign(platform);
         }
         return platform;

@@ -14,7 +14,16 @@ public record Platform(String processor, String target, int threads, String comp
     static final String COMPILER = "0.1.0";
 
     public static Platform here(String target, int threads) {
-        return new Platform(processorName().strip().replaceAll("\\s+", " "), target, threads, COMPILER);
+        return of(processorName(), target, threads);
+    }
+
+    /** The host's threads do not matter to a GPU's kernels. */
+    public static Platform ofGpu(String name, String target) {
+        return of(name, target, 1);
+    }
+
+    private static Platform of(String processor, String target, int threads) {
+        return new Platform(processor.strip().replaceAll("\\s+", " "), target, threads, COMPILER);
     }
 
     @Override

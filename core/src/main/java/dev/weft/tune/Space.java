@@ -15,6 +15,9 @@ public final class Space {
     /** No block of rows is smaller than the largest by more than this factor. */
     private static final long SPAN = 512;
 
+    /** A block of a GPU with fewer leaves most of a multiprocessor idle. */
+    private static final long FEWEST_THREADS = 64;
+
     private final Map<Parameter, List<Long>> genes = new EnumMap<>(Parameter.class);
 
     /** @param choices each parameter with the largest value that makes a difference */
@@ -25,14 +28,20 @@ public final class Space {
     /** Powers of two, and the sizes that cut the largest into a power of two of pieces. */
     private static List<Long> valuesOf(Parameter parameter, long largest) {
         SortedSet<Long> values = new TreeSet<>();
-        long least = parameter == Parameter.ROWS ? largest / SPAN : ScheduleHints.TILE.contains(parameter) ? 16 : 1;
+        long least = switch (parameter) {
+            case ROWS, BLOCKS -> largest / SPAN;
+            case COLUMNS, DEPTH -> 16;
+            case WIDTH -> 8;
+            case THREADS -> FEWEST_THREADS;
+            default -> 1;
+        };
         for (long power = 1; power <= largest; power *= 2) {
             values.add(power);
             values.add(Math.ceilDiv(largest, power));
             // Register tiles have six rows, and may be three vectors wide.
             values.add(Math.min(3 * power, largest));
         }
-        return List.copyOf(values.tailSet(Math.min(parameter == Parameter.WIDTH ? 8 : least, largest)));
+        return List.copyOf(values.tailSet(Math.min(least, largest)));
     }
 
     public Set<Parameter> parameters() {
