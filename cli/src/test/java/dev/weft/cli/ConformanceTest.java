@@ -3,14 +3,18 @@ package dev.weft.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.cli.testdata.TestFolder;
 import java.io.IOException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -47,12 +51,34 @@ class ConformanceTest {
     @ParameterizedTest
     @ValueSource(strings = {"auto", "jvm"})
     void everyNodeTestPassesOrFailsAsKnown(String target) {
-        List<String> verdicts = Outcome.weft("check", folder, "--target", target)
+        check(target, List.of(folder), TESTS);
+    }
+
+    /** Building the kernels of all takes minutes, so {@code -Dweft.node.step=N} takes every Nth. */
+    @Test
+    @EnabledIfSystemProperty(
+            named = "weft.node.gpu",
+            matches = ".+",
+            disabledReason = "-Dweft.node.gpu names no target")
+    void theSameHoldsOnAGpu() {
+        List<Path> all = TestFolder.find(folder);
+        assertThat(all).hasSize(TESTS);
+        int step = Integer.getInteger("weft.node.step", 1);
+        List<Path> sample = IntStream.range(0, TESTS)
+                .filter(i -> i % step == 0)
+                .mapToObj(all::get)
+                .toList();
+        check(System.getProperty("weft.node.gpu"), sample, sample.size());
+    }
+
+    private static void check(String target, List<Path> folders, int count) {
+        List<String> verdicts = Outcome.weft(Stream.concat(Stream.of("check", "--target", target), folders.stream())
+                        .toArray())
                 .out()
                 .lines()
                 .filter(line -> line.startsWith("PASS ") || line.startsWith("FAIL "))
                 .toList();
-        assertThat(verdicts.size()).isEqualTo(TESTS);
+        assertThat(verdicts.size()).isEqualTo(count);
         String expected = "PASS .*|FAIL (" + String.join("|", KNOWN_FAILURES) + ")";
         assertThat(verdicts.stream().filter(verdict -> !verdict.matches(expected)))
                 .isEmpty();

@@ -23,7 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** NVRTC compiles every kernel of real models, and the contractions stay in registers. It needs no card. */
-@EnabledIfSystemProperty(named = "weft.models", matches = ".+", disabledReason = "-Dweft.models names no folder")
+@EnabledIfSystemProperty(named = "weft.corpus", matches = ".+", disabledReason = "-Dweft.corpus names no folder")
 class CudaModelsTest {
     private static final Pattern MEMORY_USE =
             Pattern.compile("(\\d+) bytes stack frame, (\\d+) bytes spill stores, (\\d+) bytes spill loads");
@@ -34,7 +34,7 @@ class CudaModelsTest {
     @ValueSource(strings = {"minilm", "mobilenet-v2", "decoder"})
     void everyKernelCompilesAndNoContractionSpills(String name) {
         Nvrtc nvrtc = Devices.nvrtc();
-        Map<String, Pass> passes = passesBySource(Path.of(System.getProperty("weft.models"), name, "model.onnx"));
+        Map<String, Pass> passes = passesBySource(Path.of(System.getProperty("weft.corpus"), name, "model.onnx"));
         assertThat(passes.values()).anyMatch(Pass::contracts);
         for (int architecture : List.of(80, 90)) {
             List<String> spilling = passes.entrySet().parallelStream()
