@@ -51,7 +51,7 @@ public final class CompilationUnit implements AutoCloseable {
 
     /** A unit that compiles for the options' target and runs on their number of threads. */
     public CompilationUnit(Options options) {
-        this.engine = new Engine(options.target(), options.threads());
+        this.engine = new Engine(options.target(), options.threads(), Long.MAX_VALUE, options.tf32());
         try {
             engine.target();
             engine.tuned().open(options.cache());

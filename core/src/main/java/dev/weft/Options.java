@@ -19,7 +19,8 @@ public final class Options {
             Long.MAX_VALUE,
             ImportOptions.NONE,
             null,
-            List.of());
+            List.of(),
+            false);
 
     private final int threads;
     private final String target;
@@ -28,6 +29,7 @@ public final class Options {
     private final ImportOptions onnx;
     private final @Nullable Path cache;
     private final List<String> gradients;
+    private final boolean tf32;
 
     private Options(
             int threads,
@@ -36,7 +38,8 @@ public final class Options {
             long memoryLimit,
             ImportOptions onnx,
             @Nullable Path cache,
-            List<String> gradients) {
+            List<String> gradients,
+            boolean tf32) {
         this.threads = threads;
         this.target = target;
         this.function = function;
@@ -44,6 +47,7 @@ public final class Options {
         this.onnx = onnx;
         this.cache = cache;
         this.gradients = gradients;
+        this.tf32 = tf32;
     }
 
     /** The best target of this machine, and all the processors and memory that the process may use. */
@@ -59,17 +63,19 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
-        return new Options(threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients);
+        return new Options(
+                threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients, tf32);
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
-        return new Options(threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients);
+        return new Options(
+                threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients, tf32);
     }
 
     /**
@@ -82,7 +88,14 @@ public final class Options {
             throw new WeftException("the outputs must be one or more names, none of them empty");
         }
         return new Options(
-                threads, target, function, memoryLimit, new ImportOptions(outputs, onnx.operators()), cache, gradients);
+                threads,
+                target,
+                function,
+                memoryLimit,
+                new ImportOptions(outputs, onnx.operators()),
+                cache,
+                gradients,
+                tf32);
     }
 
     /**
@@ -94,7 +107,7 @@ public final class Options {
         if (wanted.isEmpty() || wanted.contains("")) {
             throw new WeftException("the gradients must be for one or more names, none of them empty");
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted, tf32);
     }
 
     /**
@@ -108,7 +121,7 @@ public final class Options {
     public Options withOperator(String domain, String type, String source) {
         ImportOptions.Operator operator = new ImportOptions.Operator(
                 domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
-        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache, gradients);
+        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache, gradients, tf32);
     }
 
     /**
@@ -119,7 +132,7 @@ public final class Options {
         if (bytes < 1) {
             throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
         }
-        return new Options(threads, target, function, bytes, onnx, cache, gradients);
+        return new Options(threads, target, function, bytes, onnx, cache, gradients, tf32);
     }
 
     /**
@@ -127,7 +140,19 @@ public final class Options {
      * add to it. A file that does not exist yet is an empty cache; a damaged one fails the load.
      */
     public Options withCache(Path file) {
-        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients);
+        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients, tf32);
+    }
+
+    /**
+     * Lets the {@code cuda} target multiply float32 matrices on tensor cores, which round the operands to the 11
+     * significant bits of TF32. Sums stay float32. Other targets, and cards before compute capability 8.0, ignore it.
+     */
+    public Options withTf32(boolean tf32) {
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32);
+    }
+
+    public boolean tf32() {
+        return tf32;
     }
 
     public @Nullable Path cache() {
@@ -178,6 +203,7 @@ public final class Options {
                 + (memoryLimit == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit)
                 + (outputs().isEmpty() ? "" : " outputs=" + outputs())
                 + (gradients.isEmpty() ? "" : " gradients=" + gradients)
-                + (cache == null ? "" : " cache=" + cache);
+                + (cache == null ? "" : " cache=" + cache)
+                + (tf32 ? " tf32" : "");
     }
 }

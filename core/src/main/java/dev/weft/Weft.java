@@ -69,7 +69,7 @@ public final class Weft {
 
     private static Model load(Options options, Function<Engine, GraphSource> opener) {
         long start = System.nanoTime();
-        Engine engine = new Engine(options.target(), options.threads(), options.memoryLimit());
+        Engine engine = new Engine(options.target(), options.threads(), options.memoryLimit(), options.tf32());
         GraphSource source = null;
         try {
             engine.tuned().open(options.cache());

@@ -71,6 +71,9 @@ final class LoadOptions {
     @Nullable
     Path cache;
 
+    @Option(names = "--tf32", description = "Let the cuda target round the operands of float32 products to TF32.")
+    boolean tf32;
+
     boolean createsCache;
 
     Options toOptions(CommandLine command) {
@@ -78,7 +81,7 @@ final class LoadOptions {
             throw new ParameterException(
                     command, "--target has no '" + target + "'; it has " + String.join(", ", TARGETS));
         }
-        Options options = withOperators(Options.defaults());
+        Options options = withOperators(Options.defaults().withTf32(tf32));
         if (cache != null) {
             options = options.withCache(cache);
             if (!createsCache && !Files.exists(cache)) {

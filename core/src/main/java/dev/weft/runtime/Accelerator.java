@@ -21,9 +21,6 @@ import org.jspecify.annotations.Nullable;
  * as soon as the last command that needs it is queued, and a tensor may pass between models and threads without a wait.
  */
 final class Accelerator {
-    /** Whether products of float32 may round their operands to TF32. */
-    private static final String TF32 = "weft.tf32";
-
     /** What code is shown for where there is no device: an A100, with the shared memory that needs no opting in. */
     private static final Gpu.Limits TYPICAL = new Gpu.Limits(1024, 108, 48 << 10, 40L << 30, 40L << 30, true, 80);
 
@@ -65,7 +62,7 @@ final class Accelerator {
     }
 
     /** The target's device or, if there is none, a typical one. */
-    static GridMachine machine(String target) {
+    static GridMachine machine(String target, boolean tf32) {
         Gpu.Limits limits;
         try {
             limits = driver(target).open().limits();
@@ -79,7 +76,7 @@ final class Accelerator {
                 limits.multiprocessors(),
                 limits.float64(),
                 tensorCores,
-                tensorCores && Boolean.getBoolean(TF32));
+                tensorCores && tf32);
     }
 
     /** No other thread's commands come between these. */

@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.fuse.Routine;
+import dev.weft.kernel.GridMachine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.primitive.PrimitiveKernel;
@@ -31,8 +32,8 @@ record Binary(
         this(target, plan, code, packers, null);
     }
 
-    static Binary compile(Routine routine, ScheduleHints hints, Accelerator device) {
-        DeviceCode code = new DeviceCode(device, routine, hints);
+    static Binary compile(Routine routine, ScheduleHints hints, Accelerator device, GridMachine machine) {
+        DeviceCode code = new DeviceCode(device, machine, routine, hints);
         return new Binary(device.target, code.outline(routine), null, List.of(), code);
     }
 

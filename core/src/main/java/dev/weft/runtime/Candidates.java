@@ -62,7 +62,7 @@ public final class Candidates implements AutoCloseable {
     private static Map<Parameter, Long> choices(
             Engine engine, Routine routine, ScheduleHints hints, ToLongFunction<Atom> sizes) {
         if (engine.isOnGpu() && !DeviceCode.needsHost(engine.targetName(), routine)) {
-            return new GridScheduler(routine).choices(Accelerator.machine(engine.targetName()), hints, sizes);
+            return new GridScheduler(routine).choices(engine.machine(engine.targetName()), hints, sizes);
         }
         Scheduler scheduler = new Scheduler(routine);
         return scheduler.choices(Binary.targetFor(scheduler, engine.target()), hints, engine.threads(), sizes);

@@ -5,6 +5,7 @@ import dev.weft.device.Gpu;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.kernel.GridKernel;
+import dev.weft.kernel.GridMachine;
 import dev.weft.kernel.Kernel;
 import dev.weft.schedule.GridPlan;
 import dev.weft.schedule.GridScheduler;
@@ -24,9 +25,9 @@ final class DeviceCode {
     private final Gpu.@Nullable Module[] modules;
     private final Gpu.@Nullable Function[] functions;
 
-    DeviceCode(Accelerator device, Routine routine, ScheduleHints hints) {
+    DeviceCode(Accelerator device, GridMachine machine, Routine routine, ScheduleHints hints) {
         this.device = device;
-        this.plan = schedule(device.target, routine, hints);
+        this.plan = new GridScheduler(routine).schedule(machine, hints);
         if (!device.gpu.limits().float64()
                 && plan.passes().stream().anyMatch(pass -> Renderer.usesFloat64(pass.kernel()))) {
             throw new WeftException("the " + device.target + " device \"" + device.gpu.name()
@@ -39,10 +40,6 @@ final class DeviceCode {
     /** Primitives are Java, and so are the functions that have no expansion and that the device lacks. */
     static boolean needsHost(String target, Routine routine) {
         return routine.primitive() != null || new Scheduler(routine).calls(Accelerator.dialect(target)::lacks);
-    }
-
-    static GridPlan schedule(String target, Routine routine, ScheduleHints hints) {
-        return new GridScheduler(routine).schedule(Accelerator.machine(target), hints);
     }
 
     /** All the passes as one tile, for what works out sizes and tells of a launch. */

@@ -6,6 +6,7 @@ import dev.weft.graph.Origin;
 import dev.weft.kernel.GridKernel;
 import dev.weft.kernel.KernelPrinter;
 import dev.weft.schedule.GridPlan;
+import dev.weft.schedule.GridScheduler;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.gpu.Renderer;
 import java.util.ArrayList;
@@ -46,8 +47,8 @@ final class DeviceListing {
             }
             ScheduleHints given = blueprint.hints();
             boolean tuned = given.isDefault() && target.equals(engine.targetName());
-            GridPlan plan =
-                    DeviceCode.schedule(target, routine, tuned ? engine.tuned().of(routine) : given);
+            GridPlan plan = new GridScheduler(routine)
+                    .schedule(engine.machine(target), tuned ? engine.tuned().of(routine) : given);
             for (GridPlan.Launch pass : plan.passes()) {
                 GridKernel kernel = pass.kernel();
                 text.append(KernelListing.comment(

@@ -10,6 +10,7 @@ import dev.weft.fuse.Routine;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Graph;
 import dev.weft.graph.Origin;
+import dev.weft.kernel.GridMachine;
 import dev.weft.kernel.Kernel;
 import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
@@ -55,7 +56,11 @@ public final class Engine implements AutoCloseable {
     private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private final TunedSchedules tuned;
+    private final boolean tf32;
     private volatile int compilations;
+
+    /** What kernels for a GPU are scheduled for in place of the device itself. */
+    private @Nullable GridMachine assumed;
 
     /** Set while a model is tuned. */
     volatile @Nullable Detour detour;
@@ -66,10 +71,21 @@ public final class Engine implements AutoCloseable {
      *
      * @param threads the most that one run may use
      * @param memoryLimit in bytes, for weights, workspaces and results together
+     * @param tf32 whether tensor cores may round the operands of float32 products
      */
-    public Engine(String target, int threads, long memoryLimit) {
+    public Engine(String target, int threads, long memoryLimit, boolean tf32) {
         Accelerator device = Targets.GPUS.contains(target) ? Accelerator.open(target) : null;
-        this(choosing(device == null ? target : Targets.AUTO), device, threads, new Budget(memoryLimit));
+        this(choosing(device == null ? target : Targets.AUTO), device, threads, new Budget(memoryLimit), tf32);
+    }
+
+    public Engine(String target, int threads, long memoryLimit) {
+        this(target, threads, memoryLimit, false);
+    }
+
+    /** Runs on one GPU the kernels that another would get. */
+    Engine(String target, GridMachine assumed) {
+        this(target, 1);
+        this.assumed = assumed;
     }
 
     public Engine(String target, int threads) {
@@ -77,10 +93,11 @@ public final class Engine implements AutoCloseable {
     }
 
     public Engine(Target target, int threads) {
-        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE));
+        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE), false);
     }
 
-    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget) {
+    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget, boolean tf32) {
+        this.tf32 = tf32;
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, device, this.threads, budget);
@@ -109,6 +126,11 @@ public final class Engine implements AutoCloseable {
 
     public DeviceId device() {
         return holdings.device == null ? DeviceId.CPU : holdings.device.id;
+    }
+
+    /** What this engine schedules for on one of {@link Targets#GPUS}. */
+    GridMachine machine(String gpu) {
+        return assumed != null ? assumed : Accelerator.machine(gpu, tf32);
     }
 
     public boolean isOnGpu() {
@@ -334,7 +356,7 @@ public final class Engine implements AutoCloseable {
     Binary compile(Routine routine, ScheduleHints hints) {
         return holdings.device == null || DeviceCode.needsHost(holdings.device.target, routine)
                 ? Binary.compile(routine, hints, target(), threads)
-                : Binary.compile(routine, hints, holdings.device);
+                : Binary.compile(routine, hints, holdings.device, machine(holdings.device.target));
     }
 
     /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. The observers see its copies. */

@@ -68,7 +68,7 @@ final class Learner implements AutoCloseable {
         this.optimizer = optimizer;
         this.measures = measures;
         this.layers = trainable.layers().size();
-        this.engine = new Engine(options.target(), options.threads(), options.memoryLimit());
+        this.engine = new Engine(options.target(), options.threads(), options.memoryLimit(), options.tf32());
         try {
             engine.tuned().open(options.cache());
             this.state = new State(engine.newSlabs());

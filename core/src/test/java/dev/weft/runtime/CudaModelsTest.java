@@ -53,7 +53,7 @@ class CudaModelsTest {
         try (Model model = Weft.load(file)) {
             blueprint = KernelModule.of(model.executable()).blueprint;
         }
-        GridMachine card = Accelerator.machine("cuda");
+        GridMachine card = Accelerator.machine("cuda", false);
         Map<String, Pass> passes = new LinkedHashMap<>();
         for (boolean tf32 : List.of(false, true)) {
             GridMachine machine = new GridMachine(
