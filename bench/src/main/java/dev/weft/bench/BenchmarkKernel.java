@@ -30,6 +30,11 @@ record BenchmarkKernel(String name, String setting, List<String> inputs, boolean
                 .toList();
     }
 
+    /** The def of {@link ProductRace}, which PyTorch hands to cuBLAS. */
+    static BenchmarkKernel product(int size) {
+        return of("product", Integer.toString(size), "NxN NxN".replace("N", Integer.toString(size)));
+    }
+
     /** Tables of 10^7 rows and the largest Kronecker product need gigabytes, and are left out. */
     private static List<BenchmarkKernel> all() {
         List<BenchmarkKernel> all = new ArrayList<>();

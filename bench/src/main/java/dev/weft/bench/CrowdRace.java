@@ -26,8 +26,8 @@ record CrowdRace(String name, TestFolder folder, DataSet set, Schedule schedule,
     void run(PrintWriter out) throws IOException, InterruptedException {
         int threads = Collections.max(schedule.threads());
         List<List<RawTensor>> choices = choices();
-        try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule.target());
-                WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule.target())) {
+        try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule);
+                WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule)) {
             for (WorkerProcess contender : List.of(weft, peer)) {
                 contender.load(set);
                 contender.gather(choices);

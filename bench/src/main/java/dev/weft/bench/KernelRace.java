@@ -18,7 +18,10 @@ import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** The benchmark kernels of the Tensor Comprehensions paper, as the examples have them, against eager PyTorch. */
 final class KernelRace {
@@ -29,6 +32,7 @@ final class KernelRace {
     private final Schedule schedule;
     private final String python;
     private final Duration budget;
+    private int copies;
 
     /** @param budget for tuning each kernel; with none, only the default schedules race */
     KernelRace(List<BenchmarkKernel> kernels, Schedule schedule, String python, Duration budget) {
@@ -39,8 +43,8 @@ final class KernelRace {
     }
 
     void run(PrintWriter out) throws IOException, InterruptedException {
-        try (TorchProcess peer = new TorchProcess(python)) {
-            out.println("PyTorch " + peer.version());
+        try (TorchProcess peer = new TorchProcess(python, schedule.peer().device())) {
+            out.println("PyTorch " + peer.version() + ", Weft on " + schedule.target());
             for (int threads : schedule.threads()) {
                 peer.useThreads(threads);
                 Options options = Options.defaults().withThreads(threads).withTarget(schedule.target());
@@ -60,11 +64,37 @@ final class KernelRace {
         for (String name : BenchmarkKernel.SOURCES) {
             unit.define(name + ".tc", resource(name + ".tc"));
         }
+        unit.define("product.tc", ProductRace.SOURCE);
         return unit;
     }
 
-    private static void warm(CompilationUnit unit) {
-        List<Tensor> inputs = List.of(Tensor.zeros(DataType.FLOAT32, 128, 1024));
+    /** On a GPU, copies that stay there as any result does, so that a run moves no more than PyTorch's. */
+    private List<Tensor> resident(CompilationUnit unit, List<Tensor> tensors) {
+        if (!schedule.isOnGpu()) {
+            return tensors;
+        }
+        return tensors.stream()
+                .map(tensor -> tensor.shape().length == 0 ? tensor : copy(unit, tensor))
+                .toList();
+    }
+
+    private Tensor copy(CompilationUnit unit, Tensor tensor) {
+        String name = "copy" + copies++;
+        String indices = IntStream.range(0, tensor.shape().length)
+                .mapToObj(axis -> "i" + axis)
+                .collect(Collectors.joining(", "));
+        String type = tensor.type() == DataType.INT32 ? "int32" : "float";
+        unit.define(
+                name + ".tc",
+                "def %s(%s(%s) X) -> (Y) { Y(%4$s) = X(%4$s) }"
+                        .formatted(name, type, indices.toUpperCase(Locale.ROOT), indices));
+        List<Tensor> outputs = new ArrayList<>();
+        unit.run(name, List.of(tensor), outputs, unit.compile(name, List.of(tensor)));
+        return outputs.getFirst();
+    }
+
+    private void warm(CompilationUnit unit) {
+        List<Tensor> inputs = resident(unit, List.of(Tensor.zeros(DataType.FLOAT32, 128, 1024)));
         List<Tensor> outputs = new ArrayList<>();
         int handle = unit.compile("row_sum", inputs);
         unit.run("row_sum", inputs, outputs, handle);
@@ -97,15 +127,16 @@ final class KernelRace {
     /** PyTorch, Weft untuned, and Weft tuned if there is a budget. */
     private List<Turns.Timed> contenders(
             CompilationUnit unit, Options options, BenchmarkKernel kernel, TorchProcess peer) throws IOException {
-        List<Tensor> inputs = kernel.randomInputs();
-        List<Tensor> expected = peer.select(kernel.name(), inputs);
+        List<Tensor> random = kernel.randomInputs();
+        List<Tensor> expected = peer.select(kernel.name(), random);
+        List<Tensor> inputs = resident(unit, random);
         List<Turns.Timed> contenders = new ArrayList<>(List.of(peer));
         contenders.add(checked(unit, kernel, inputs, unit.compile(kernel.name(), inputs), expected));
         if (budget.isPositive()) {
             // In a unit of its own, whose winners cannot reach the untuned contender of a later setting.
             try (CompilationUnit tuner = unitWith(options)) {
                 MappingOptions best = tuner.tune(
-                                kernel.name(), inputs, Tuning.defaults().withBudget(budget))
+                                kernel.name(), random, Tuning.defaults().withBudget(budget))
                         .getFirst()
                         .options();
                 contenders.add(checked(unit, kernel, inputs, unit.compile(kernel.name(), inputs, best), expected));
@@ -125,6 +156,9 @@ final class KernelRace {
         if (!same) {
             throw new WeftException(kernel.name() + " " + kernel.setting() + ": Weft and PyTorch disagree");
         }
+        // Reading the outputs may have moved them off a GPU.
+        outputs.clear();
+        unit.run(kernel.name(), inputs, outputs, handle);
         return Turns.of(() -> unit.uncheckedRun(inputs, outputs, handle));
     }
 

@@ -86,8 +86,8 @@ final class ModelRace {
     private String raceRows(int threads, PrintWriter progress, Standings standings)
             throws IOException, InterruptedException {
         Map<Integer, Double> leastSeconds = leastSeconds(threads);
-        try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule.target());
-                WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule.target())) {
+        try (WorkerProcess weft = new WorkerProcess(Engine.WEFT, folder, threads, schedule);
+                WorkerProcess peer = new WorkerProcess(Engine.ONNX_RUNTIME, folder, threads, schedule)) {
             String target = weft.load(firstSet).detail();
             String version = peer.load(firstSet).detail();
             List<Double> ratios = new ArrayList<>();

@@ -5,8 +5,11 @@ import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OnnxValue;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
+import ai.onnxruntime.OrtProvider;
 import ai.onnxruntime.OrtSession;
 import ai.onnxruntime.TensorInfo;
+import ai.onnxruntime.providers.OrtCUDAProviderOptions;
+import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -16,15 +19,37 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** ONNX Runtime on the CPU, with every option but the number of threads at its default. */
+/** ONNX Runtime, with every option at its default but the number of threads and, on CUDA, the precision. */
 final class OnnxRuntimeContender implements Contender {
     private final OrtEnvironment environment = OrtEnvironment.getEnvironment();
     private final OrtSession session;
+    private final Peer.Device device;
 
-    OnnxRuntimeContender(Path file, int threads) throws OrtException {
+    OnnxRuntimeContender(Path file, int threads, Peer.Device device) throws OrtException {
+        this.device = device;
         OrtSession.SessionOptions options = new OrtSession.SessionOptions();
         options.setIntraOpNumThreads(threads);
+        if (device == Peer.Device.CUDA) {
+            addCuda(options);
+        }
         session = environment.createSession(file.toString(), options);
+    }
+
+    private void addCuda(OrtSession.SessionOptions options) {
+        if (!OrtEnvironment.getAvailableProviders().contains(OrtProvider.CUDA)) {
+            throw new WeftException("this build has no CUDA provider. Fetch one with `mvn dependency:copy -N"
+                    + " -DoutputDirectory=target -Dartifact=com.microsoft.onnxruntime:onnxruntime_gpu:"
+                    + environment.getVersion() + "` and name it with --ort-jar, or race with --peer CPU");
+        }
+        try (OrtCUDAProviderOptions cuda = new OrtCUDAProviderOptions(0)) {
+            // It would otherwise round the operands of products to ten bits, which Weft does only when asked.
+            cuda.add("use_tf32", "0");
+            options.addCUDA(cuda);
+        } catch (OrtException e) {
+            throw new WeftException(
+                    "its CUDA provider needs an NVIDIA card, the driver, the CUDA toolkit and cuDNN: " + e.getMessage(),
+                    e);
+        }
     }
 
     /** Unpacks and links the native library, which the constructor would otherwise do. */
@@ -34,7 +59,7 @@ final class OnnxRuntimeContender implements Contender {
 
     @Override
     public String detail() {
-        return environment.getVersion();
+        return environment.getVersion() + " on " + device.word();
     }
 
     @Override

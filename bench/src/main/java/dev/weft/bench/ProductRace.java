@@ -25,7 +25,7 @@ final class ProductRace {
     /** Up to this size every sum in the product and in its check is exact. */
     static final int LARGEST_SIZE = 16384;
 
-    private static final String SOURCE = """
+    static final String SOURCE = """
             def product(float(M, K) A, float(K, N) B) -> (C) {
                 C(m, n) +=! A(m, k) * B(k, n)
             }

@@ -2,6 +2,8 @@ package dev.weft.bench;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.weft.Device;
+import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.cli.Subcommand;
 import dev.weft.cli.Terminal;
@@ -26,7 +28,8 @@ import picocli.CommandLine.Parameters;
         footer = {
             "  race models/minilm --sets 0,1,2,4",
             "  race --quick models/minilm:0,1 models/resnet50:0",
-            "  race --product 1024"
+            "  race --product 1024",
+            "  race --target cuda --product 4096 --kernels --python venv/bin/python"
         })
 public final class Race extends Subcommand {
     private static final Pattern FOLDER_WITH_SETS = Pattern.compile("(.+):([0-9]{1,9}(?:,[0-9]{1,9})*)");
@@ -74,7 +77,7 @@ public final class Race extends Subcommand {
     @Option(
             names = "--python",
             paramLabel = "FILE",
-            description = "For --kernels and --training: a Python that has PyTorch.")
+            description = "For --kernels, --training and a GPU's --product: a Python that has PyTorch.")
     String python = "python3";
 
     @Option(
@@ -144,6 +147,17 @@ public final class Race extends Subcommand {
     String target = "auto";
 
     @Option(
+            names = "--peer",
+            paramLabel = "DEVICE",
+            description =
+                    "Where ONNX Runtime and PyTorch run: ${COMPLETION-CANDIDATES}. Default: CUDA for a GPU's target.")
+    Peer.@Nullable Device peerDevice;
+
+    @Option(names = "--ort-jar", paramLabel = "FILE", description = "Another ONNX Runtime, such as onnxruntime_gpu.")
+    @Nullable
+    Path onnxRuntimeJar;
+
+    @Option(
             names = {"-h", "--help"},
             usageHelp = true,
             description = "Show this help.")
@@ -183,9 +197,17 @@ public final class Race extends Subcommand {
         requireUsage(starts == null || starts >= 0, "--starts must not be negative");
         requireUsage(seconds == null || (seconds > 0 && Double.isFinite(seconds)), "--seconds must be positive");
 
+        requireUsage(
+                onnxRuntimeJar == null || Files.isRegularFile(onnxRuntimeJar), "--ort-jar must name an existing file");
+        boolean onGpu = Schedule.isGpu(target);
+        requireUsage(!onGpu || products == null, "--products is for processors; on a GPU use --product N");
+
         // A mistake in the last folder should not come out only after minutes.
         List<ModelRace> races = folders.stream().map(this::raceOf).toList();
         out().println(Host.describe());
+        if (onGpu) {
+            out().println(target + ": " + describeGpu());
+        }
         Standings standings = new Standings();
         int status = 0;
         for (ModelRace race : races) {
@@ -210,14 +232,16 @@ public final class Race extends Subcommand {
         if (chart != null) {
             Chart.write(chart, standings.rows());
         }
-        if (productSize != null) {
+        Duration budget = Duration.ofMillis(Math.round(1e3 * requireNonNullElse(tuneSeconds, quick ? 0.5 : 5.0)));
+        if (productSize != null && onGpu) {
+            new KernelRace(List.of(BenchmarkKernel.product(productSize)), schedule(1), python, budget).run(out());
+        } else if (productSize != null) {
             new ProductRace(productSize, schedule(1)).run(out());
         }
         if (products != null) {
             new BlasRace(BlasRace.shapes(products, quick), schedule(1, 2).shortened()).run(out());
         }
         if (kernels != null) {
-            Duration budget = Duration.ofMillis(Math.round(1e3 * requireNonNullElse(tuneSeconds, quick ? 0.5 : 5.0)));
             new KernelRace(BenchmarkKernel.named(kernels, quick), schedule(1, 2).shortened(), python, budget)
                     .run(out());
         }
@@ -237,6 +261,18 @@ public final class Race extends Subcommand {
         return status;
     }
 
+    /** Fails before anything is raced, saying what is missing. */
+    private String describeGpu() {
+        Device device = Weft.devices().stream()
+                .filter(each -> each.name().equals(target))
+                .findFirst()
+                .orElseThrow();
+        if (!device.usable()) {
+            throw new WeftException("target " + target + " is not usable: " + device.detail());
+        }
+        return device.detail();
+    }
+
     private ModelRace raceOf(String folder) {
         Matcher withSets = FOLDER_WITH_SETS.matcher(folder);
         if (!withSets.matches() || Files.exists(Path.of(folder))) {
@@ -248,9 +284,13 @@ public final class Race extends Subcommand {
     }
 
     private Schedule schedule(Integer... defaultThreads) {
+        boolean onGpu = Schedule.isGpu(target);
+        // Threads do little for a GPU, so one row is enough.
+        List<Integer> usual = onGpu ? List.of(defaultThreads[0]) : List.of(defaultThreads);
         return new Schedule(
                 target,
-                threads.isEmpty() ? List.of(defaultThreads) : threads,
+                new Peer(requireNonNullElse(peerDevice, onGpu ? Peer.Device.CUDA : Peer.Device.CPU), onnxRuntimeJar),
+                threads.isEmpty() ? usual : threads,
                 requireNonNullElse(rounds, quick ? 7 : 15),
                 requireNonNullElse(seconds, quick ? 0.7 : 2.5),
                 requireNonNullElse(starts, quick ? 0 : 5),

@@ -120,7 +120,7 @@ record StartRace(TestFolder folder, DataSet set, Schedule schedule, Costs costs)
 
     private FirstAnswer answer(Entrant entrant) throws IOException, InterruptedException {
         try (WorkerProcess worker =
-                new WorkerProcess(entrant.engine, folder, entrant.file, threads(), schedule.target(), entrant.flags)) {
+                new WorkerProcess(entrant.engine, folder, entrant.file, threads(), schedule, entrant.flags)) {
             return worker.load(set);
         }
     }

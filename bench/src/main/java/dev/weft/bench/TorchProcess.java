@@ -17,13 +17,16 @@ final class TorchProcess extends LineProcess {
 
     private final Path tensors;
 
-    TorchProcess(String python) throws IOException {
-        super(command(python), "give --python a Python that has PyTorch and NumPy");
+    TorchProcess(String python, Peer.Device device) throws IOException {
+        super(
+                command(python, device),
+                "give --python a Python that has PyTorch and NumPy"
+                        + (device == Peer.Device.CUDA ? " and sees an NVIDIA card, or race with --peer CPU" : ""));
         tensors = Files.createTempFile("weft-race", ".npz");
     }
 
-    private static ProcessBuilder command(String python) throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(python, "-c", KernelRace.resource("eager.py"));
+    private static ProcessBuilder command(String python, Peer.Device device) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(python, "-c", KernelRace.resource("eager.py"), device.word());
         builder.environment().putAll(ALLOCATOR);
         return builder;
     }

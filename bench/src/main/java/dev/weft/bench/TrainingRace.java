@@ -47,7 +47,8 @@ final class TrainingRace {
         String version = "";
         for (TrainingJob job : jobs) {
             for (int threads : schedule.threads()) {
-                try (TorchProcess peer = new TorchProcess(python);
+                try (TorchProcess peer =
+                                new TorchProcess(python, schedule.peer().device());
                         LineProcess ours = worker(job, threads)) {
                     version = peer.version();
                     peer.useThreads(threads);

@@ -10,6 +10,9 @@ final class Turns {
     /** Enough calls for the JIT to compile Weft's launch, as it has in an application that cares for microseconds. */
     private static final int WARMING_CALLS = 20_000;
 
+    /** Where calls are so slow that they take longer, as on OpenCL on a processor, the launch does not matter. */
+    private static final long WARMING_NANOS = 3_000_000_000L;
+
     @FunctionalInterface
     interface Timed {
         /** Runs for about so long, at least once, and returns the median seconds of a run once it is idle again. */
@@ -35,7 +38,8 @@ final class Turns {
 
     /** The job must be short, yet long enough to be shared among threads. */
     static void warm(Runnable job) {
-        for (int call = 0; call < WARMING_CALLS; call++) {
+        long start = System.nanoTime();
+        for (int call = 0; call < WARMING_CALLS && System.nanoTime() - start < WARMING_NANOS; call++) {
             job.run();
         }
     }

@@ -42,7 +42,7 @@ final class Worker {
 
     private Worker() {}
 
-    /** The arguments are the engine, the model's file, the threads and Weft's target. */
+    /** The arguments are the engine, the model's file, the threads, and Weft's target or the peer's device. */
     static void main(String[] arguments) throws Exception {
         DataInputStream in = new DataInputStream(System.in);
         DataOutputStream out = new DataOutputStream(new BufferedOutputStream(new FileOutputStream(FileDescriptor.out)));
@@ -69,7 +69,7 @@ final class Worker {
         long libraryLoaded = System.nanoTime();
         Contender contender = engine == Engine.WEFT
                 ? new WeftContender(file, threads, arguments[3])
-                : new OnnxRuntimeContender(file, threads);
+                : new OnnxRuntimeContender(file, threads, Peer.Device.valueOf(arguments[3]));
         Contender.Job job = contender.prepare(inputs);
         List<RawTensor> outputs = job.run();
         long end = System.nanoTime();

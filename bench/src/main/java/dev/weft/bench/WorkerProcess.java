@@ -9,6 +9,7 @@ import dev.weft.cli.testdata.TestFolder;
 import dev.weft.tensor.Tensor;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
+import java.io.File;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -42,19 +43,28 @@ final class WorkerProcess implements AutoCloseable {
     private final DataOutputStream requests;
     private final DataInputStream replies;
 
-    WorkerProcess(Engine engine, TestFolder folder, int threads, String target) throws IOException {
-        this(engine, folder, folder.model(), threads, target, List.of());
+    WorkerProcess(Engine engine, TestFolder folder, int threads, Schedule schedule) throws IOException {
+        this(engine, folder, folder.model(), threads, schedule, List.of());
     }
 
     /** The file is the folder's model in some form, and the flags are the JVM's. */
-    WorkerProcess(Engine engine, TestFolder folder, Path file, int threads, String target, List<String> flags)
+    WorkerProcess(Engine engine, TestFolder folder, Path file, int threads, Schedule schedule, List<String> flags)
             throws IOException {
         this.engine = engine;
         this.folder = folder;
         List<String> command = new ArrayList<>(javaCommand());
         command.addAll(flags);
         // The command line's logger starts faster than the JDK's, and an application would not have it.
-        command.addAll(List.of("-cp", ClassPathCommand.withoutCommandLine(), Worker.class.getName()));
+        String classPath = ClassPathCommand.withoutCommandLine();
+        Path jar = schedule.peer().onnxRuntimeJar();
+        if (engine == Engine.ONNX_RUNTIME && jar != null) {
+            // Coming first, it hides the classes and the native library of the usual jar.
+            classPath = jar + File.pathSeparator + classPath;
+        }
+        command.addAll(List.of("-cp", classPath, Worker.class.getName()));
+        String target = engine == Engine.WEFT
+                ? schedule.target()
+                : schedule.peer().device().name();
         command.addAll(List.of(engine.name(), file.toString(), Integer.toString(threads), target));
         log = Files.createTempFile("weft-race", ".log");
         process = new ProcessBuilder(command).redirectError(log.toFile()).start();

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 Outputs = Tensor | tuple[Tensor, ...]
+DEVICE = torch.device(sys.argv[1])
 
 
 def group_convolution(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
@@ -58,6 +59,7 @@ def wavenet(x: Tensor, dilation: Tensor, *weights: Tensor) -> Outputs:
 
 
 KERNELS: dict[str, Callable[..., Outputs]] = {
+    "product": torch.mm,
     "tmm": lambda left, right: left @ right.T,
     "tbmm": torch.bmm,
     "convolution": F.conv2d,
@@ -145,7 +147,8 @@ def train(name: str, path: str) -> Callable[[], Tensor]:
     with np.load(path) as arrays:
         data = {key: torch.from_numpy(array) for key, array in arrays.items()}
     prefix = "parameter:"
-    weights = {key.removeprefix(prefix): data.pop(key).requires_grad_() for key in list(data) if key.startswith(prefix)}
+    weights = {key.removeprefix(prefix): data.pop(key) for key in list(data) if key.startswith(prefix)}
+    weights = {key: weight.to(DEVICE).requires_grad_() for key, weight in weights.items()}
     size = int(data.pop("batch"))
     optimizer = torch.optim.Adam(weights.values(), float(data.pop("rate")))
     scores = NETWORKS[name](weights)
@@ -153,7 +156,7 @@ def train(name: str, path: str) -> Callable[[], Tensor]:
 
     def step() -> Tensor:
         start = next(starts)
-        batch = {key: array[start : start + size] for key, array in data.items()}
+        batch = {key: array[start : start + size].to(DEVICE) for key, array in data.items()}
         optimizer.zero_grad()
         loss = F.cross_entropy(scores(batch), batch["target"])
         loss.backward()
@@ -166,30 +169,50 @@ def train(name: str, path: str) -> Callable[[], Tensor]:
 def select(name: str, path: str) -> Callable[[], Outputs]:
     """Reads the inputs from the file, and puts the outputs in their place."""
     with np.load(path) as arrays:
-        job = partial(KERNELS[name], *(torch.tensor(array) for array in arrays.values()))
+        # A scalar stays on the host, where reading it waits for nothing.
+        inputs = [torch.tensor(array, device=DEVICE if array.ndim else "cpu") for array in arrays.values()]
+    job = partial(KERNELS[name], *inputs)
     outputs = job()
-    np.savez(path, *(output.contiguous().numpy() for output in (outputs if isinstance(outputs, tuple) else (outputs,))))
+    results = outputs if isinstance(outputs, tuple) else (outputs,)
+    np.savez(path, *(result.cpu().contiguous().numpy() for result in results))
     return job
 
 
 def median_seconds(job: Callable[[], Outputs], seconds: float) -> float:
     runs: list[float] = []
+    on_gpu = DEVICE.type == "cuda"
     end = time.perf_counter() + seconds
     while not runs or time.perf_counter() < end:
         start = time.perf_counter()
         job()
+        if on_gpu:
+            torch.cuda.synchronize()
         runs.append(time.perf_counter() - start)
     return statistics.median(runs)
 
 
+def open_device() -> str:
+    if DEVICE.type != "cuda":
+        return "the CPU"
+    if not torch.cuda.is_available():
+        reason = "was built without CUDA" if torch.version.cuda is None else "finds no NVIDIA card or driver"
+        sys.exit(f"PyTorch {torch.__version__} {reason}")
+    # Full float32, as in Weft. Products have it by default, and convolutions do not.
+    torch.backends.cuda.matmul.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    return torch.cuda.get_device_name()
+
+
 def serve() -> None:
+    device = open_device()
     job: Callable[[], Outputs] = tuple
     training = False
     for line in sys.stdin:
         reply: object = "done"
         match line.rstrip("\n").split(" ", 2):
             case ["version"]:
-                reply = torch.__version__
+                reply = f"{torch.__version__} on {device}"
             case ["threads", count]:
                 torch.set_num_threads(int(count))
             case ["select", name, path]:

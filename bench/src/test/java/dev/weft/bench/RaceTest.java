@@ -3,9 +3,13 @@ package dev.weft.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.CompilationUnit;
+import dev.weft.Device;
 import dev.weft.Options;
+import dev.weft.Weft;
 import dev.weft.cli.Terminal;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
@@ -144,6 +148,41 @@ class RaceTest {
     void aTargetThatCannotLoadSaysWhy() {
         assertThat(race(folder.toString(), "--target=abacus")).isEqualTo(1);
         assertThat(err.toString()).contains("abacus");
+    }
+
+    @Test
+    void theCudaPeerSaysWhatToFetch() {
+        assertThat(race(folder.toString(), "--peer=CUDA")).isEqualTo(1);
+        assertThat(err.toString()).contains("no CUDA provider", "onnxruntime_gpu:", "--ort-jar");
+        assertThat(out.toString()).doesNotContain("ORT/Weft");
+    }
+
+    private static Device device(String name) {
+        return Weft.devices().stream()
+                .filter(device -> device.name().equals(name))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    @Test
+    void anAbsentCardIsNamedBeforeAnyRace() {
+        Device cuda = device("cuda");
+        assumeFalse(cuda.usable(), "there is a card");
+        assertThat(race("--product=4096", "--target=cuda")).isEqualTo(1);
+        assertThat(err.toString()).contains(cuda.detail());
+    }
+
+    @Test
+    void racesAModelOnOpenCl() {
+        Device openCl = device("opencl");
+        assumeTrue(openCl.usable(), openCl.detail());
+        String[] arguments = {
+            folder.toString(), "--target=opencl", "--peer=CPU", "--quick", "--seconds=0.01", "--rounds=1"
+        };
+        assertThat(Terminal.run(new Race(), new PrintWriter(out), new PrintWriter(err), arguments))
+                .as("%s", err)
+                .isZero();
+        assertThat(out.toString()).contains(openCl.detail(), "Weft on opencl", " on cpu", "geometric mean");
     }
 
     @Test
