@@ -159,6 +159,10 @@
             <systemPropertyVariables>
               <weft.minilm>${weft.models}/all-minilm-l6-v2.onnx</weft.minilm>
             </systemPropertyVariables>
+            <!-- Tests leave the user's cache of GPU kernels alone. -->
+            <environmentVariables>
+              <WEFT_KERNEL_CACHE>off</WEFT_KERNEL_CACHE>
+            </environmentVariables>
           </configuration>
         </plugin>
       </plugins>
