@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A tile of sums in the registers of a GPU's block. The sides come through two stages in shared memory: while one depth
- * block is multiplied, the next is on its way into registers, and goes into the other stage before the one barrier.
+ * block is multiplied, the next is on its way into registers, and goes into the other stage before the next barrier.
  *
  * <p>A stage has a line for each depth, however the side lies in its own memory. A lane owns runs of four neighbouring
  * places, so it reads 16 bytes at once and neighbouring lanes read neighbouring banks.
@@ -25,6 +25,10 @@ import org.jspecify.annotations.Nullable;
 final class BlockProduct {
     /** The elements of a side, by place within the tile and by depth. */
     record Side(boolean liesAlongDepth, BiFunction<Formula, Formula, Value> element) {}
+
+    /** An element on its way to an offset within a stage. */
+    private record Staged(
+            Formula offset, Value element, @Nullable Value mask) {}
 
     private static final int RUN = 4;
 
@@ -110,37 +114,40 @@ final class BlockProduct {
     /** Adds the terms of the depths below a count. */
     void add(Side left, Side right, Formula count, boolean prefetches) {
         int depth = shape.depth();
-        fetch(left, right, Formula.ZERO, Formula.ZERO).forEach(Runnable::run);
-        block.barrier();
-        if (count.isConstant() && count.constant() <= depth) {
-            multiply(Formula.ZERO);
-            block.barrier();
-            return;
-        }
+        boolean ahead = prefetches && !(count.isConstant() && count.constant() <= depth);
+        List<Staged> held = (ahead ? fetch(left, right, Formula.ZERO) : List.<Staged>of())
+                .stream()
+                        .map(first -> new Staged(first.offset, builder.variable(first.element), first.mask))
+                        .toList();
         block.forEach(Formula.ZERO, count, depth, start -> {
             Formula stage = remainder(start.dividedBy(depth), 2);
-            Formula other = loops.named(Formula.ONE.minus(stage));
-            // The last round fetches in vain, which costs less than a branch between the loads and the arithmetic.
-            Formula next = loops.named(
-                    overruns(count, shape)
-                            ? start.plus(depth)
-                            : start.plus(depth).min(count.plus(-depth)));
-            List<Runnable> stores = prefetches ? fetch(left, right, next, other) : List.of();
-            multiply(stage);
-            (prefetches ? stores : fetch(left, right, next, other)).forEach(Runnable::run);
+            for (Staged staged : ahead ? held : fetch(left, right, start)) {
+                store(leftLines(stage).plus(staged.offset), staged.element, staged.mask);
+            }
+            // The last round fetches in vain, which costs less than a branch. The loads come before the barrier since
+            // ptxas would otherwise move them behind the arithmetic, to save their registers.
+            Formula next = start.plus(depth);
+            List<Staged> coming = ahead
+                    ? fetch(left, right, loops.named(overruns(count, shape) ? next : next.min(count.plus(-depth))))
+                    : List.of();
             block.barrier();
+            multiply(stage);
+            for (int position = 0; position < coming.size(); position++) {
+                assign(held.get(position).element, coming.get(position).element);
+            }
         });
+        block.barrier();
     }
 
-    /** Loads the thread's share of a depth block, and gives the steps that put it into a stage. */
-    private List<Runnable> fetch(Side left, Side right, Formula start, Formula stage) {
-        List<Runnable> stores = fetch(left, shape.rows(), start, leftLines(stage));
-        stores.addAll(fetch(right, shape.columns(), start, rightLines(stage)));
-        return stores;
+    /** Loads the thread's share of a depth block. */
+    private List<Staged> fetch(Side left, Side right, Formula start) {
+        List<Staged> share = fetch(left, shape.rows(), start, 0);
+        share.addAll(fetch(right, shape.columns(), start, shape.depth() * BlockShape.stride(shape.rows())));
+        return share;
     }
 
     /** Neighbouring threads go the way in which the side lies, called the fast one. */
-    private List<Runnable> fetch(Side side, int places, Formula start, Formula lines) {
+    private List<Staged> fetch(Side side, int places, Formula start, int lines) {
         int threads = shape.threads();
         boolean deep = side.liesAlongDepth();
         int fastExtent = deep ? shape.depth() : places;
@@ -152,17 +159,17 @@ final class BlockProduct {
         Formula slow = loops.named(block.thread().dividedBy(fastThreads));
         Value hasShare = slowThreads > slowExtent ? block.below(slow, Formula.of(slowExtent)) : null;
         slow = hasShare == null ? slow : remainder(slow, slowExtent);
-        List<Runnable> stores = new ArrayList<>();
+        List<Staged> share = new ArrayList<>();
         for (int slowStep = 0; slowStep < slowExtent; slowStep += slowThreads) {
             for (int fastStep = 0; fastStep < fastExtent; fastStep += fastThreads) {
                 Formula place = deep ? slow.plus(slowStep) : fast.plus(fastStep);
                 Formula depth = deep ? fast.plus(fastStep) : slow.plus(slowStep);
                 Value element = side.element().apply(place, start.plus(depth));
-                stores.add(() ->
-                        store(lines.plus(depth.times(BlockShape.stride(places))).plus(place), element, hasShare));
+                share.add(new Staged(
+                        depth.times(BlockShape.stride(places)).plus(place).plus(lines), element, hasShare));
             }
         }
-        return stores;
+        return share;
     }
 
     private Formula leftLines(Formula stage) {

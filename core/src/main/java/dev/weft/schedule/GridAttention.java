@@ -292,7 +292,7 @@ final class GridAttention {
     }
 
     private void bind(Formula query) {
-        loops.bind(chain.queries(), Operand.clamped(loops, query, Nest.points(chain.queries()), rows));
+        block.bind(chain.queries(), Operand.clamped(loops, query, Nest.points(chain.queries()), rows));
     }
 
     private Value exp(Value argument) {

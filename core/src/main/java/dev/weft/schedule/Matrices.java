@@ -76,7 +76,7 @@ record Matrices(List<Axis> batch, Operand left, Operand right, Nest epilogue, Li
      * @param width of the tiles
      */
     Value result(GridLoops block, Formula row, Formula column, long height, long width, Value sum) {
-        bind(block.loops, row, column, height, width);
+        bind(block, row, column, height, width);
         return block.result(epilogue, sum, Map.of());
     }
 
@@ -84,15 +84,15 @@ record Matrices(List<Axis> batch, Operand left, Operand right, Nest epilogue, Li
     Runnable finish(GridLoops block, Formula row, Formula column, long height, long width, Value sum) {
         Value result = result(block, row, column, height, width, sum);
         return () -> {
-            bind(block.loops, row, column, height, width);
+            bind(block, row, column, height, width);
             Value inside = block.both(
                     Operand.inside(block, row, rows(), height), Operand.inside(block, column, columns(), width));
             block.store(epilogue.store(), result, inside);
         };
     }
 
-    private void bind(Loops loops, Formula row, Formula column, long height, long width) {
-        loops.bind(epilogue.outputs(), Operand.clamped(loops, row, rows(), height));
-        loops.bind(columnAxes, Operand.clamped(loops, column, columns(), width));
+    private void bind(GridLoops block, Formula row, Formula column, long height, long width) {
+        block.bind(epilogue.outputs(), Operand.clamped(block.loops, row, rows(), height));
+        block.bind(columnAxes, Operand.clamped(block.loops, column, columns(), width));
     }
 }

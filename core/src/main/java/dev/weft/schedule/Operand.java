@@ -69,23 +69,29 @@ record Operand(Nest nest, List<Axis> depthAxes) {
      * @param mayOverrun whether the depth can lie beyond the last, where nothing is read and the element is 0
      */
     Value at(GridLoops block, Formula place, long step, Formula depth, boolean mayOverrun) {
-        Loops loops = block.loops;
-        Formula term = loops.named(depth);
-        loops.bind(nest.outputs(), clamped(loops, place, places(), step));
-        loops.bind(depthAxes, term);
-        Expr element = nest.result();
+        Expr element = located(block, nest.result(), nest.outputs(), clamped(block.loops, place, places(), step));
+        element = located(block, element, depthAxes, depth);
         if (mayOverrun) {
             element = Expr.select(
-                    Expr.of(term).lessThan(Expr.of(depth())),
+                    Expr.of(depth).lessThan(Expr.of(depth())),
                     Expressions.rewrite(element, Operand::guarded),
                     Expr.number(element.type(), 0));
         }
         return block.evaluator(nest, element, Map.of()).vectors(element).getFirst();
     }
 
+    /** A lone axis is replaced, so that a thread's elements differ by constants and can share a register for the address. */
+    private static Expr located(GridLoops block, Expr element, List<Axis> axes, Formula position) {
+        if (axes.size() == 1) {
+            return Expressions.withIndex(element, axes.getFirst().index(), position);
+        }
+        block.bind(axes, position);
+        return element;
+    }
+
     /** A position in a tile of {@code step}, or the last of the extent if it lies beyond. */
     static Formula clamped(Loops loops, Formula position, Formula extent, long step) {
-        return loops.named(isWhole(extent, step) ? position : position.min(extent.plus(-1)));
+        return isWhole(extent, step) ? position : loops.named(position.min(extent.plus(-1)));
     }
 
     /** The condition that such a position is within the extent, or null if all are. */
