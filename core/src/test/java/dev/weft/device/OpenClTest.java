@@ -13,11 +13,15 @@ class OpenClTest extends GpuContract {
     @Override
     String source() {
         return """
+                #ifdef WEFT_BUILTINS
+                #include "builtins.h"
+                #endif
                 __kernel void mirror(__global const long *from, __global long *to, long add, long last) {
                     __local long shared[64];
-                    shared[last - get_local_id(0)] = from[get_global_id(0)];
+                    size_t position = get_group_id(0) * 64 + get_local_id(0);
+                    shared[last - get_local_id(0)] = from[position];
                     barrier(CLK_LOCAL_MEM_FENCE);
-                    to[get_global_id(0)] = shared[last - 63 + get_local_id(0)] + add;
+                    to[position] = shared[last - 63 + get_local_id(0)] + add;
                 }
                 """;
     }
