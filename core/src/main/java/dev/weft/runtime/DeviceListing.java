@@ -52,9 +52,7 @@ final class DeviceListing {
             for (GridPlan.Launch pass : plan.passes()) {
                 GridKernel kernel = pass.kernel();
                 text.append(KernelListing.comment(
-                                mark,
-                                "kernel " + kernel.kernel().name() + " for " + target + ": " + pass.blocks()
-                                        + " blocks of " + kernel.threads() + " threads"))
+                                mark, "kernel " + kernel.kernel().name() + " for " + target + ": " + pass.summary()))
                         .append(printer.apply(kernel))
                         .append('\n');
             }

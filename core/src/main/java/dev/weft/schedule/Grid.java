@@ -134,14 +134,17 @@ final class Grid {
         Formula blocks = block.blocks();
         Narrowing narrow = new Narrowing(plan.kernel(), threads, blocks.isConstant() ? blocks.constant() : MOST_BLOCKS);
         Formula small = narrow.holds(sizes);
-        add(narrow.kernel(), block, small);
-        add(plan.kernel(), block, Formula.ONE.minus(small));
+        add(narrow.kernel(), block, small, "");
+        add(plan.kernel(), block, Formula.ONE.minus(small), ", in place of the one above where indices need 64 bits");
     }
 
-    private void add(Kernel kernel, GridLoops block, Formula flag) {
+    private void add(Kernel kernel, GridLoops block, Formula flag, String remark) {
         Formula blocks = applies.times(flag).times(block.blocks());
         if (!blocks.is(0)) {
-            passes.add(new GridPlan.Launch(new GridKernel(kernel, block.threads, block.sharedBytes()), blocks));
+            String summary = block.blocks() + " blocks of " + block.threads + " threads"
+                    + (applies.is(1) ? "" : " unless " + applies + " is 0") + remark;
+            passes.add(
+                    new GridPlan.Launch(new GridKernel(kernel, block.threads, block.sharedBytes()), blocks, summary));
         }
     }
 

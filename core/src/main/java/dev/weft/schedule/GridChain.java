@@ -10,6 +10,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,11 @@ final class GridChain {
     /** With so many elements for each thread, rows that leave multiprocessors idle are better cut up. */
     private static final int LONG_SHARE = 64;
 
+    /** The longest row of unknown length that a warp takes, and what longer ones are taken to be. */
+    private static final long SHORT_ROW = 1024;
+
+    private static final long LONG_ROW = 8192;
+
     private final GridLoops block;
     private final Teams teams;
     private final TeamLocals locals;
@@ -38,9 +44,9 @@ final class GridChain {
     /** Whether the team has a row of its own; null if it always has. */
     private final @Nullable Value inside;
 
-    private GridChain(GridLoops block, Teams teams, TeamLocals locals, int copies, @Nullable Value inside) {
+    private GridChain(GridLoops block, TeamLocals locals, int copies, @Nullable Value inside) {
         this.block = block;
-        this.teams = teams;
+        this.teams = locals.teams;
         this.locals = locals;
         this.copies = copies;
         this.inside = inside;
@@ -86,28 +92,51 @@ final class GridChain {
         if (Grid.guess(rows) < grid.machine.multiprocessors() && Grid.guess(length) > LONG_SHARE * Grid.USUAL_THREADS) {
             return false;
         }
-        Teams teams = Teams.choose(grid, nests, rows, length, acrossRows < alongRows);
-        TeamLocals locals = new TeamLocals(grid, nests, shared, teams, length);
+        scheduleByLength(grid, nests, shared, length, acrossRows < alongRows);
+        return true;
+    }
+
+    /** Rows of unknown length get two kernels: small teams with shared memory, and large ones with scratch memory. */
+    private static void scheduleByLength(
+            Grid grid, List<Nest> nests, List<Axis> shared, Formula length, boolean interleaved) {
+        Formula unknown = nests.stream()
+                .map(nest -> Nest.points(TeamLocals.spreadAxes(nest, shared)))
+                .filter(points -> !points.isConstant())
+                .reduce(Formula.ZERO, Formula::max);
+        Function<Formula, TeamLocals> forLength = likely -> new TeamLocals(
+                grid, nests, shared, Teams.choose(grid, nests, Nest.points(shared), likely, interleaved), length);
+        TeamLocals small = forLength.apply(length.isConstant() ? length : Formula.of(SHORT_ROW / 4));
+        long capacity = Math.min(small.capacity(), SHORT_ROW);
+        grid.ifAtMost(
+                unknown,
+                Formula.of(capacity),
+                () -> pass(grid, small, length, capacity),
+                () -> pass(grid, unknown.is(0) ? small : forLength.apply(Formula.of(LONG_ROW)), length, -1));
+    }
+
+    private static void pass(Grid grid, TeamLocals locals, Formula length, long capacity) {
+        Teams teams = locals.teams;
+        Formula rows = Nest.points(locals.shared);
         int copies = (int) grid.choose(Parameter.UNROLL, length.dividedUp(teams.lanes()), 1);
-        locals.forEachPlacement(placement -> grid.pass(
+        List<Formula> tiles = List.of(rows.dividedUp(teams.count()));
+        grid.pass(
                 "chain",
                 teams.threads(),
-                block -> block.forEachTile(List.of(), List.of(rows.dividedUp(teams.count())), tile -> {
+                block -> block.forEachTile(List.of(), tiles, tile -> {
                     Formula row = tile.getFirst().times(teams.count()).plus(teams.team(block));
                     Value inside = rows.modulo(Formula.of(teams.count())).is(0) ? null : block.below(row, rows);
-                    List<Nest> placed = placement.apply(block, tile.getFirst());
+                    List<Nest> placed = locals.place(block, tile.getFirst(), capacity);
                     if (teams.lanes() == 1) {
-                        block.bind(shared, row);
-                        block.when(inside, () -> new GridChain(block, teams, locals, copies, null).emit(nests, placed));
+                        block.bind(locals.shared, row);
+                        block.when(inside, () -> new GridChain(block, locals, copies, null).emit(locals.nests, placed));
                     } else {
                         // A spare team must reach the barriers too. It repeats the last row, and stores no output.
                         block.bind(
-                                shared,
+                                locals.shared,
                                 inside == null ? row : row.min(rows.plus(-1).max(Formula.ZERO)));
-                        new GridChain(block, teams, locals, copies, inside).emit(nests, placed);
+                        new GridChain(block, locals, copies, inside).emit(locals.nests, placed);
                     }
-                })));
-        return true;
+                }));
     }
 
     private void emit(List<Nest> nests, List<Nest> placed) {

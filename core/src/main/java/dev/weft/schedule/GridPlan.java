@@ -21,6 +21,7 @@ public record GridPlan(
      *
      * @param blocks exactly how many to launch. It is 0 for an empty tensor and for a kernel that is meant for other
      *     sizes, so a kernel is best built when it is first needed.
+     * @param summary the same for a reader
      */
-    public record Launch(GridKernel kernel, Formula blocks) {}
+    public record Launch(GridKernel kernel, Formula blocks, String summary) {}
 }

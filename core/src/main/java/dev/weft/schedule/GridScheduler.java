@@ -33,7 +33,6 @@ public final class GridScheduler {
 
     private Grid scheduled(GridMachine machine, ScheduleHints hints) {
         Grid grid = new Grid(routine, machine, hints);
-        // Templates for a whole routine come here.
         if (!GridChain.schedule(grid)) {
             scheduleStages(grid);
         }

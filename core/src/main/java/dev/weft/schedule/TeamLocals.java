@@ -3,6 +3,7 @@ package dev.weft.schedule;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.kernel.Pointer;
+import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -10,8 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.BiFunction;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 
 /**
@@ -25,10 +24,11 @@ final class TeamLocals {
     /** What rows of unknown length may take. More would leave a multiprocessor few blocks, however short the rows. */
     private static final long SPECULATIVE_BYTES = 32 << 10;
 
+    final List<Nest> nests;
+    final List<Axis> shared;
+    final Teams teams;
+
     private final Grid grid;
-    private final List<Nest> nests;
-    private final List<Axis> shared;
-    private final Teams teams;
     private final long mostCopies;
     private final Set<Integer> inRegisters = new HashSet<>();
 
@@ -98,39 +98,28 @@ final class TeamLocals {
         return written.extent().equals(read.extent()) && reads.stream().allMatch(own::equals);
     }
 
-    /**
-     * Calls the body for each placement that some sizes need. A placement gives the nests for a block and the number of its
-     * tile, with the local tensors that are not in registers moved into memory.
-     */
-    void forEachPlacement(Consumer<BiFunction<GridLoops, Formula, List<Nest>>> body) {
+    /** The longest that rows of unknown length may be for all to fit into shared memory; negative if they never do. */
+    long capacity() {
         long room = grid.sharedBytes() - teams.sharedBytes(nests);
         long bytesPerElement = 0;
-        Formula longest = Formula.ZERO;
         for (Nest nest : stored) {
             Formula length = Nest.points(ownAxes(nest));
-            // One element more, for the alignment of those whose length is not known.
-            room -= GridLoops.sharedBytes(
-                    nest.store().type(), length.isConstant() ? length.constant() * teams.count() : 1);
-            if (!length.isConstant()) {
-                bytesPerElement += (long) nest.store().type().bytes() * teams.count();
-                longest = longest.max(length);
-            }
+            DataType type = nest.store().type();
+            // One element stands for the alignment of those whose length is not known.
+            room -= GridLoops.sharedBytes(type, length.isConstant() ? length.constant() * teams.count() : 1);
+            bytesPerElement += length.isConstant() ? 0 : (long) type.bytes() * teams.count();
         }
-        Runnable inScratch = () -> body.accept((block, tile) -> place(block, tile, -1));
-        if (room < 0) {
-            inScratch.run();
-            return;
-        }
-        long capacity = Math.min(room, SPECULATIVE_BYTES) / Math.max(1, bytesPerElement);
-        grid.ifAtMost(
-                longest,
-                Formula.of(capacity),
-                () -> body.accept((block, tile) -> place(block, tile, capacity)),
-                inScratch);
+        return room < 0
+                ? -1
+                : bytesPerElement == 0 ? Long.MAX_VALUE : Math.min(room, SPECULATIVE_BYTES) / bytesPerElement;
     }
 
-    /** @param capacity of a row of unknown length in shared memory; negative for scratch memory */
-    private List<Nest> place(GridLoops block, Formula tile, long capacity) {
+    /**
+     * The nests with the local tensors that are not in registers moved into memory.
+     *
+     * @param capacity of a row of unknown length in shared memory; negative for scratch memory
+     */
+    List<Nest> place(GridLoops block, Formula tile, long capacity) {
         Map<Integer, UnaryOperator<Access>> moves = new HashMap<>();
         Formula team = teams.team(block);
         for (Nest nest : stored) {

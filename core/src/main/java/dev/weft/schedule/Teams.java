@@ -36,7 +36,9 @@ record Teams(int count, int lanes, boolean interleaved) {
     private static Teams choose(Grid grid, Formula rows, Formula length, boolean interleaved, boolean mayShare) {
         int threads = grid.threads(Grid.USUAL_THREADS);
         long rowCount = Math.max(1, Grid.guess(rows));
-        long lanes = Math.clamp(Math.ceilDiv(Grid.guess(length), TERMS_PER_LANE), 1, threads);
+        long fewTerms = Math.ceilDiv(Grid.guess(length), TERMS_PER_LANE);
+        // Beyond a warp, more loads in flight for each lane are worth more than a deeper tree.
+        long lanes = Math.clamp(Math.max(Math.min(fewTerms, Grid.WARP), Math.ceilDiv(fewTerms, 2)), 1, threads);
         lanes = Long.highestOneBit(2 * lanes - 1);
         if (interleaved) {
             // A warp reads across the rows, and lanes only make up for having too few of those.

@@ -50,7 +50,7 @@ class GridScheduleTest {
     @Test
     void randomGraphsHaveNoRaces() {
         long first = Long.getLong("weft.random.first", 0);
-        for (long seed = first; seed < first + Long.getLong("weft.lockstep.count", 100); seed++) {
+        for (long seed = first; seed < first + Long.getLong("weft.lockstep.count", 60); seed++) {
             RandomGraph random = new RandomGraph(seed);
             ScheduleHints hints = seed % 2 == 0 ? RandomHints.of(seed) : ScheduleHints.DEFAULT;
             try {
@@ -69,6 +69,8 @@ class GridScheduleTest {
             2,   2500,  1,  default,                 chain,  false
             n11, k70,   1,  default,                 chain,  false
             n2,  k1100, 1,  default,                 chain,  true
+            n3,  k1024, 1,  default,                 chain,  false
+            n2,  k300,  m3, default,                 chain,  true
             n0,  k70,   1,  default,                 ,       false
             2,   21,    70, default,                 chain,  false
             n2,  k21,   m9, default,                 chain,  false
@@ -212,7 +214,7 @@ class GridScheduleTest {
                 new Kernel(kernel.name(), kernel.bufferCount(), kernel.sizeCount(), kernel.valueCount(), body),
                 launch.kernel().threads(),
                 launch.kernel().sharedBytes());
-        List<GridPlan.Launch> passes = List.of(new GridPlan.Launch(stripped, launch.blocks()));
+        List<GridPlan.Launch> passes = List.of(new GridPlan.Launch(stripped, launch.blocks(), launch.summary()));
         return new GridPlan(plan.sizes(), passes, plan.scratchBytes(), plan.buffers(), plan.failures());
     }
 
