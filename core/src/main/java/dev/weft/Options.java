@@ -126,7 +126,7 @@ public final class Options {
 
     /**
      * Caps the memory off the heap that a model uses at one time: its weights, and the workspaces and outputs of the runs
-     * in flight. A load or a run that would pass it fails with a {@link WeftException}.
+     * in flight, on the host and its GPU together. A load or a run that would pass it fails with a {@link WeftException}.
      */
     public Options withMemoryLimit(long bytes) {
         if (bytes < 1) {

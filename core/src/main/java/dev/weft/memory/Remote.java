@@ -10,5 +10,8 @@ public interface Remote {
     /** The source is free again on return. */
     void upload(MemorySegment source, long offset);
 
+    /** A copy of some of the bytes on the same device, which the garbage collector frees. */
+    Storage duplicate(long offset, long bytes);
+
     void free();
 }

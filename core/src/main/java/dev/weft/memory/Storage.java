@@ -41,10 +41,14 @@ public final class Storage {
     /** Zeroed bytes that the garbage collector frees. They count against {@code -XX:MaxDirectMemorySize}. */
     public static Storage collected(long bytes) {
         checkSize(bytes);
+        meter(bytes);
+        return new Storage(collect(bytes), null);
+    }
+
+    private static void meter(long bytes) {
         if (METER.isBound()) {
             METER.get().accept(bytes);
         }
-        return new Storage(collect(bytes), null);
     }
 
     static MemorySegment collect(long bytes) {
@@ -106,6 +110,18 @@ public final class Storage {
     /** Null unless a device has room for these bytes. */
     public @Nullable Mirror mirror() {
         return mirror;
+    }
+
+    /** A copy of some of the bytes that the garbage collector frees. It lies where they are valid. */
+    public Storage copy(long offset, long bytes) {
+        checkLive();
+        if (mirror == null || !mirror.claim(false)) {
+            Storage copy = collected(bytes);
+            copy.segment.copyFrom(peek().asSlice(offset, bytes));
+            return copy;
+        }
+        meter(bytes);
+        return mirror.remote().duplicate(mirror.offset() + offset, bytes);
     }
 
     /** Moves the bytes back to their device, if they have one. No segment that was given out may be written again. */

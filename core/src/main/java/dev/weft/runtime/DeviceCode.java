@@ -19,6 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A routine's passes on a GPU. Each is built when it is first launched, since some serve only rare sizes. Thread-safe. */
 final class DeviceCode {
+    private static final long USUAL_SIZE = 8;
+
     final GridPlan plan;
 
     private final Accelerator device;
@@ -57,6 +59,15 @@ final class DeviceCode {
                 plan.buffers(),
                 plan.failures(),
                 List.of());
+    }
+
+    /** Builds the passes that moderate sizes need, which loading does on several threads and a run on one. */
+    void buildUsual() {
+        for (int pass = 0; pass < modules.length; pass++) {
+            if (plan.passes().get(pass).blocks().evaluate(_ -> USUAL_SIZE) > 0) {
+                function(pass);
+            }
+        }
     }
 
     synchronized Gpu.Function function(int pass) {

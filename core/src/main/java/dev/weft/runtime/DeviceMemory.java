@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.memory.Mirror;
 import dev.weft.WeftException;
 import dev.weft.device.Gpu;
 import dev.weft.memory.Budget;
@@ -53,6 +54,15 @@ final class DeviceMemory {
         @Override
         public void upload(MemorySegment source, long offset) {
             DeviceCall.copy(device, false, source, queue -> queue.upload(source, buffer, offset));
+        }
+
+        @Override
+        public Storage duplicate(long offset, long bytes) {
+            Storage copy = result(bytes);
+            Mirror mirror = Objects.requireNonNull(copy.mirror());
+            mirror.claim(true);
+            device.submit(queue -> queue.copy(buffer, offset, ((Block) mirror.remote()).buffer, 0, bytes));
+            return copy;
         }
 
         @Override

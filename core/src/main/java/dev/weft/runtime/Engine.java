@@ -347,6 +347,10 @@ public final class Engine implements AutoCloseable {
                 throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
             holdings.binaries.put(key, binary, binary.closer());
+            DeviceCode onDevice = binary.device();
+            if (onDevice != null) {
+                onDevice.buildUsual();
+            }
             timeline.add("generate " + binary.plan().kernel().name(), start);
         }
         return binary;

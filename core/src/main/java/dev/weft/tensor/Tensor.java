@@ -339,14 +339,12 @@ public final class Tensor {
         return integer.isSigned() ? (value << unused) >> unused : (value << unused) >>> unused;
     }
 
-    /** An equal tensor with memory of its own. */
+    /** An equal tensor with memory of its own, on a GPU if this is. */
     public Tensor copy() {
         if (strings != null) {
             return of(strings, shape);
         }
-        Tensor copy = zeros(type, shape);
-        copy.data.copyFrom(read());
-        return copy;
+        return new Tensor(storage.copy(byteOffset, bytes), 0, type, shape);
     }
 
     /** The element at a row-major position, as the nearest double. A bool is 0 or 1. */

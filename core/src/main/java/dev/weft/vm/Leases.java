@@ -261,7 +261,7 @@ final class Leases {
                 Storage storage = storageOf(item);
                 if (item != null && storage != null && (held.containsKey(storage) || storage.isReadOnly())) {
                     if (!copies.containsKey(item)) {
-                        copies.put(item, item instanceof Tensor tensor ? tensor.copy() : copyOf(storage));
+                        copies.put(item, item instanceof Tensor tensor ? tensor.copy() : storage.copy(0, storage.byteSize()));
                     }
                     items[i] = copies.get(item);
                 }
@@ -279,12 +279,6 @@ final class Leases {
             lent.release();
         }
         tally.keep(0);
-    }
-
-    private static Storage copyOf(Storage storage) {
-        Storage copy = Storage.collected(storage.byteSize());
-        copy.segment().copyFrom(storage.peek());
-        return copy;
     }
 
     /** The value itself, or what its tuples and closures hold in the end. */

@@ -244,6 +244,9 @@ class GpuModelTest {
                             List.copyOf(model.run(inputs).values()),
                             List.copyOf(host.run(inputs).values()),
                             0);
+                    assertThat(model.run(inputs).get("y").storage().mirror())
+                            .as("where the output lies")
+                            .matches(mirror -> mirror != null && mirror.claim(false));
                 }
             }
         }
