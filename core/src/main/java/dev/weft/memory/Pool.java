@@ -31,14 +31,9 @@ public final class Pool implements AutoCloseable {
         /** Aligned as {@link Storage#ALIGNMENT} says. Throws {@link OutOfMemoryError} if there is no room. */
         MemorySegment allocate(Arena arena, long bytes);
 
-        /** A source that gives a device's memory is not asked for the host's. It fails as {@link #allocate} does. */
+        /** A source that gives a device's memory is not asked for the host's. Without room it throws a {@link WeftException}. */
         default @Nullable Remote allocateRemote(long bytes) {
             return null;
-        }
-
-        /** Why a block was not to be had. */
-        default String shortage() {
-            return "the system has no more memory";
         }
 
         /** As {@link Storage#collected} but maybe not zeroed, for what a run hands to its caller. */
@@ -200,26 +195,34 @@ public final class Pool implements AutoCloseable {
             }
             throw beyond;
         }
-        Block block = Block.tryAllocate(source, bytes);
-        if (block == null) {
-            clear();
-            block = Block.tryAllocate(source, bytes);
+        Block block;
+        try {
+            block = allocateBlock(bytes);
+        } catch (RuntimeException refused) {
+            budget.giveBack(bytes);
+            synchronized (this) {
+                checkOpen();
+                liveBytes -= bytes;
+            }
+            throw refused;
         }
         synchronized (this) {
-            if (closed && block != null) {
-                block.free();
-            }
-            if (closed || block == null) {
-                budget.giveBack(bytes);
+            if (closed) {
+                free(List.of(block));
             }
             checkOpen();
-            if (block == null) {
-                liveBytes -= bytes;
-                throw new WeftException("cannot allocate " + bytes + " bytes: " + source.shortage());
-            }
             blocks.add(block);
             peakBytes = Math.max(peakBytes, liveBytes);
             return block;
+        }
+    }
+
+    private Block allocateBlock(long bytes) {
+        try {
+            return Block.allocate(source, bytes);
+        } catch (WeftException _) {
+            clear();
+            return Block.allocate(source, bytes);
         }
     }
 
@@ -341,7 +344,7 @@ public final class Pool implements AutoCloseable {
         }
 
         @SuppressWarnings("MustBeClosedChecker") // The pool closes the arena when it frees the block.
-        static @Nullable Block tryAllocate(Source source, long bytes) {
+        static Block allocate(Source source, long bytes) {
             Arena arena = Arena.ofShared();
             try {
                 Remote remote = source.allocateRemote(bytes);
@@ -349,7 +352,7 @@ public final class Pool implements AutoCloseable {
                 return new Block(arena, memory, remote, remote == null ? memory.byteSize() : bytes);
             } catch (OutOfMemoryError e) {
                 arena.close();
-                return null;
+                throw new WeftException("cannot allocate " + bytes + " bytes: the system has no more memory", e);
             }
         }
     }

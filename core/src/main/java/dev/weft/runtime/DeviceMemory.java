@@ -100,15 +100,8 @@ final class DeviceMemory {
                 // The pool frees its idle blocks too, and then asks once more.
                 collect();
                 lasting.clear();
-                throw new OutOfMemoryError(full.getMessage());
+                throw full;
             }
-        }
-
-        @Override
-        public String shortage() {
-            Gpu.Limits limits = device.gpu.limits();
-            return "the " + device.target + " device \"" + device.gpu.name() + "\" has no more memory; it has "
-                    + limits.memoryBytes() + " bytes, and at most " + limits.bufferBytes() + " in one piece";
         }
 
         /** Eight sizes to a doubling, so that a cache which grows with every call finds the blocks of earlier ones. */
