@@ -1,9 +1,9 @@
 package dev.weft.runtime;
 
-import dev.weft.memory.Mirror;
 import dev.weft.WeftException;
 import dev.weft.device.Gpu;
 import dev.weft.memory.Budget;
+import dev.weft.memory.Mirror;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Remote;
 import dev.weft.memory.Storage;

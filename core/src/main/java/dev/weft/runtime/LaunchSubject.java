@@ -108,6 +108,10 @@ final class LaunchSubject implements Subject, AutoCloseable {
             if (bound == null) {
                 bound = candidates.bind(launch, binary);
                 prepared = bound.prepare(sizes);
+                if (binary.device() != null) {
+                    // Both Weft and a driver leave some of the building to the first launch.
+                    bound.runOn(actual, prepared);
+                }
             }
         }
 

@@ -261,7 +261,9 @@ final class Leases {
                 Storage storage = storageOf(item);
                 if (item != null && storage != null && (held.containsKey(storage) || storage.isReadOnly())) {
                     if (!copies.containsKey(item)) {
-                        copies.put(item, item instanceof Tensor tensor ? tensor.copy() : storage.copy(0, storage.byteSize()));
+                        copies.put(
+                                item,
+                                item instanceof Tensor tensor ? tensor.copy() : storage.copy(0, storage.byteSize()));
                     }
                     items[i] = copies.get(item);
                 }
