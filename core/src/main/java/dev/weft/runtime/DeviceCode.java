@@ -13,6 +13,7 @@ import dev.weft.schedule.Plan;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.gpu.Convention;
+import dev.weft.target.gpu.Dialect;
 import dev.weft.target.gpu.Renderer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -39,9 +40,12 @@ final class DeviceCode {
         this.functions = new Gpu.Function[modules.length];
     }
 
-    /** Primitives are Java, and so are the functions that have no expansion and that the device lacks. */
+    /** Primitives are Java, and so are the functions that have no expansion and that the device lacks. A routine of very many tensors may also have more parameters than a launch can pass. */
     static boolean needsHost(String target, Routine routine) {
-        return routine.primitive() != null || new Scheduler(routine).calls(Accelerator.dialect(target)::lacks);
+        Dialect dialect = Accelerator.dialect(target);
+        return routine.primitive() != null
+                || !dialect.takes(routine.slots().size(), routine.symbols().size())
+                || new Scheduler(routine).calls(dialect::lacks);
     }
 
     /** All the passes as one tile, for what works out sizes and tells of a launch. */

@@ -26,6 +26,7 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -207,6 +208,26 @@ class GpuModelTest {
                 for (Future<Void> call : threads.invokeAll(calls)) {
                     call.get();
                 }
+            }
+        }
+
+        /** PoCL would launch it, but devices need take only 1 KB of parameters in OpenCL, and 4 KB in CUDA. */
+        @Test
+        void aKernelOfMoreTensorsThanALaunchCanPassRunsOnTheHost() {
+            Map<String, Tensor> inputs = new LinkedHashMap<>();
+            for (int i = 0; i < 260; i++) {
+                inputs.put("x" + i, Tensor.of(new float[] {i}));
+            }
+            String text = String.join(":float32[1]; ", inputs.keySet()) + ":float32[1]; y=Concat "
+                    + String.join(" ", inputs.keySet()) + " axis=0";
+            try (Model model = load(text, options)) {
+                assertThat(model.run(inputs).get("y").toFloatArray())
+                        .hasSize(260)
+                        .endsWith(258f, 259f);
+                assertThat(rows(model, inputs).stream()
+                                .filter(row -> row.containsKey(Report.HASH))
+                                .map(row -> text(row, Report.DEVICE)))
+                        .containsExactly("cpu0");
             }
         }
 

@@ -30,6 +30,10 @@ public final class Convention {
 
     private Convention() {}
 
+    static long parameterBytes(int bufferCount, int sizeCount) {
+        return Long.BYTES * (2L * (bufferCount + 1) + sizeCount + 2);
+    }
+
     /** The parameters that are buffers. */
     public static <B> List<B> buffers(List<B> buffers, B scratch, B fault) {
         List<B> all = new ArrayList<>(buffers);

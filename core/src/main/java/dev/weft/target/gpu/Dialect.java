@@ -100,6 +100,11 @@ public enum Dialect {
         return library(function.toString(), type);
     }
 
+    /** Whether every device of this kind takes the parameters of a kernel with so many buffers and sizes. */
+    public boolean takes(int bufferCount, int sizeCount) {
+        return Convention.parameterBytes(bufferCount, sizeCount) <= (this == CUDA ? 4096 : 1024);
+    }
+
     /** Whether a kernel that calls the function cannot be rendered. */
     public boolean lacks(MathFunction function) {
         return this == OPENCL
