@@ -86,6 +86,10 @@ final class DeviceCall {
             T result = work.get();
             call.await();
             return result;
+        } catch (WeftException later) {
+            // The host may have stumbled over what a failed kernel left.
+            call.confirm();
+            throw later;
         } finally {
             CURRENT.set(outer);
             call.copies.values().forEach(Storage::release);

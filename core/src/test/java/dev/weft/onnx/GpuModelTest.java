@@ -1,5 +1,8 @@
 package dev.weft.onnx;
 
+import dev.weft.memory.Remote;
+import java.util.HashSet;
+import java.util.Set;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -298,6 +301,20 @@ class GpuModelTest {
                                     .getDouble(7))
                             .isEqualTo(1);
                 }
+            }
+        }
+
+        @Test
+        void outputsThatAreDroppedServeAgain() {
+            try (Model model = load(SHIFT, options)) {
+                Tensor latest = Tensor.zeros(DataType.FLOAT32, 4 << 20);
+                Set<Remote> blocks = new HashSet<>();
+                for (int run = 0; run < 24; run++) {
+                    latest = shift(model, latest);
+                    blocks.add(latest.storage().mirror().remote());
+                }
+                assertThat(blocks).hasSizeLessThan(20);
+                assertThat(latest.getDouble(12_345)).isEqualTo(24);
             }
         }
 
