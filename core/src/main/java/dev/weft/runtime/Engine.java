@@ -101,10 +101,10 @@ public final class Engine implements AutoCloseable {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, device, this.threads, budget);
+        // A lambda that named the device would load its class on a processor too.
+        String gpu = device == null ? null : device.target;
         this.tuned = new TunedSchedules(
-                () -> device == null ? target.get().name() : device.target,
-                this.threads,
-                device == null ? null : device.gpu.name());
+                () -> gpu == null ? target.get().name() : gpu, this.threads, device == null ? null : device.gpu.name());
         this.cleanable = CLEANER.register(this, holdings);
     }
 

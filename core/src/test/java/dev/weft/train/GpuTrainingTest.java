@@ -1,15 +1,19 @@
 package dev.weft.train;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.Options;
 import dev.weft.device.Devices;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
+import dev.weft.tensor.DataType;
+import dev.weft.tensor.Tensor;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -81,6 +85,26 @@ class GpuTrainingTest {
         assertThat(device.copies.getLast()).isNotEmpty().noneMatch(copy -> copy.endsWith(matrix));
     }
 
+    /** Launches do not wait, so the update could otherwise run on after the failure, over the old values. */
+    private static void aBadIndexChangesNothing(String target) {
+        Network network = Network.of(1, "x", DataType.INT64, new long[] {1}, Layer.embedding(3, 3), Layer.flatten());
+        float[] before = Toy.values(network);
+        Dataset data =
+                Dataset.of(Map.of("x", Tensor.of(new long[] {0, 7, 2, 0}, 4, 1), "target", Tensor.of(Toy.labels(4))));
+        try (Trainer trainer = Trainer.builder(network)
+                .options(Options.defaults().withTarget(target))
+                .build()) {
+            assertThatThrownBy(() -> trainer.train(data, 1)).hasMessageContaining("index 7 is out of bounds");
+        }
+        assertThat(Toy.values(network)).isEqualTo(before);
+    }
+
+    @Test
+    void onOpenClAFailedStepLeavesTheWeights() {
+        Devices.openCl();
+        aBadIndexChangesNothing("opencl");
+    }
+
     @Test
     void onOpenClTheStateStaysOnTheDeviceAndTheLossesAreTheProcessors() {
         Devices.openCl();
@@ -92,5 +116,6 @@ class GpuTrainingTest {
     void onCudaToo() {
         Devices.cuda();
         matchesTheProcessor("cuda");
+        aBadIndexChangesNothing("cuda");
     }
 }
