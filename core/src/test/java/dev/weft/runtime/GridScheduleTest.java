@@ -47,6 +47,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 class GridScheduleTest {
     private static final GridMachine MACHINE = new GridMachine(1024, 48 << 10, 8, true, false, false);
 
+    /** A target on which the chosen cases run too. */
+    private static final String DEVICE = System.getProperty("weft.gpu.schedules");
+
     @Test
     void randomGraphsHaveNoRaces() {
         long first = Long.getLong("weft.random.first", 0);
@@ -223,6 +226,13 @@ class GridScheduleTest {
         Tensor input = Graphs.quarters(FLOAT32, 1, new TensorType(FLOAT32, shape).evaluate(sizes::get));
         List<GridPlan> plans = check(graph, List.of(input), ScheduleHints.parse(hints), 1e-6, UnaryOperator.identity());
         assertThat(plans).hasSize(1);
+        if (DEVICE != null) {
+            try (Engine engine = new Engine(DEVICE, 1)) {
+                List<Tensor> actual =
+                        engine.compile(graph, ScheduleHints.parse(hints)).run(List.of(input));
+                Agreement.assertAgree(Interpreter.run(graph, List.of(input)), actual, 1e-6, graph::toString);
+            }
+        }
         return plans.getFirst();
     }
 
