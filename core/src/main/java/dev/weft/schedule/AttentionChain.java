@@ -18,9 +18,18 @@ import org.jspecify.annotations.Nullable;
  * Five neighbouring stages of a chain: a product that gives scores, their maximum, the exponentials, the sum of those, and
  * the product that they weigh. Nothing else reads the first four. All have the indices of the first for the shared axes.
  *
+ * @param hidesKeys whether the scores have a mask by which {@link VisibleKeys} would skip keys
  * @param queries the shared axes along which neither keys nor values vary
  */
-record AttentionChain(List<Axis> queries, Axis key, Nest scores, Nest maximum, Nest sum, Nest weighted, Axis feature) {
+record AttentionChain(
+        List<Axis> queries,
+        Axis key,
+        Nest scores,
+        Nest maximum,
+        Nest sum,
+        Nest weighted,
+        Axis feature,
+        boolean hidesKeys) {
     static final int STAGES = 5;
 
     /**
@@ -81,7 +90,8 @@ record AttentionChain(List<Axis> queries, Axis key, Nest scores, Nest maximum, N
                         five.get(1),
                         sum,
                         weighted,
-                        weighted.outputs().getLast());
+                        weighted.outputs().getLast(),
+                        VisibleKeys.isLinear(routine.stages().get(first).result()) && VisibleKeys.hasMask(scores));
     }
 
     /** Whether the first three stages are a softmax's, and the first four write what no later one needs. */
@@ -137,6 +147,7 @@ record AttentionChain(List<Axis> queries, Axis key, Nest scores, Nest maximum, N
                 change.apply(maximum),
                 change.apply(sum),
                 change.apply(weighted),
-                feature);
+                feature,
+                hidesKeys);
     }
 }

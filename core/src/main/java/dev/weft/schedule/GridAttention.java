@@ -1,6 +1,7 @@
 package dev.weft.schedule;
 
 import dev.weft.fuse.Stage;
+import dev.weft.graph.Bounds;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Operator;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Attention on a GPU as one kernel whose scores never leave shared memory. A block takes some queries through the keys, a
  * tile at a time. Each query keeps its largest score so far, and whenever that grows, what has been summed is scaled down
- * to match. The mask is the epilogue of the scores, whatever it is.
+ * to match. The mask is the epilogue of the scores, whatever it is, and the tiles after the last that it shows are skipped.
  *
  * <p>Between the two products, each query has a few neighbouring threads, its lanes, which share its keys.
  */
@@ -181,8 +182,13 @@ final class GridAttention {
             Formula firstRow = tile.getFirst().times(rows);
             Formula firstFeature = tile.getLast().times(width);
             List<Query> queries = begin(firstRow);
+            boolean looks = chain.hidesKeys() && !Bounds.isAtMost(scoring.columns(), Formula.of(keys));
+            Value lastTile = looks ? lastVisibleTile(queries, scoring, firstRow) : null;
             BlockProduct result = new BlockProduct(block, shapes.weighing, type, stages);
             block.forEach(Formula.ZERO, scoring.columns(), keys, firstKey -> {
+                if (lastTile != null) {
+                    builder.beginIf(builder.compute(Operator.LESS_EQUAL, tileOf(firstKey), lastTile));
+                }
                 BlockProduct product = new BlockProduct(block, shapes.scoring, type, stages);
                 product.add(scoring, firstRow, firstKey, prefetches);
                 product.write(scores, shapes.scoreStride());
@@ -193,6 +199,9 @@ final class GridAttention {
                 block.barrier();
                 result.scale(row -> block.load(at(row.plus(factors))));
                 weigh(result, weighing.right(), firstFeature, firstKey, prefetches);
+                if (lastTile != null) {
+                    builder.end();
+                }
             });
             end(queries, firstRow);
             result.finish(weighing, firstRow, firstFeature);
@@ -210,6 +219,41 @@ final class GridAttention {
             queries.add(new Query(row, builder.variable(floor), builder.variable(number(0))));
         }
         return queries;
+    }
+
+    /**
+     * The last tile of keys that any of the block's queries sees, which is the same in all threads. A query that sees
+     * none weighs all alike, so it needs every tile.
+     */
+    private Value lastVisibleTile(List<Query> queries, Matrices scoring, Formula firstRow) {
+        for (Query query : queries) {
+            Value last = builder.variable(number(Double.NEGATIVE_INFINITY));
+            block.forEach(lane, scoring.columns(), lanes, key -> {
+                Value mask = scoring.result(block, firstRow.plus(query.row), key, rows, 1, number(0));
+                Value hidden = builder.compute(Operator.LESS_EQUAL, mask, number(VisibleKeys.HIDDEN));
+                assign(last, builder.compute(Operator.SELECT, hidden, last, tileOf(key)));
+            });
+            block.store(ofLane(query, lane), last, null);
+        }
+        block.barrier();
+        for (Query query : queries) {
+            Value last = ofAllLanes(query, Operator.MAX);
+            last = builder.compute(Operator.SELECT, isLowest(last), number(Double.POSITIVE_INFINITY), last);
+            block.store(at(query.row.plus(factors)), last, block.below(lane, Formula.ONE));
+        }
+        block.barrier();
+        Value last = builder.variable(number(0));
+        block.forEach(
+                Formula.ZERO,
+                Formula.of(rows),
+                1,
+                row -> assign(last, builder.compute(Operator.MAX, last, block.load(at(row.plus(factors))))));
+        return last;
+    }
+
+    /** A float, so that it can pass through the memory of the softmax. Rounding keeps the order. */
+    private Value tileOf(Formula key) {
+        return builder.compute(Operator.CAST, type, loops.value(key.dividedBy(keys)));
     }
 
     /** Turns the lane's products into scores, and notes the largest. */

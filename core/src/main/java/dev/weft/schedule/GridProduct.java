@@ -121,13 +121,14 @@ final class GridProduct {
         boolean prefetches = grid.allows(Parameter.PREFETCH);
         List<Formula> counts = List.of(
                 matrices.rows().dividedUp(shape.rows()), matrices.columns().dividedUp(shape.columns()));
+        Matrices orderly = matrices.withOrderlyWeights(grid);
         grid.pass("product", shape.threads(), block -> {
             long shared = block.shared(matrices.type(), shape.sharedElements());
             block.forEachTile(matrices.batch(), counts, tile -> {
                 Formula firstRow = tile.getFirst().times(shape.rows());
                 Formula firstColumn = tile.getLast().times(shape.columns());
                 BlockProduct product = new BlockProduct(block, shape, matrices.type(), shared);
-                product.add(matrices, firstRow, firstColumn, prefetches);
+                product.add(orderly, firstRow, firstColumn, prefetches);
                 product.finish(matrices, firstRow, firstColumn);
             });
         });

@@ -47,6 +47,16 @@ record Matrices(List<Axis> batch, Operand left, Operand right, Nest epilogue, Li
                 wide.outputs());
     }
 
+    /**
+     * With weights that every tile would read in scattered words, as a convolution's filters are under channels that lie
+     * last, copied once by a pass of their own.
+     */
+    Matrices withOrderlyWeights(Grid grid) {
+        return right.isScatteredWeights(grid.routine, batch)
+                ? new Matrices(batch, left, right.copied(grid), epilogue, columnAxes)
+                : this;
+    }
+
     /** Of the sums. With int32, the elements are words of bytes. */
     DataType type() {
         return left.nest().result().type();

@@ -1,5 +1,6 @@
 package dev.weft.schedule;
 
+import dev.weft.fuse.Routine;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Expr;
 import dev.weft.graph.Expressions;
@@ -7,6 +8,8 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Origin;
 import dev.weft.kernel.Pointer;
 import dev.weft.kernel.Value;
+import dev.weft.tensor.DataType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +49,30 @@ record Operand(Nest nest, List<Axis> depthAxes) {
         return nest.outputs().isEmpty()
                 || distance(nest.result(), depthAxes.getLast())
                         < distance(nest.result(), nest.outputs().getLast());
+    }
+
+    /** Whether it is weights, the same for the whole batch, of which no neighbours lie side by side in either direction. */
+    boolean isScatteredWeights(Routine routine, List<Axis> batch) {
+        Expr element = nest.result();
+        return !nest.outputs().isEmpty()
+                && distance(element, depthAxes.getLast()) > PROBE
+                && distance(element, nest.outputs().getLast()) > PROBE
+                && batch.stream().noneMatch(axis -> Expressions.uses(element, axis.index()))
+                && new Dependence(element)
+                        .accesses().stream()
+                                .allMatch(read ->
+                                        read.buffer() >= 0 && routine.isConstant(read.buffer()) && !read.isGathered());
+    }
+
+    /** Adds a pass that copies the matrix into scratch memory, a line for each place, and gives the copy. */
+    Operand copied(Grid grid) {
+        List<Axis> axes = new ArrayList<>(nest.outputs());
+        axes.addAll(depthAxes);
+        DataType type = nest.result().type();
+        Access copy = new Access(
+                type, Pointer.SCRATCH, grid.scratch(type, Nest.points(axes)).plus(Nest.flatPosition(axes)));
+        GridMap.schedule(grid, new Nest(axes, null, nest.result(), copy, nest.division()));
+        return of(copy.read(), nest.outputs(), depthAxes, null);
     }
 
     /** Roughly how far an expression's reads move with the axis. The most if none does, or only by gathering. */

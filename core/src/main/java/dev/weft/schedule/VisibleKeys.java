@@ -25,7 +25,7 @@ import java.util.List;
  * weighs exactly 0, unless a scaled product exceeds 10^22. An infinity or NaN in a skipped key or value goes unnoticed.
  */
 final class VisibleKeys {
-    private static final double HIDDEN = -1e30;
+    static final double HIDDEN = -1e30;
 
     /** The count is a multiple of this, so that loops keep whole vectors. */
     private static final long GRAIN = 16;
@@ -46,14 +46,18 @@ final class VisibleKeys {
         this.builder = loops.builder;
         this.scores = scores;
         this.key = scores.outputs().getLast();
-        this.mask = Expressions.rewrite(scores.result(), part -> isTotal(part) ? Expr.number(part.type(), 0) : part);
+        this.mask = maskOf(scores);
+    }
+
+    private static Expr maskOf(Nest scores) {
+        return Expressions.rewrite(scores.result(), part -> isTotal(part) ? Expr.number(part.type(), 0) : part);
     }
 
     /** The nests, with shorter key axes if the product at this position gives the masked scores of a softmax. */
     static List<Nest> narrow(Loops loops, Routine routine, List<Nest> nests, int position, Range rows) {
         List<Integer> users = usersOfKeys(routine, nests, position);
         VisibleKeys keys = new VisibleKeys(loops, nests.get(position));
-        if (users.isEmpty() || !keys.hasMask()) {
+        if (users.isEmpty() || !hasMask(nests.get(position))) {
             return nests;
         }
         Formula count = keys.count(rows);
@@ -142,7 +146,7 @@ final class VisibleKeys {
     }
 
     /** Whether the product is only scaled, capped, added to and replaced, so that it cannot bring a hidden key back. */
-    private static boolean isLinear(Expr score) {
+    static boolean isLinear(Expr score) {
         for (Expr part : Expressions.parts(score)) {
             if (!(part instanceof Expr.Apply apply) || !hasTotal(part)) {
                 continue;
@@ -163,10 +167,11 @@ final class VisibleKeys {
         return true;
     }
 
-    private boolean hasMask() {
+    static boolean hasMask(Nest scores) {
+        Expr mask = maskOf(scores);
         Dependence dependence = new Dependence(mask);
         return mask.type() == DataType.FLOAT32
-                && Expressions.uses(mask, key.index())
+                && Expressions.uses(mask, scores.outputs().getLast().index())
                 && Expressions.parts(mask).stream().noneMatch(Expr.Checked.class::isInstance)
                 && dependence.accesses().stream().noneMatch(Access::isGathered);
     }

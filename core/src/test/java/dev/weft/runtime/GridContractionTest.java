@@ -1,284 +1,88 @@
 package dev.weft.runtime;
 
 import static dev.weft.runtime.Graphs.quarters;
-import static dev.weft.runtime.Graphs.shape;
 import static dev.weft.tensor.DataType.FLOAT32;
-import static dev.weft.tensor.DataType.INT32;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weft.WeftException;
 import dev.weft.device.Devices;
-import dev.weft.graph.DotProduct;
-import dev.weft.graph.Expr;
-import dev.weft.graph.Formula;
-import dev.weft.graph.Graph;
-import dev.weft.graph.GraphBuilder;
-import dev.weft.graph.Interpreter;
-import dev.weft.graph.Node;
-import dev.weft.graph.Operator;
-import dev.weft.graph.Reducer;
 import dev.weft.graph.Scalars;
-import dev.weft.graph.TensorType;
 import dev.weft.kernel.GridMachine;
+import dev.weft.schedule.Parameter;
 import dev.weft.schedule.ScheduleHints;
-import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.Random;
-import java.util.function.LongUnaryOperator;
-import org.junit.jupiter.api.BeforeAll;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The GPU's contractions and attention on OpenCL, on both sides of their tiles' edges. There the statement for tensor cores
- * is spelled out by its documented layout, which tests the indexing around it and not the instruction.
+ * {@link Lockstep} and OpenCL spell the statement for tensor cores out by its documented layout. That tests the indexing
+ * around it, and only a card tests the instruction.
  */
 class GridContractionTest {
-    /** With four multiprocessors, small products already take the largest tiles. */
-    private static final GridMachine PLAIN = new GridMachine(1024, 48 << 10, 4, true, false, false);
-
-    private static final GridMachine TENSOR_CORES = new GridMachine(1024, 48 << 10, 4, true, true, false);
-    private static final GridMachine TF32 = new GridMachine(1024, 48 << 10, 4, true, true, true);
-    private static final List<Formula> I = Formula.indices(7);
-
-    @BeforeAll
-    static void needsOpenCl() {
-        Devices.openCl();
-    }
-
-    /** A compiled graph that is compared with the interpreter. */
-    private record Subject(Graph graph, Engine engine, Program program) implements AutoCloseable {
-        static Subject of(Graph graph, GridMachine machine, String hints) {
-            Engine engine = new Engine("opencl", machine);
-            return new Subject(graph, engine, engine.compile(graph, ScheduleHints.parse(hints)));
-        }
-
-        String kernels() {
-            return program.listing().describe("kernels", engine);
-        }
-
-        void agrees(double tolerance, Tensor... inputs) {
-            List<Tensor> given = List.of(inputs);
-            Agreement.assertAgree(
-                    Interpreter.run(graph, given),
-                    program.run(given),
-                    tolerance,
-                    () -> given.stream().map(Tensor::info).toList().toString());
-        }
-
+    @Nested
+    class InLockstep extends GridContractionContract {
         @Override
-        public void close() {
-            engine.close();
+        @Nullable
+        String target() {
+            return null;
         }
-    }
 
-    private static Expr read(DataType type, int operand, int first, int second, boolean transposed) {
-        return Expr.read(
-                type, operand, List.of(I.get(transposed ? second : first), I.get(transposed ? first : second)));
-    }
-
-    /** With a bias, and all three sizes symbolic. */
-    private static Graph product(DataType type, boolean leftT, boolean rightT) {
-        GraphBuilder b = Graphs.builder();
-        Node x = b.input("x", new TensorType(type, leftT ? shape("k", "m") : shape("m", "k")));
-        Node w = b.input("w", new TensorType(type, rightT ? shape("n", "k") : shape("k", "n")));
-        Node bias = b.input("bias", new TensorType(type, shape("n")));
-        Expr term = read(type, 0, 0, 2, leftT).times(read(type, 1, 2, 1, rightT));
-        Node sum = b.reduce(List.of(x, w), shape("m", "n"), Reducer.SUM, shape("k"), term);
-        Expr biased = read(type, 0, 0, 1, false).plus(Expr.read(type, 1, I.subList(1, 2)));
-        b.output("y", b.map(List.of(sum, bias), shape("m", "n"), biased));
-        return b.build();
-    }
-
-    private static void multiplies(Subject subject, DataType type, boolean leftT, boolean rightT, int m, int k, int n) {
-        subject.agrees(
-                0,
-                leftT ? quarters(type, 1, k, m) : quarters(type, 1, m, k),
-                rightT ? quarters(type, 2, n, k) : quarters(type, 2, k, n),
-                quarters(type, 3, n));
-    }
-
-    private static Tensor filled(DataType type, LongUnaryOperator bits, long... shape) {
-        Tensor tensor = Tensor.zeros(type, shape);
-        for (long element = 0; element < tensor.elementCount(); element++) {
-            Scalars.store(tensor.data(), type, element, bits.applyAsLong(element));
-        }
-        return tensor;
-    }
-
-    @Test
-    void eachSizeFindsATemplateThatIsExact() {
-        try (Subject subject = Subject.of(product(FLOAT32, false, false), PLAIN, "default")) {
-            assertThat(subject.kernels()).contains("kernel product ", "kernel product_of_few_rows ");
-            int[][] sizes = {{1, 70, 37}, {7, 300, 9}, {9, 16, 65}, {65, 33, 3}, {131, 17, 133}, {20, 0, 9}, {0, 5, 9}};
-            for (int[] size : sizes) {
-                multiplies(subject, FLOAT32, false, false, size[0], size[1], size[2]);
+        @Test
+        void anyOptionsAreRight() {
+            for (long seed = 0; seed < Long.getLong("weft.lockstep.count", 100) / 5; seed++) {
+                Random random = new Random(seed * 7919);
+                ScheduleHints hints =
+                        RandomHints.of(seed).with(Parameter.FUSION, 0).with(Parameter.CHAINS, 0);
+                if (seed % 3 == 0) {
+                    hints = hints.with(Parameter.ROWS, 0).with(Parameter.COLUMNS, 0);
+                }
+                GridMachine machine = random.nextInt(3) == 0 ? TF32 : PLAIN;
+                boolean leftT = random.nextBoolean();
+                boolean rightT = random.nextBoolean();
+                try (Subject product = new Subject(product(FLOAT32, leftT, rightT), machine, hints.toString());
+                        Subject attention = new Subject(Graphs.attention(1, 12), PLAIN, hints.toString())) {
+                    int rows = 1 + random.nextInt(random.nextBoolean() ? 8 : 40);
+                    multiplies(product, FLOAT32, leftT, rightT, rows, random.nextInt(40), 1 + random.nextInt(40));
+                    attends(attention, 1 + random.nextInt(20), random.nextInt(24), 2e-6);
+                } catch (RuntimeException | AssertionError failure) {
+                    throw new AssertionError("seed " + seed + " with " + hints, failure);
+                }
             }
         }
     }
 
-    @ParameterizedTest
-    @CsvSource({
-        // type, left transposed, right transposed, hints, threads in a block
-        "FLOAT32, true, true, rows=32 columns=16 depth=4 threads=50 blocks=2 prefetch=off, 32",
-        "FLOAT64, false, true, rows=2 columns=8 depth=2 private=off, 16",
-        "FLOAT32, true, false, rows=64 columns=64 bytes=500, 64",
-    })
-    void optionsShapeTheTileAndKeepTheResult(DataType type, boolean leftT, boolean rightT, String hints, int threads) {
-        try (Subject subject = Subject.of(product(type, leftT, rightT), PLAIN, hints)) {
-            assertThat(subject.kernels()).contains("kernel product ", "blocks of " + threads + " threads");
-            multiplies(subject, type, leftT, rightT, 67, 11, 19);
+    @Nested
+    class OnOpenCl extends GridContractionContract {
+        @Override
+        String target() {
+            Devices.openCl();
+            return "opencl";
         }
-    }
 
-    @Test
-    void aPaddedStridedConvolutionIsAProduct() {
-        GraphBuilder b = Graphs.builder();
-        Node image = b.input("image", new TensorType(FLOAT32, shape(2, 5, 11, 9)));
-        Node filters = b.constant(quarters(FLOAT32, 1, 19, 5, 3, 3));
-        Formula y = I.get(2).times(2).plus(I.get(5)).plus(-1);
-        Formula x = I.get(3).plus(I.get(6)).plus(-1);
-        Expr inside = Expr.apply(Operator.AND, within(y, 11), within(x, 9));
-        Expr pixel = Expr.read(FLOAT32, 0, List.of(I.get(0), I.get(4), y, x));
-        Expr term = Expr.select(inside, pixel, Expr.number(FLOAT32, 0)).times(Graphs.read(1, 1, 4, 5, 6));
-        b.output("y", b.reduce(List.of(image, filters), shape(2, 19, 6, 9), Reducer.SUM, shape(5, 3, 3), term));
-        try (Subject subject = Subject.of(b.build(), PLAIN, "default")) {
-            assertThat(subject.kernels()).contains("kernel product ");
-            subject.agrees(0, quarters(FLOAT32, 2, 2, 5, 11, 9));
-        }
-    }
-
-    private static Expr within(Formula position, long extent) {
-        return Expr.apply(
-                Operator.AND,
-                Expr.apply(Operator.LESS_EQUAL, Expr.of(Formula.ZERO), Expr.of(position)),
-                Expr.of(position).lessThan(Expr.of(Formula.of(extent))));
-    }
-
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void wordsOfBytesAreExact(boolean tensorCores) {
-        GraphBuilder b = Graphs.builder();
-        Node x = b.input("x", new TensorType(INT32, shape(37, 24)));
-        Node w = b.input("w", new TensorType(INT32, shape(24, 21)));
-        Expr term = Expr.apply(DotProduct.BYTES, read(INT32, 0, 0, 2, false), read(INT32, 1, 2, 1, false));
-        b.output("y", b.reduce(List.of(x, w), shape(37, 21), Reducer.SUM, shape(24), term));
-        Random random = new Random(1);
-        try (Subject subject = Subject.of(b.build(), tensorCores ? TENSOR_CORES : PLAIN, "default")) {
-            assertThat(subject.kernels().contains("WarpProduct")).isEqualTo(tensorCores);
-            subject.agrees(
-                    0, filled(INT32, _ -> random.nextInt(), 37, 24), filled(INT32, _ -> random.nextInt(), 24, 21));
-        }
-    }
-
-    @Test
-    void weightsOf16BitsLeaveTheOtherSideItsPrecisionAndRange() {
-        GraphBuilder b = Graphs.builder();
-        Node x = b.input("x", new TensorType(FLOAT32, shape(19, 13)));
-        Tensor weights = quarters(FLOAT32, 1, 27, 13);
-        Node w = b.constant(
-                filled(DataType.UINT16, at -> Float.floatToIntBits((float) weights.getDouble(at)) >>> 16, 27, 13));
-        Expr bits = read(DataType.UINT16, 1, 1, 2, false).cast(INT32);
-        Expr weight =
-                Expr.apply(Operator.SHIFT_LEFT, bits, Expr.integer(INT32, 16)).reinterpret(FLOAT32);
-        b.output(
-                "y",
-                b.reduce(
-                        List.of(x, w),
-                        shape(19, 27),
-                        Reducer.SUM,
-                        shape(13),
-                        Graphs.read(0, 0, 2).times(weight)));
-        Random random = new Random(2);
-        // Whole numbers of 17 bits: too fine for TF32 and too large for float16, while their sums are exact in float32.
-        Tensor left = filled(
-                FLOAT32,
-                at -> Scalars.fromDouble(FLOAT32, at == 20 ? Double.POSITIVE_INFINITY : random.nextInt(1 << 17)),
-                19,
-                13);
-        try (Subject subject = Subject.of(b.build(), TENSOR_CORES, "default")) {
-            assertThat(subject.kernels()).contains("WarpProduct");
-            subject.agrees(0, left);
-        }
-    }
-
-    @Test
-    void tf32IsExactOnOperandsThatItHolds() {
-        try (Subject subject = Subject.of(product(FLOAT32, true, false), TF32, "rows=64 columns=32")) {
-            assertThat(subject.kernels()).contains("WarpProduct");
-            multiplies(subject, FLOAT32, true, false, 67, 19, 35);
-        }
-    }
-
-    @Test
-    void aGatherOutOfRangeInASideIsReported() {
-        GraphBuilder b = Graphs.builder();
-        Node table = b.input("table", new TensorType(FLOAT32, shape(5, 9)));
-        Node rows = b.input("rows", new TensorType(INT32, shape(11)));
-        Node w = b.input("w", new TensorType(FLOAT32, shape(9, 7)));
-        Expr left = new Expr.Read(
-                FLOAT32, 0, List.of(Expr.read(INT32, 1, I.subList(0, 1)).cast(DataType.INT64), Expr.of(I.get(2))));
-        b.output(
-                "y",
-                b.reduce(
-                        List.of(table, rows, w),
-                        shape(11, 7),
-                        Reducer.SUM,
-                        shape(9),
-                        left.times(Graphs.read(2, 2, 1))));
-        Tensor entries = quarters(FLOAT32, 1, 5, 9);
-        Tensor right = quarters(FLOAT32, 2, 9, 7);
-        try (Subject subject = Subject.of(b.build(), PLAIN, "default")) {
-            assertThat(subject.kernels()).contains("kernel product ");
-            subject.agrees(0, entries, filled(INT32, at -> at % 5, 11), right);
-            assertThatThrownBy(() ->
-                            subject.program.run(List.of(entries, filled(INT32, at -> at == 10 ? 77 : 0, 11), right)))
-                    .isInstanceOf(WeftException.class)
-                    .hasMessageContaining("77");
-        }
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"default", "rows=4 columns=8 depth=16 threads=8 blocks=3"})
-    void attentionIsOneKernelUnderAnyMask(String hints) {
-        try (Subject subject = Subject.of(Graphs.attention(2, 12), PLAIN, hints)) {
-            assertThat(subject.kernels().lines().filter(line -> line.startsWith("# kernel ")))
-                    .isNotEmpty()
-                    .allMatch(line -> line.startsWith("# kernel attention"));
-            int[][] sizes = {{1, 1}, {3, 150}, {67, 70}, {17, 0}};
-            for (int[] size : sizes) {
-                attends(subject, size[0], size[1], 2e-6);
+        @Test
+        void attentionReadsNoTileAfterTheLastVisibleKey() {
+            Tensor bias = filled(FLOAT32, key -> Scalars.fromDouble(FLOAT32, key < 10 ? 0 : -Float.MAX_VALUE), 1, 70);
+            Tensor values =
+                    filled(FLOAT32, at -> Scalars.fromDouble(FLOAT32, at < 64 * 12 ? 1 : Double.NaN), 1, 70, 12);
+            try (Subject subject = new Subject(Graphs.attention(1, 12), PLAIN, "default")) {
+                List<Tensor> inputs =
+                        List.of(quarters(FLOAT32, 1, 1, 3, 12), quarters(FLOAT32, 2, 1, 70, 12), values, bias);
+                assertThat(subject.program.run(inputs).getFirst().toDoubleArray())
+                        .doesNotContain(Double.NaN);
             }
         }
     }
 
-    /** The first of three batches sees all keys, the second none of a whole first tile, and the third none at all. */
-    private static void attends(Subject subject, int queries, int keys, double tolerance) {
-        Tensor bias = filled(
-                FLOAT32,
-                at -> Scalars.fromDouble(
-                        FLOAT32,
-                        at < keys || (at >= keys + 66 && at < 2L * keys) ? at % keys / 16.0 : Double.NEGATIVE_INFINITY),
-                3,
-                keys);
-        subject.agrees(
-                tolerance,
-                quarters(FLOAT32, 1, 3, queries, 24),
-                quarters(FLOAT32, 2, 3, keys, 24),
-                quarters(FLOAT32, 3, 3, keys, 24),
-                bias);
-    }
-
-    @Test
-    void attentionInTf32RoundsOnlyItsWeights() {
-        try (Subject subject = Subject.of(Graphs.attention(2, 12), TF32, "rows=32 columns=16 threads=64")) {
-            assertThat(subject.kernels()).contains("WarpProduct");
-            // Each weight is off by at most 2^-11 of itself, and the values are within 1.
-            attends(subject, 19, 70, 0x1p-11);
+    @Nested
+    @Tag("cuda")
+    class OnCuda extends GridContractionContract {
+        @Override
+        String target() {
+            Devices.cuda();
+            return "cuda";
         }
     }
 }

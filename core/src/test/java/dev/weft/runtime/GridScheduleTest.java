@@ -239,6 +239,16 @@ class GridScheduleTest {
     /** Runs each routine on the interpreter's operands, and compares its outputs with the interpreter's. */
     static List<GridPlan> check(
             Graph source, List<Tensor> inputs, ScheduleHints hints, double tolerance, UnaryOperator<GridPlan> change) {
+        return check(source, inputs, MACHINE, hints, tolerance, change);
+    }
+
+    static List<GridPlan> check(
+            Graph source,
+            List<Tensor> inputs,
+            GridMachine machine,
+            ScheduleHints hints,
+            double tolerance,
+            UnaryOperator<GridPlan> change) {
         Graph graph = Optimizer.optimize(source, hints.fuse());
         ToLongFunction<Atom> bound = graph.bind(inputs);
         Map<Atom, Long> sizes = new HashMap<>();
@@ -249,7 +259,7 @@ class GridScheduleTest {
         List<GridPlan> plans = new ArrayList<>();
         for (Group group : Fusion.fuse(graph, hints.chain())) {
             List<Routine.Slot> slots = group.routine().slots();
-            GridPlan plan = change.apply(new GridScheduler(group.routine()).schedule(MACHINE, hints));
+            GridPlan plan = change.apply(new GridScheduler(group.routine()).schedule(machine, hints));
             List<Lockstep.Memory> buffers = new ArrayList<>();
             for (Routine.Slot slot : slots) {
                 Tensor value = valueOf(group.nodes().get(buffers.size()), values, sizes);

@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import dev.weft.graph.Atom;
 import dev.weft.graph.DotProduct;
 import dev.weft.graph.Operation;
+import dev.weft.graph.Operator;
 import dev.weft.graph.Scalars;
 import dev.weft.kernel.Address;
 import dev.weft.kernel.GridKernel;
@@ -148,9 +149,35 @@ final class Lockstep {
                     require(active.length == threads, "not all threads reach a barrier");
                     barriers++;
                 }
+                case Statement.WarpProduct s -> multiply(s, active);
                 default -> throw new AssertionError("cannot interpret " + statement);
             }
         }
+    }
+
+    /** By the layout that the statement documents. */
+    private void multiply(Statement.WarpProduct product, int[] active) {
+        require(active.length == threads && threads % Statement.WarpProduct.WARP == 0, "a warp is not whole");
+        for (int position = 0; position < 4; position++) {
+            Value sum = product.sums().get(position);
+            for (int thread : active) {
+                int warp = thread - thread % Statement.WarpProduct.WARP;
+                int column = thread % 4 * 2 + position % 2;
+                long total = get(sum, thread);
+                for (int depth = 0; depth < 8; depth++) {
+                    long left = get(product.left().get(position / 2 + depth / 4 * 2), thread / 4 * 4 + depth % 4);
+                    long right = get(product.right().get(depth / 4), warp + column * 4 + depth % 4);
+                    total = sum.type().isFloat()
+                            ? Scalars.apply(Operator.FMA, sum.type(), sum.type(), tf32(left), tf32(right), total)
+                            : (int) (total + Scalars.apply(DotProduct.BYTES, sum.type(), sum.type(), left, right));
+                }
+                values[sum.id()][thread] = total;
+            }
+        }
+    }
+
+    private static long tf32(long bits) {
+        return Float.isFinite(Float.intBitsToFloat((int) bits)) ? Memory.asHeld((int) bits + 0x1000 & -0x2000) : bits;
     }
 
     private void loop(Statement.Loop loop, int[] entering) {
