@@ -56,7 +56,9 @@ final class TensorCores {
     /** Defines a function of four pointers to sums and six words, and in OpenCL of the memory for the exchange. */
     static String product(Dialect dialect, DataType operand) {
         String sum = operand == DataType.UINT8 ? "i32" : "float";
-        return "DEVICE void " + productName(operand)
+        // If the call remains, PoCL 3.1 turns the local memory into one global array, on which its blocks then race.
+        String inlined = dialect == Dialect.OPENCL ? "__attribute__((always_inline)) " : "";
+        return inlined + "DEVICE void " + productName(operand)
                 + "(@* c0, @* c1, @* c2, @* c3, i32 a0, i32 a1, i32 a2, i32 a3, i32 b0, i32 b1".replace("@", sum)
                 + (dialect == Dialect.CUDA ? byInstruction(operand) : byExchange(operand));
     }
