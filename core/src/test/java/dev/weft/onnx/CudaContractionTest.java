@@ -11,8 +11,9 @@ import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Which contractions get tensor cores on CUDA, and that the largest tiles fit in registers. Nothing here is run. */
+/** What gets tensor cores or one kernel on CUDA, and that the largest tiles fit in registers. Nothing here is run. */
 class CudaContractionTest {
     private static final String PRODUCT = "y=MatMul x w";
 
@@ -40,6 +41,19 @@ class CudaContractionTest {
         ModelText convolution = layer(type, "[4,32,16,16]", "y=Conv x w pads=[1,1,1,1]", 64, 32, 3, 3);
         assertThat(source(product, tf32).contains("mma.sync")).isEqualTo(expected);
         assertThat(source(convolution, tf32).contains("mma.sync")).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "k:float32[b,4,n,16]; v:float32[b,4,n,16]; t=Transpose k perm=[0,1,3,2]; s=MatMul q t; w=Softmax s; y=MatMul w v",
+                "k:float32[b,2,m,16]; v:float32[b,2,m,8]; y=Attention q k v is_causal=1",
+                "k:float32[b,4,m,16]; v:float32[b,4,m,16]; mask:bool[n,m]; y=Attention q k v mask softcap=30.0"
+            })
+    void attentionKeepsItsScoresInOneKernel(String text) {
+        assertThat(source(new ModelText(23, "q:float32[b,4,n,16];" + text), false))
+                .contains("// kernel attention")
+                .doesNotContain("// kernel product", "// kernel reduce");
     }
 
     @ParameterizedTest

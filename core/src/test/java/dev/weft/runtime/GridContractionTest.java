@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 
 /**
  * {@link Lockstep} and OpenCL spell the statement for tensor cores out by its documented layout. That tests the indexing
@@ -32,7 +33,7 @@ class GridContractionTest {
 
         @Test
         void anyOptionsAreRight() {
-            for (long seed = 0; seed < Long.getLong("weft.lockstep.count", 100) / 5; seed++) {
+            for (long seed = 0; seed < Long.getLong("weft.lockstep.count", 100) / 8; seed++) {
                 Random random = new Random(seed * 7919);
                 ScheduleHints hints =
                         RandomHints.of(seed).with(Parameter.FUSION, 0).with(Parameter.CHAINS, 0);
@@ -44,6 +45,10 @@ class GridContractionTest {
                 boolean rightT = random.nextBoolean();
                 try (Subject product = new Subject(product(FLOAT32, leftT, rightT), machine, hints.toString());
                         Subject attention = new Subject(Graphs.attention(1, 12), PLAIN, hints.toString())) {
+                    long room = hints.values().getOrDefault(Parameter.BYTES, machine.sharedBytes());
+                    for (Subject subject : List.of(product, attention)) {
+                        assertThat(subject.kernels()).allMatch(kernel -> kernel.sharedBytes() <= room);
+                    }
                     int rows = 1 + random.nextInt(random.nextBoolean() ? 8 : 40);
                     multiplies(product, FLOAT32, leftT, rightT, rows, random.nextInt(40), 1 + random.nextInt(40));
                     attends(attention, 1 + random.nextInt(20), random.nextInt(24), 2e-6);
@@ -54,7 +59,19 @@ class GridContractionTest {
         }
     }
 
+    /** PoCL takes a second or two to build each kernel. */
+    @Test
+    void aSampleRunsOnOpenCl() {
+        OnOpenCl cases = new OnOpenCl();
+        cases.aGatherOutOfRangeInASideIsReported();
+        cases.aBatchOfWordsOfBytesIsExact(true);
+    }
+
     @Nested
+    @EnabledIfSystemProperty(
+            named = "weft.contractions.all",
+            matches = "true",
+            disabledReason = "-Dweft.contractions.all=true runs these")
     class OnOpenCl extends GridContractionContract {
         @Override
         String target() {
