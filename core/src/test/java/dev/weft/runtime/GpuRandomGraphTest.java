@@ -1,7 +1,15 @@
 package dev.weft.runtime;
 
+import static dev.weft.tensor.DataType.FLOAT32;
+
 import dev.weft.device.Devices;
+import dev.weft.graph.Expr;
+import dev.weft.graph.Graph;
+import dev.weft.graph.GraphBuilder;
 import dev.weft.graph.Interpreter;
+import dev.weft.graph.Node;
+import dev.weft.graph.Operator;
+import dev.weft.graph.TensorType;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tensor.Tensor;
 import java.util.List;
@@ -21,6 +29,28 @@ class GpuRandomGraphTest {
     void cudaAgreesWithTheInterpreter() {
         Devices.cuda();
         agree("cuda", Long.getLong("weft.gpu.count", 200));
+    }
+
+    @Test
+    void roundingAConstantNanKeepsTheKernel() {
+        Devices.openCl();
+        GraphBuilder builder = Graphs.builder();
+        Node x = builder.input("x", new TensorType(FLOAT32, Graphs.shape(9)));
+        Expr element = Graphs.read(0, 0);
+        Expr nan = Expr.number(FLOAT32, Double.NaN);
+        Expr rounded = Expr.apply(Operator.ROUND_EVEN, Expr.apply(Operator.FMA, nan, element, nan));
+        builder.output(
+                "y",
+                builder.map(
+                        List.of(x),
+                        x.shape(),
+                        Expr.select(element.lessThan(Expr.number(FLOAT32, 0)), element, rounded)));
+        Graph graph = builder.build();
+        List<Tensor> inputs = List.of(Graphs.quarters(FLOAT32, 1, 9));
+        try (Engine engine = new Engine("opencl", 1)) {
+            List<Tensor> actual = engine.compile(graph, ScheduleHints.DEFAULT).run(inputs);
+            Agreement.assertAgree(Interpreter.run(graph, inputs), actual, 0, graph::toString);
+        }
     }
 
     private static void agree(String target, long count) {

@@ -11,7 +11,7 @@ import java.util.List;
  * <ol>
  *   <li>the kernel's buffers, the scratch buffer and the fault buffer;
  *   <li>the byte offset of the data in each of the kernel's buffers, that in the scratch buffer, the kernel's sizes, and
- *       a number that identifies the launch.
+ *       a number that identifies the launch, which is not negative.
  * </ol>
  *
  * A buffer that is empty or unused may be any buffer. An offset is a multiple of its element's size. Shared memory is

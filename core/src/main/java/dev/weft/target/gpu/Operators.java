@@ -31,7 +31,10 @@ record Operators(Dialect dialect) {
             double value = Scalars.toDouble(type, bits);
             if (!Double.isFinite(value)) {
                 DataType word = word(type);
-                return dialect.floatOfBits(type) + "(" + literal(word, Scalars.wrap(word, bits)) + ")";
+                // PoCL's library converts its arguments to integers, and its optimiser drops all code after one that
+                // it knows to be NaN. It cannot know that a launch's number is never negative.
+                String veil = dialect == Dialect.OPENCL ? " | (launch < 0)" : "";
+                return dialect.floatOfBits(type) + "(" + literal(word, Scalars.wrap(word, bits)) + veil + ")";
             }
             String digits = Double.toHexString(value) + (type == DataType.FLOAT32 ? "f" : "");
             return digits.startsWith("-") ? "(" + digits + ")" : digits;
