@@ -34,6 +34,7 @@ import java.util.Random;
 import java.util.function.LongUnaryOperator;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -41,6 +42,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A GPU's contractions and attention against the interpreter, on both sides of their tiles' edges. */
 abstract class GridContractionContract {
+    /** The tag of the tests that run on OpenCL in every build. */
+    static final String SAMPLE = "sample";
+
     /** With four multiprocessors, small products already take the largest tiles. */
     static final GridMachine PLAIN = new GridMachine(1024, 48 << 10, 4, true, false, false);
 
@@ -192,6 +196,7 @@ abstract class GridContractionContract {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
+    @Tag(SAMPLE)
     void aBatchOfWordsOfBytesIsExact(boolean tensorCores) {
         GraphBuilder b = Graphs.builder();
         Node x = b.input("x", new TensorType(INT32, shape(2, 37, 24)));
@@ -251,6 +256,7 @@ abstract class GridContractionContract {
     }
 
     @Test
+    @Tag(SAMPLE)
     void aGatherOutOfRangeInASideIsReported() {
         GraphBuilder b = Graphs.builder();
         Node table = b.input("table", new TensorType(FLOAT32, shape(5, 9)));

@@ -3,6 +3,7 @@ package dev.weft.runtime;
 import static dev.weft.runtime.Graphs.quarters;
 import static dev.weft.tensor.DataType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.device.Devices;
 import dev.weft.graph.Scalars;
@@ -13,10 +14,11 @@ import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.Random;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
+import org.junit.jupiter.api.TestInfo;
 
 /**
  * {@link Lockstep} and OpenCL spell the statement for tensor cores out by its documented layout. That tests the indexing
@@ -59,20 +61,16 @@ class GridContractionTest {
         }
     }
 
-    /** PoCL takes a second or two to build each kernel. */
-    @Test
-    void aSampleRunsOnOpenCl() {
-        OnOpenCl cases = new OnOpenCl();
-        cases.aGatherOutOfRangeInASideIsReported();
-        cases.aBatchOfWordsOfBytesIsExact(true);
-    }
-
     @Nested
-    @EnabledIfSystemProperty(
-            named = "weft.contractions.all",
-            matches = "true",
-            disabledReason = "-Dweft.contractions.all=true runs these")
     class OnOpenCl extends GridContractionContract {
+        /** PoCL takes a second or two to build each kernel. */
+        @BeforeEach
+        void runsOnlyASampleUnlessAsked(TestInfo test) {
+            assumeTrue(
+                    test.getTags().contains(SAMPLE) || Boolean.getBoolean("weft.contractions.all"),
+                    "-Dweft.contractions.all=true runs this");
+        }
+
         @Override
         String target() {
             Devices.openCl();
