@@ -3,6 +3,7 @@ package dev.weft.memory;
 import dev.weft.WeftException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.function.LongConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -98,13 +99,22 @@ public final class Storage {
     /** The bytes, to read or write at any time. Those of a device move to the host. */
     public MemorySegment segment() {
         checkLive();
-        return mirror == null ? segment : mirror.fetch(true);
+        return mirror == null ? segment : fetch(mirror, true);
     }
 
     /** The bytes, only to be read, and at once. A device keeps its copy. */
     public MemorySegment peek() {
         checkLive();
-        return mirror == null ? segment : mirror.fetch(false);
+        return mirror == null ? segment : fetch(mirror, false);
+    }
+
+    /** A result's block goes to its next user once its storage is unreachable, which must not be during a copy. */
+    private MemorySegment fetch(Mirror source, boolean writing) {
+        try {
+            return source.fetch(writing);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** Null unless a device has room for these bytes. */
@@ -121,14 +131,22 @@ public final class Storage {
             return copy;
         }
         meter(bytes);
-        return mirror.remote().duplicate(mirror.offset() + offset, bytes);
+        try {
+            return mirror.remote().duplicate(mirror.offset() + offset, bytes);
+        } finally {
+            Reference.reachabilityFence(this);
+        }
     }
 
     /** Moves the bytes back to their device, if they have one. No segment that was given out may be written again. */
     public void send() {
         if (mirror != null) {
             checkLive();
-            mirror.send();
+            try {
+                mirror.send();
+            } finally {
+                Reference.reachabilityFence(this);
+            }
         }
     }
 
