@@ -130,7 +130,7 @@ public final class Renderer {
             case Statement.Place s -> set(s.result(), dialect.place(s.coordinate()));
             case Statement.Barrier _ -> line(dialect.barrier());
             case Statement.DotBytes s -> {
-                helpers.add(TensorCores.dotBytes(dialect));
+                helpers.add(TensorCores.dotBytes());
                 set(s.result(), call("dot_bytes", names(List.of(s.unsigned(), s.signed(), s.sum()))));
             }
             case Statement.WarpProduct s -> product(s);
@@ -209,7 +209,7 @@ public final class Renderer {
         if (rounds) {
             helpers.add(TensorCores.toTf32(dialect));
         } else if (product.operand() == DataType.UINT8 && dialect == Dialect.OPENCL) {
-            helpers.add(TensorCores.dotBytes(dialect));
+            helpers.add(TensorCores.dotBytes());
         }
         helpers.add(TensorCores.product(dialect, product.operand()));
         List<String> arguments = new ArrayList<>();

@@ -32,21 +32,19 @@ final class TensorCores {
     }
 
     /** Defines {@code dot_bytes(unsigned, signed, sum)}. */
-    static String dotBytes(Dialect dialect) {
-        return switch (dialect) {
-            case CUDA -> """
-                    DEVICE i32 dot_bytes(i32 a, i32 b, i32 sum) {
-                      asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-                      return sum;
-                    }
-                    """;
-            case OPENCL -> """
-                    DEVICE i32 dot_bytes(i32 a, i32 b, i32 sum) {
-                      return (u32)sum + (u32)((u8)a * (i8)b + (u8)(a >> 8) * (i8)(b >> 8)
-                        + (u8)(a >> 16) * (i8)(b >> 16) + (u8)(a >> 24) * (b >> 24));
-                    }
-                    """;
-        };
+    static String dotBytes() {
+        // Cards before sm_61 lack the instruction, and OpenCL does not define the macro.
+        return """
+                DEVICE i32 dot_bytes(i32 a, i32 b, i32 sum) {
+                #if __CUDA_ARCH__ >= 610
+                  asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+                  return sum;
+                #else
+                  return (u32)sum + (u32)((u8)a * (i8)b + (u8)(a >> 8) * (i8)(b >> 8)
+                    + (u8)(a >> 16) * (i8)(b >> 16) + (u8)(a >> 24) * (b >> 24));
+                #endif
+                }
+                """;
     }
 
     static String productName(DataType operand) {

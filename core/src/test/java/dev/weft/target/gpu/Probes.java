@@ -197,6 +197,14 @@ final class Probes {
         for (DataType operand : List.of(FLOAT32, UINT8)) {
             product(probe, operand);
         }
+        return withDotProduct(probe);
+    }
+
+    static Probe dotProduct() {
+        return withDotProduct(new Probe(2));
+    }
+
+    private static Probe withDotProduct(Probe probe) {
         int[] words = new Random(2).ints(2 * Probe.THREADS + 2).toArray();
         Value dot = probe.builder.dotBytes(
                 probe.input(INT32, i -> words[i]),

@@ -86,6 +86,12 @@ class RendererTest {
     }
 
     @Test
+    void productsOfBytesCompileForCardsWithoutTheirInstruction() {
+        String source = Renderer.render(Probes.dotProduct().kernel(), Dialect.CUDA);
+        assertThat(Devices.nvrtc().compile(source, 60).image()).isNotEmpty();
+    }
+
+    @Test
     void aFunctionThatOpenClLacksIsRefusedByName() {
         Probe probe = Probes.calls(List.of(MathFunction.ERFINV));
         assertThatThrownBy(() -> Renderer.render(probe.kernel(), Dialect.OPENCL))
