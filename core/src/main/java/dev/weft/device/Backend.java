@@ -56,6 +56,9 @@ interface Backend {
 
     long mark(long queue);
 
+    void await(long event);
+
+    /** Both have happened. */
     long nanosecondsBetween(long earlier, long later);
 
     void releaseEvent(long event);

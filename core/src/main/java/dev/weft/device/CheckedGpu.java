@@ -207,7 +207,14 @@ final class CheckedGpu implements Gpu {
         }
 
         @Override
+        public void await() {
+            backend.await(get());
+        }
+
+        @Override
         public long nanosecondsSince(Event earlier) {
+            earlier.await();
+            await();
             return backend.nanosecondsBetween(handleOf(earlier), get());
         }
 

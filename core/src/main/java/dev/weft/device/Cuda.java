@@ -132,7 +132,30 @@ final class Cuda implements Backend {
                     + ". Use smaller inputs, or close other programs that use it");
         }
         if (status != CUDA_SUCCESS) {
-            throw new IllegalStateException(function.symbol() + " gave " + errorName(library, status));
+            String failure = function.symbol() + " gave " + errorName(library, status);
+            String lost = ". No later call of this process can use the device, so restart it";
+            throw switch ((int) status) {
+                case CUDA_ERROR_LAUNCH_TIMEOUT ->
+                    new WeftException("a kernel ran longer than a card that drives a display allows: " + failure + lost
+                            + ", with smaller inputs or another card");
+                case CUDA_ERROR_ILLEGAL_ADDRESS,
+                        CUDA_ERROR_HARDWARE_STACK_ERROR,
+                        CUDA_ERROR_ILLEGAL_INSTRUCTION,
+                        CUDA_ERROR_MISALIGNED_ADDRESS,
+                        CUDA_ERROR_INVALID_ADDRESS_SPACE,
+                        CUDA_ERROR_INVALID_PC,
+                        CUDA_ERROR_LAUNCH_FAILED -> new Crash("an earlier kernel crashed: " + failure + lost);
+                default -> new IllegalStateException(failure);
+            };
+        }
+    }
+
+    /** Every later call fails alike, so it says nothing of the call that reports it. */
+    private static final class Crash extends IllegalStateException {
+        private static final long serialVersionUID = 1;
+
+        Crash(String message) {
+            super(message);
         }
     }
 
@@ -234,6 +257,8 @@ final class Cuda implements Backend {
         byte[] image = nvrtc.compile(source, limits.computeCapability()).image();
         try {
             return new Built(loadImage(image), image);
+        } catch (Crash earlier) {
+            throw earlier;
         } catch (IllegalStateException e) {
             throw new WeftException(
                     "the driver, for CUDA " + driverVersion + ", does not load a kernel from NVRTC " + nvrtc.version()
@@ -355,9 +380,12 @@ final class Cuda implements Backend {
     }
 
     @Override
+    public void await(long event) {
+        call(EVENT_SYNCHRONIZE, event);
+    }
+
+    @Override
     public long nanosecondsBetween(long earlier, long later) {
-        call(EVENT_SYNCHRONIZE, earlier);
-        call(EVENT_SYNCHRONIZE, later);
         float milliseconds = Float.intBitsToFloat((int) get(EVENT_ELAPSED_TIME, earlier, later));
         return Math.round(milliseconds * 1e6);
     }

@@ -6,6 +6,14 @@ final class CudaApi {
     static final int CUDA_ERROR_OUT_OF_MEMORY = 2;
     static final int CUDA_ERROR_STUB_LIBRARY = 34;
     static final int CUDA_ERROR_NO_DEVICE = 100;
+    static final int CUDA_ERROR_ILLEGAL_ADDRESS = 700;
+    static final int CUDA_ERROR_LAUNCH_TIMEOUT = 702;
+    static final int CUDA_ERROR_HARDWARE_STACK_ERROR = 714;
+    static final int CUDA_ERROR_ILLEGAL_INSTRUCTION = 715;
+    static final int CUDA_ERROR_MISALIGNED_ADDRESS = 716;
+    static final int CUDA_ERROR_INVALID_ADDRESS_SPACE = 717;
+    static final int CUDA_ERROR_INVALID_PC = 718;
+    static final int CUDA_ERROR_LAUNCH_FAILED = 719;
     static final int CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1;
     static final int CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK = 8;
     static final int CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16;

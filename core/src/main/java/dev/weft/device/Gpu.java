@@ -64,6 +64,9 @@ public interface Gpu {
 
     /** A moment on a queue, by the device's clock. */
     interface Event extends AutoCloseable {
+        /** Waits until the device has reached it. It does not read the clock, which not every driver keeps for a mark. */
+        void await();
+
         /** Waits until the device has reached both. The earlier one may be from another queue of the same device. */
         long nanosecondsSince(Event earlier);
 

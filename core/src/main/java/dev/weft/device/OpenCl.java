@@ -18,6 +18,9 @@ final class OpenCl implements Backend {
     private static final String DRIVERS = "the OpenCL driver of the GPU's maker (on Debian: nvidia-opencl-icd,"
             + " intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd, which runs on the processor";
 
+    /** NVIDIA's compiler adds a few bytes to a kernel's local memory, and then refuses one that asked for all of it. */
+    private static final long NVIDIA_RESERVED_BYTES = 64;
+
     private record Found(long platform, long device, String name) {}
 
     private final Library library;
@@ -37,13 +40,14 @@ final class OpenCl implements Backend {
         require(!version.matches("OpenCL 1\\.[01]\\b.*"), "OpenCL 1.2 (it has " + version + ")");
         require(number(CL_DEVICE_COMPILER_AVAILABLE) != 0, "a compiler");
         require(number(CL_DEVICE_ENDIAN_LITTLE) != 0, "little-endian memory");
+        String extensions = text(library, GET_DEVICE_INFO, device, CL_DEVICE_EXTENSIONS);
         limits = new Gpu.Limits(
                 (int) Math.min(number(CL_DEVICE_MAX_WORK_GROUP_SIZE), number(CL_DEVICE_MAX_WORK_ITEM_SIZES)),
                 (int) number(CL_DEVICE_MAX_COMPUTE_UNITS),
-                number(CL_DEVICE_LOCAL_MEM_SIZE),
+                number(CL_DEVICE_LOCAL_MEM_SIZE) - (extensions.contains("cl_nv_") ? NVIDIA_RESERVED_BYTES : 0),
                 number(CL_DEVICE_GLOBAL_MEM_SIZE),
                 number(CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-                text(library, GET_DEVICE_INFO, device, CL_DEVICE_EXTENSIONS).contains("cl_khr_fp64"),
+                extensions.contains("cl_khr_fp64"),
                 0);
         // Otherwise a division may be off by 2.5 units in the last place. Some drivers print warnings themselves.
         boolean roundsCorrectly = (number(CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
@@ -81,7 +85,7 @@ final class OpenCl implements Backend {
                         + " cannot be loaded. Install ocl-icd-libopencl1 and " + DRIVERS));
     }
 
-    /** Drivers are loaded and started by the first question. Two threads at that would keep each other's handlers. */
+    /** Drivers are loaded and started by the first question. */
     private static synchronized List<Found> find(Library library) {
         return Signals.keptAcross(() -> enumerate(library));
     }
@@ -252,7 +256,9 @@ final class OpenCl implements Backend {
     private long compile(long program) {
         try (Arena arena = Arena.ofConfined()) {
             long text = arena.allocateFrom(options).address();
-            return library.call(BUILD_PROGRAM, program, 1, pointerTo(arena, device), text, 0, 0);
+            // Some drivers load their compiler only now.
+            return Signals.keptAcross(
+                    () -> library.call(BUILD_PROGRAM, program, 1, pointerTo(arena, device), text, 0, 0));
         }
     }
 
@@ -355,13 +361,14 @@ final class OpenCl implements Backend {
     }
 
     @Override
-    public long nanosecondsBetween(long earlier, long later) {
+    public void await(long event) {
         try (Arena arena = Arena.ofConfined()) {
-            call(
-                    WAIT_FOR_EVENTS,
-                    2,
-                    arena.allocateFrom(JAVA_LONG, earlier, later).address());
+            call(WAIT_FOR_EVENTS, 1, pointerTo(arena, event));
         }
+    }
+
+    @Override
+    public long nanosecondsBetween(long earlier, long later) {
         return word(GET_EVENT_PROFILING_INFO, later, CL_PROFILING_COMMAND_END)
                 - word(GET_EVENT_PROFILING_INFO, earlier, CL_PROFILING_COMMAND_END);
     }

@@ -19,23 +19,39 @@ final class Signals {
     /** More than struct sigaction on any system. The handler is its first word. */
     private static final long ACTION_BYTES = 256;
 
+    // Guarded by the class. Overlapping work shares one record, since a later one could be of a driver's handlers.
+    private static MemorySegment kept = MemorySegment.NULL;
+    private static int working;
+
     private Signals() {}
 
     static <T> T keptAcross(Supplier<T> work) {
         if (!C.has(SIGACTION)) {
             return work.get();
         }
+        enter();
+        try {
+            return work.get();
+        } finally {
+            leave();
+        }
+    }
+
+    private static synchronized void enter() {
+        if (working == 0) {
+            kept = actions(Arena.ofAuto());
+        }
+        working++;
+    }
+
+    private static synchronized void leave() {
+        working--;
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment before = actions(arena);
-            try {
-                return work.get();
-            } finally {
-                MemorySegment after = actions(arena);
-                for (int signal = 1; signal <= STANDARD_SIGNALS; signal++) {
-                    long offset = signal * ACTION_BYTES;
-                    if (after.get(JAVA_LONG, offset) != before.get(JAVA_LONG, offset)) {
-                        C.call(SIGACTION, signal, before.address() + offset, 0);
-                    }
+            MemorySegment after = actions(arena);
+            for (int signal = 1; signal <= STANDARD_SIGNALS; signal++) {
+                long offset = signal * ACTION_BYTES;
+                if (after.get(JAVA_LONG, offset) != kept.get(JAVA_LONG, offset)) {
+                    C.call(SIGACTION, signal, kept.address() + offset, 0);
                 }
             }
         }

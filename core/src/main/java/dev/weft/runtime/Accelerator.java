@@ -103,7 +103,7 @@ final class Accelerator {
     /** Other threads can go on submitting meanwhile. */
     void awaitIdle() {
         try (Gpu.Event reached = mark()) {
-            reached.nanosecondsSince(reached);
+            reached.await();
         }
     }
 
