@@ -13,6 +13,8 @@ import dev.weft.runtime.Graphs;
 import dev.weft.schedule.GridPlan;
 import dev.weft.schedule.GridScheduler;
 import dev.weft.schedule.ScheduleHints;
+import dev.weft.target.gpu.Dialect;
+import dev.weft.target.gpu.Renderer;
 import dev.weft.tc.Definition;
 import dev.weft.tc.Specialization;
 import dev.weft.tensor.Tensor;
@@ -41,6 +43,15 @@ class GpuMappingTest {
               Y(n, k) = D(n, k) - S(n)
             }
             def pick(float(N, K) X, int32(N, J) I) -> (Y) { Y(n) +=! X(n, I(n, j)) }
+            def attend(float(N, D) X, float(N, N) B, int32(N) I) -> (Y) {
+              P(i, j) +=! X(i, d) * X(j, d)
+              S(i, j) = P(i, j) + B(i, j)
+              H(i) max=! S(i, j)
+              E(i, j) = exp(S(i, j) - H(i))
+              T(i) +=! E(i, j)
+              W(i, j) = E(i, j) / T(i)
+              Y(i, d) +=! W(i, j) * X(I(j), d)
+            }
             """;
 
     private static final List<Tensor> INPUTS = List.of(Graphs.quarters(FLOAT32, 1, 150, 300));
@@ -141,6 +152,25 @@ class GpuMappingTest {
         }
     }
 
+    /** The block goes on to more queries, and its threads must still agree on which keys to skip. */
+    @Test
+    void aThreadThatHasFailedSkipsTheSameTilesOfAttentionAsItsBlock() {
+        List<Tensor> inputs =
+                List.of(Tensor.zeros(FLOAT32, 192, 16), Tensor.zeros(FLOAT32, 192, 192), Tensor.of(new int[192], 192));
+        GridPlan plan = plan(graph("attend", inputs), "naive mapToBlocks=1");
+        String source = Renderer.render(plan.passes().getFirst().kernel(), Dialect.CUDA);
+        assertThat(source).contains("sound = false");
+        List<String> beforeTheBranch = source.lines()
+                .takeWhile(line -> !line.matches(" *if \\(v\\d+\\) \\{"))
+                .toList();
+        assertThat(beforeTheBranch.reversed().stream()
+                        .filter(line -> line.contains("common)["))
+                        .findFirst())
+                .get()
+                .asString()
+                .doesNotContain("sound");
+    }
+
     private static CompilationUnit open(Options options) {
         CompilationUnit unit = new CompilationUnit(options.withTarget("opencl"));
         unit.define(SOURCE);
@@ -148,15 +178,23 @@ class GpuMappingTest {
     }
 
     private static Graph graph(String name) {
+        return graph(name, INPUTS);
+    }
+
+    private static Graph graph(String name, List<Tensor> inputs) {
         Definition definition = Definition.parseAll("t.tc", SOURCE).stream()
                 .filter(candidate -> candidate.name().equals(name))
                 .findFirst()
                 .orElseThrow();
-        return new Specialization(definition, Specialization.Signature.of(definition, INPUTS)).graph();
+        return new Specialization(definition, Specialization.Signature.of(definition, inputs)).graph();
     }
 
     private static GridPlan plan(String name, String options) {
-        return new GridScheduler(Candidates.routinesOf(graph(name)).getFirst())
+        return plan(graph(name), options);
+    }
+
+    private static GridPlan plan(Graph graph, String options) {
+        return new GridScheduler(Candidates.routinesOf(graph).getFirst())
                 .schedule(MACHINE, new GpuMapping().hintsOf(MappingOptions.parse(options)));
     }
 }

@@ -9,7 +9,8 @@ package dev.weft.kernel;
  *       positions from {@link Kernel#FIRST_SIZE} on.
  *   <li>{@link Pointer#SCRATCH} is one buffer for the whole launch, of which nothing is reserved.
  *   <li>A thread that fails a {@link Statement.Check} records it and goes on, since barriers may follow. From then on
- *       its loads give zero and its stores do nothing.
+ *       its loads give zero and its stores do nothing. It still reads shared memory at an address that comes only
+ *       from constants, sizes and loops over those, so such a value may decide whether the block reaches a barrier.
  *   <li>A store may be masked, and offsets, indices and loops may be int32.
  * </ul>
  *

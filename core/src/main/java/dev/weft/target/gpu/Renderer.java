@@ -27,6 +27,10 @@ public final class Renderer {
     private final Set<String> declarations = new LinkedHashSet<>();
     private final Map<Value, Long> constants = new HashMap<>();
     private final BitSet defined = new BitSet();
+
+    /** Values that come only from constants, sizes and loops over those, and so are the same in all threads. */
+    private final BitSet uniform = new BitSet();
+
     private int depth = 1;
 
     /** Whether a check can have run before the statement being written. */
@@ -90,7 +94,24 @@ public final class Renderer {
         statements.forEach(this::statement);
     }
 
+    private void noteUniform(Statement statement) {
+        switch (statement) {
+            case Statement.Constant s -> uniform.set(s.result().id());
+            case Statement.Argument s -> uniform.set(s.result().id());
+            case Statement.Compute s ->
+                uniform.set(s.result().id(), s.arguments().stream().allMatch(this::isUniform));
+            case Statement.Locate s -> uniform.set(s.result().value().id(), isUniform(s.offset()));
+            case Statement.Loop s -> uniform.set(s.counter().id(), isUniform(s.begin()) && isUniform(s.end()));
+            default -> {}
+        }
+    }
+
+    private boolean isUniform(@Nullable Value value) {
+        return value == null || uniform.get(value.id());
+    }
+
     private void statement(Statement statement) {
+        noteUniform(statement);
         switch (statement) {
             case Statement.Constant s -> constants.put(s.result(), s.bits());
             case Statement.Argument s -> {
@@ -162,7 +183,17 @@ public final class Renderer {
     private void load(Statement.Load load) {
         DataType type = load.result().type();
         String value = element(load.address()) + (type == DataType.BOOL ? " != 0" : "");
-        String guard = guard(load.mask());
+        Address address = load.address();
+        // What all threads read together may decide whether they reach a barrier, so one that has failed reads it too.
+        boolean together = mayHaveFailed
+                && load.mask() == null
+                && address.base().buffer() == Pointer.SHARED
+                && isUniform(address.base().value())
+                && isUniform(address.index());
+        String guard = together
+                ? "(u64)(" + position(address) + ") < "
+                        + grid.sharedBytes() / address.base().element().bytes()
+                : guard(load.mask());
         set(load.result(), guard.isEmpty() ? value : guard + " ? " + value + " : " + operators.literal(type, 0));
     }
 
@@ -183,10 +214,14 @@ public final class Renderer {
                         ? dialect.declareShared(memory, Math.max(grid.sharedBytes(), 1))
                         : memory + " += " + memory + "_offset;");
         String type = base.element() == DataType.BOOL ? "u8" : Operators.type(base.element());
+        return "((" + (shared ? "SHARED " : "GLOBAL ") + type + "*)" + memory + ")[" + position(address) + "]";
+    }
+
+    private String position(Address address) {
         Value index = address.index();
-        return "((" + (shared ? "SHARED " : "GLOBAL ") + type + "*)" + memory + ")[" + name(base.value())
+        return name(address.base().value())
                 + (index == null ? "" : " + " + name(index))
-                + (address.displacement() == 0 ? "" : " + " + address.displacement()) + "]";
+                + (address.displacement() == 0 ? "" : " + " + address.displacement());
     }
 
     private void check(Statement.Check check) {

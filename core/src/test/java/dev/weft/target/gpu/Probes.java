@@ -186,6 +186,8 @@ final class Probes {
         builder.check(builder.compute(Operator.LESS, wild, builder.argument(Kernel.FIRST_SIZE)), STATUS, wild);
         Value gathered = builder.load(probe.at(Pointer.SCRATCH, INT64, 0, wild), 1, null, null);
         builder.barrier();
+        Value first = builder.load(probe.at(Pointer.SHARED, INT64, 0, builder.constant(0)), 1, null, null);
+        probe.expect("what all read", first, i -> i == FAILING_THREAD ? 0 : i / Probe.THREADS * Probe.THREADS + 2000);
         probe.expect("the gathered value", gathered, i -> i == FAILING_THREAD ? 0 : stored.applyAsLong(i));
         probe.expect("a store after the check", probe.index, i -> i == FAILING_THREAD ? 0 : i);
         return probe;
