@@ -6,6 +6,8 @@
  * squares of its image, anything else by rows. The templates for chains of images and for concatenations run others
  * inside their own tiles. Tiles never split a reduction, and its order depends on sizes alone, so results are the same
  * bits for any number of threads.
+ *
+ * <p>{@link dev.weft.schedule.GridScheduler} turns the same nests into passes for a GPU, each the program of one thread.
  */
 @NullMarked
 package dev.weft.schedule;
