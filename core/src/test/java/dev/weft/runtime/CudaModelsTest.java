@@ -20,7 +20,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** NVRTC compiles every kernel of real models, and the contractions stay in registers. It needs no card. */
 @EnabledIfSystemProperty(named = "weft.corpus", matches = ".+", disabledReason = "-Dweft.corpus names no folder")
@@ -30,11 +30,13 @@ class CudaModelsTest {
 
     private record Pass(String name, boolean contracts) {}
 
+    /** The kernels for TF32 nearly double the time, so one model stands for them. */
     @ParameterizedTest
-    @ValueSource(strings = {"minilm", "mobilenet-v2", "decoder"})
-    void everyKernelCompilesAndNoContractionSpills(String name) {
+    @CsvSource({"mobilenet-v2, false", "minilm, true", "decoder, false"})
+    void everyKernelCompilesAndNoContractionSpills(String name, boolean tf32Too) {
         Nvrtc nvrtc = Devices.nvrtc();
-        Map<String, Pass> passes = passesBySource(Path.of(System.getProperty("weft.corpus"), name, "model.onnx"));
+        Map<String, Pass> passes =
+                passesBySource(Path.of(System.getProperty("weft.corpus"), name, "model.onnx"), tf32Too);
         assertThat(passes.values()).anyMatch(Pass::contracts);
         for (int architecture : List.of(80, 90)) {
             List<String> spilling = passes.entrySet().parallelStream()
@@ -47,15 +49,15 @@ class CudaModelsTest {
         System.out.println(name + ": " + passes.size() + " kernels");
     }
 
-    /** Those that prepare weights and those for rare sizes too, with TF32 and without. */
-    private static Map<String, Pass> passesBySource(Path file) {
+    /** Those that prepare weights and those for rare sizes too. */
+    private static Map<String, Pass> passesBySource(Path file, boolean tf32Too) {
         Blueprint blueprint;
         try (Model model = Weft.load(file)) {
             blueprint = KernelModule.of(model.executable()).blueprint;
         }
         GridMachine card = Accelerator.machine("cuda", false);
         Map<String, Pass> passes = new LinkedHashMap<>();
-        for (boolean tf32 : List.of(false, true)) {
+        for (boolean tf32 : List.of(false, tf32Too)) {
             GridMachine machine = new GridMachine(
                     card.maximumThreads(), card.sharedBytes(), card.multiprocessors(), true, true, tf32);
             for (Blueprint.Step step : blueprint.steps()) {

@@ -42,9 +42,13 @@ public enum Dialect {
                 """;
     }
 
-    String kernel(int threads) {
+    /**
+     * Unless told that one block on a multiprocessor is enough, ptxas spills a few registers to fit in another. That is
+     * for it to weigh in a map, but not in a kernel that carries sums round a loop.
+     */
+    String kernel(int threads, boolean hasVariables) {
         return either(
-                "extern \"C\" __global__ void __launch_bounds__(" + threads + ")",
+                "extern \"C\" __global__ void __launch_bounds__(" + threads + (hasVariables ? ", 1)" : ")"),
                 "__kernel __attribute__((reqd_work_group_size(" + threads + ", 1, 1))) void");
     }
 

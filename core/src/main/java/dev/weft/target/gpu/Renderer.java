@@ -37,6 +37,7 @@ public final class Renderer {
     private boolean mayHaveFailed;
 
     private boolean usesFloat64;
+    private boolean hasVariables;
 
     private Renderer(GridKernel grid, Dialect dialect) {
         this.grid = grid;
@@ -62,7 +63,7 @@ public final class Renderer {
     private String source() {
         StringBuilder text = new StringBuilder(dialect.prelude());
         helpers.forEach(text::append);
-        text.append(dialect.kernel(grid.threads())).append(' ').append(Convention.ENTRY);
+        text.append(dialect.kernel(grid.threads(), hasVariables)).append(' ').append(Convention.ENTRY);
         text.append('(').append(String.join(", ", parameters())).append(") {\n");
         declarations.forEach(line -> text.append("  ").append(line).append('\n'));
         return text.append(body).append("}\n").toString();
@@ -128,7 +129,10 @@ public final class Renderer {
             }
             case Statement.Call s ->
                 set(s.result(), call(dialect.library(s.function(), s.result().type()), names(s.arguments())));
-            case Statement.Assign s -> set(s.variable(), name(s.source()));
+            case Statement.Assign s -> {
+                hasVariables = true;
+                set(s.variable(), name(s.source()));
+            }
             // It stays an offset, since C allows no pointer outside its buffer.
             case Statement.Locate s -> set(s.result().value(), name(s.offset()));
             case Statement.Load s -> load(s);
