@@ -143,7 +143,11 @@ public final class Renderer {
             }
             case Statement.Prefetch _ -> {}
             case Statement.Loop s -> {
-                mayHaveFailed |= hasCheck(s.body());
+                mayHaveFailed |= has(Statement.Check.class, s.body());
+                if (dialect == Dialect.CUDA && has(Statement.Barrier.class, s.body())) {
+                    // Its body is a whole step of a tile. Unrolled, a few such steps overflow the registers.
+                    line("#pragma unroll 1");
+                }
                 String counter = name(s.counter());
                 nested(
                         "for (" + Operators.type(s.counter().type()) + " " + counter + " = " + name(s.begin()) + "; "
@@ -169,11 +173,11 @@ public final class Renderer {
         }
     }
 
-    private static boolean hasCheck(List<Statement> block) {
+    private static boolean has(Class<? extends Statement> kind, List<Statement> block) {
         return block.stream()
-                .anyMatch(statement -> statement instanceof Statement.Check
-                        || (statement instanceof Statement.Loop loop && hasCheck(loop.body()))
-                        || (statement instanceof Statement.If branch && hasCheck(branch.body())));
+                .anyMatch(statement -> kind.isInstance(statement)
+                        || (statement instanceof Statement.Loop loop && has(kind, loop.body()))
+                        || (statement instanceof Statement.If branch && has(kind, branch.body())));
     }
 
     private void nested(String head, List<Statement> statements) {
