@@ -108,8 +108,6 @@
               <id>default-testCompile</id>
               <configuration>
                 <useModulePath>false</useModulePath>
-            <!-- Most tests use one thread. -->
-            <forkCount>2</forkCount>
               </configuration>
             </execution>
           </executions>
@@ -154,6 +152,8 @@
           <version>3.6.1</version>
           <configuration>
             <useModulePath>false</useModulePath>
+            <!-- Most tests use one thread. -->
+            <forkCount>2</forkCount>
             <argLine>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</argLine>
             <!-- Maven forwards -Dweft.shared=FOLDER, the larger test data. Tests that need it are skipped without. -->
             <systemPropertyVariables>
