@@ -2,7 +2,6 @@ package dev.weft.runtime;
 
 import dev.weft.blueprint.Blueprint;
 import dev.weft.fuse.Routine;
-import dev.weft.graph.Origin;
 import dev.weft.kernel.GridKernel;
 import dev.weft.kernel.KernelPrinter;
 import dev.weft.schedule.GridPlan;
@@ -36,10 +35,7 @@ final class DeviceListing {
         StringBuilder text = new StringBuilder();
         users.forEach((routine, launches) -> {
             for (Blueprint.Step launch : launches) {
-                text.append(KernelListing.comment(mark, "launched as " + launch.name()));
-                for (Origin origin : launch.origins()) {
-                    text.append(KernelListing.comment(mark, "  " + KernelListing.quote(origin)));
-                }
+                text.append(KernelListing.heading(mark, launch));
             }
             if (DeviceCode.needsHost(target, routine)) {
                 text.append(KernelListing.comment(mark, "runs on the host")).append('\n');

@@ -26,11 +26,7 @@ final class KernelListing {
             }
             Kernel kernel = Objects.requireNonNull(kernels.get(launch.name()));
             targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(launch.routine()), preferred));
-            StringBuilder heading = headings.computeIfAbsent(kernel, _ -> new StringBuilder());
-            heading.append(comment("launched as " + launch.name()));
-            for (Origin origin : launch.origins()) {
-                heading.append(comment("  " + quote(origin)));
-            }
+            headings.computeIfAbsent(kernel, _ -> new StringBuilder()).append(heading("#", launch));
         }
         StringBuilder text = new StringBuilder();
         for (Kernel kernel : kernels.values()) {
@@ -45,9 +41,16 @@ final class KernelListing {
         return text.append(primitives).toString();
     }
 
-    static String quote(Origin origin) {
-        return origin
-                + (origin instanceof Origin.Source source ? ": " + source.text().strip() : "");
+    /** Comments that name a launch and what it came from. */
+    static String heading(String mark, Blueprint.Step launch) {
+        StringBuilder text = new StringBuilder(comment(mark, "launched as " + launch.name()));
+        for (Origin origin : launch.origins()) {
+            String line = origin instanceof Origin.Source source
+                    ? ": " + source.text().strip()
+                    : "";
+            text.append(comment(mark, "  " + origin + line));
+        }
+        return text.toString();
     }
 
     private static String comment(String text) {
