@@ -19,8 +19,13 @@
 
   <modules>
     <module>core</module>
+    <module>text</module>
     <module>cli</module>
+    <module>langchain4j</module>
+    <module>spring-ai</module>
+    <module>spark</module>
     <module>bench</module>
+    <module>system-tests</module>
   </modules>
 
   <properties>
@@ -28,6 +33,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <!-- Every module lies one folder below the root. -->
     <weft.models>${project.basedir}/../target/models</weft.models>
+    <!-- Tests with this tag are for .ci/run, which passes -Dgroups=large -DexcludedGroups=none. -->
+    <excludedGroups>large</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -158,10 +165,14 @@
             <!-- Maven forwards -Dweft.shared=FOLDER, the larger test data. Tests that need it are skipped without. -->
             <systemPropertyVariables>
               <weft.minilm>${weft.models}/all-minilm-l6-v2.onnx</weft.minilm>
+              <weft.tokenizer>${weft.models}/all-minilm-l6-v2-tokenizer.json</weft.tokenizer>
             </systemPropertyVariables>
-            <!-- Tests leave the user's cache of GPU kernels alone. -->
             <environmentVariables>
+              <!-- Tests leave the user's cache of GPU kernels alone. -->
               <WEFT_KERNEL_CACHE>off</WEFT_KERNEL_CACHE>
+              <!-- Without these, DJL's tokenizers report their use over the network. -->
+              <DJL_OFFLINE>true</DJL_OFFLINE>
+              <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
             </environmentVariables>
           </configuration>
         </plugin>
