@@ -12,7 +12,8 @@ import dev.weft.runtime.Replay;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
-import dev.weft.vm.nested.Caller;
+import dev.weft.tensor.internal.TensorAccess;
+import dev.weft.vm.internal.Caller;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -91,7 +92,7 @@ final class Binding {
     private static Tensor readOnly(Tensor tensor) {
         return tensor.type() == DataType.STRING
                 ? tensor
-                : Tensor.over(Storage.borrowed(tensor.data().asReadOnly()), 0, tensor.type(), tensor.shape());
+                : TensorAccess.over(Storage.borrowed(tensor.data().asReadOnly()), 0, tensor.type(), tensor.shape());
     }
 
     boolean serves(@Nullable Object[] arguments) {
@@ -135,7 +136,7 @@ final class Binding {
             Storage storage = pooled[position] && !isConstant
                     ? caller.allocate(output.bytes)
                     : caller.allocateResult(output.bytes);
-            all[count] = Tensor.over(storage, 0, output.type, output.shape);
+            all[count] = TensorAccess.over(storage, 0, output.type, output.shape);
             made[position] = all[count++];
         }
         fill(all, caller);

@@ -11,7 +11,8 @@ import dev.weft.onnx.host.Slices;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
-import dev.weft.vm.nested.Caller;
+import dev.weft.tensor.internal.TensorAccess;
+import dev.weft.vm.internal.Caller;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -43,7 +44,7 @@ final class Collector {
             throw new WeftException("it collects tensors, but its body gave " + HostCall.describe(value));
         }
         if (order == Order.SEQUENCE) {
-            sequence = sequence.append(part.storage().isPooled() ? caller.metered(part::copy) : part);
+            sequence = sequence.append(TensorAccess.storageOf(part).isPooled() ? caller.metered(part::copy) : part);
             return sequence;
         }
         if (rows == null) {
@@ -71,7 +72,7 @@ final class Collector {
             return new Slices(type, elements);
         }
         storage = caller.allocate(Math.multiplyExact(elements, type.bytes()));
-        return new Slices(Tensor.over(storage, 0, type, elements));
+        return new Slices(TensorAccess.over(storage, 0, type, elements));
     }
 
     Object finish(Guess guess) {

@@ -8,7 +8,8 @@ import dev.weft.onnx.host.HostNode;
 import dev.weft.onnx.host.Threads;
 import dev.weft.onnx.operators.HostOperator;
 import dev.weft.tensor.Tensor;
-import dev.weft.vm.nested.NestedFunction;
+import dev.weft.tensor.internal.TensorAccess;
+import dev.weft.vm.internal.NestedFunction;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,7 +45,8 @@ final class HostFunctions {
     private List<? extends @Nullable Object> run(HostOperator.Body body, @Nullable Object[] arguments) {
         for (int position = 0; position < arguments.length; position++) {
             // The operator may keep it in a sequence, where the VM would not find it.
-            if (arguments[position] instanceof Tensor tensor && tensor.storage().isPooled()) {
+            if (arguments[position] instanceof Tensor tensor
+                    && TensorAccess.storageOf(tensor).isPooled()) {
                 arguments[position] = tensor.copy();
             }
         }

@@ -13,6 +13,7 @@ import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
+import dev.weft.vm.internal.VmAccess;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -60,8 +61,7 @@ public final class Procedure implements Runner {
             if (forecast != null) {
                 ProcedureGenerator generator = new ProcedureGenerator(forecast, hosts);
                 Executable executable = generator.generate(inputs, block);
-                return new Plan(
-                        new VirtualMachine(executable, generator.functions, engine.working()), generator.regions);
+                return new Plan(VmAccess.sharing(executable, generator.functions, engine.working()), generator.regions);
             }
             if (partition.obstacleCount() == known) {
                 throw new IllegalStateException("a new plan did not help");

@@ -13,7 +13,7 @@ import dev.weft.vm.Argument;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
 import dev.weft.vm.Tuple;
-import dev.weft.vm.nested.NestedFunction;
+import dev.weft.vm.internal.NestedFunction;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;

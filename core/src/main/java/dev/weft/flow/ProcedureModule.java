@@ -21,7 +21,7 @@ import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VmModule;
-import dev.weft.vm.nested.NestedFunction;
+import dev.weft.vm.internal.NestedFunction;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -11,7 +11,7 @@ import dev.weft.runtime.Engine;
 import dev.weft.runtime.Listing;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
-import dev.weft.vm.nested.Caller;
+import dev.weft.vm.internal.Caller;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

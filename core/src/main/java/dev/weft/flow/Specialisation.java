@@ -12,6 +12,7 @@ import dev.weft.runtime.Program;
 import dev.weft.runtime.Variants;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -82,7 +83,7 @@ final class Specialisation {
         }
         List<Tensor> phantoms = new ArrayList<>();
         for (Atom symbol : source.phantoms) {
-            phantoms.add(Tensor.over(NO_BYTES, 0, DataType.UINT8, 0, Objects.requireNonNull(sizes.get(symbol))));
+            phantoms.add(TensorAccess.over(NO_BYTES, 0, DataType.UINT8, 0, Objects.requireNonNull(sizes.get(symbol))));
         }
         List<Tensor> all = new ArrayList<>(tensors);
         all.addAll(phantoms);

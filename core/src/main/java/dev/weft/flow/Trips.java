@@ -8,7 +8,8 @@ import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.Slices;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
-import dev.weft.vm.nested.Caller;
+import dev.weft.tensor.internal.TensorAccess;
+import dev.weft.vm.internal.Caller;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
@@ -75,7 +76,7 @@ final class Trips {
     }
 
     Tensor counter(Caller caller) {
-        Tensor counter = Tensor.over(caller.allocate(Long.BYTES), 0, DataType.INT64);
+        Tensor counter = TensorAccess.over(caller.allocate(Long.BYTES), 0, DataType.INT64);
         counter.data().set(ValueLayout.JAVA_LONG, 0, trip);
         return counter;
     }

@@ -13,6 +13,7 @@ import dev.weft.proto.ElementTypes;
 import dev.weft.runtime.Signature;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.Tuple;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -144,7 +145,7 @@ public final class Values {
 
     private static void claim(@Nullable Object value, Set<Storage> taken) {
         if (value instanceof Tensor tensor) {
-            taken.add(tensor.storage());
+            taken.add(TensorAccess.storageOf(tensor));
         } else if (value instanceof List<?> sequence) {
             sequence.forEach(element -> claim(element, taken));
         }
@@ -159,7 +160,7 @@ public final class Values {
         }
         return value instanceof Tensor tensor
                         && tensor.type() != DataType.STRING
-                        && (tensor.storage().isReadOnly() || !taken.add(tensor.storage()))
+                        && (TensorAccess.storageOf(tensor).isReadOnly() || !taken.add(TensorAccess.storageOf(tensor)))
                 ? tensor.copy()
                 : value;
     }

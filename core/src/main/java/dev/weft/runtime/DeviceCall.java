@@ -16,6 +16,7 @@ import dev.weft.target.Interrupts;
 import dev.weft.target.gpu.Convention;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
@@ -224,8 +225,10 @@ final class DeviceCall {
                 boolean writes = written.test(buffer);
                 Place place = resident(tensor, writes);
                 if (place == null
-                        || (!writes && tensor.byteSize() == tensor.storage().byteSize())) {
-                    buffers[buffer] = writes ? tensor.data() : view(tensor);
+                        || (!writes
+                                && tensor.byteSize()
+                                        == TensorAccess.storageOf(tensor).byteSize())) {
+                    buffers[buffer] = writes ? tensor.data() : TensorAccess.read(tensor);
                     continue;
                 }
                 borrowed.add(holdings.host.allocate(tensor.byteSize()));
@@ -271,24 +274,24 @@ final class DeviceCall {
             device.submit(queue ->
                     queue.copy(from.block.buffer, from.offset, to.block.buffer, to.offset, destination.byteSize()));
         } else if (to != null) {
-            to.block.upload(view(source), to.offset);
+            to.block.upload(TensorAccess.read(source), to.offset);
         } else if (from != null) {
             from.block.download(from.offset, destination.data());
         } else {
-            destination.data().copyFrom(view(source));
+            destination.data().copyFrom(TensorAccess.read(source));
         }
         dropCopy(destination);
     }
 
     /** Null unless the tensor's valid bytes are on this device. */
     private @Nullable Place resident(Tensor tensor, boolean writing) {
-        tensor.storage().checkLive();
-        Mirror mirror = tensor.storage().mirror();
+        TensorAccess.storageOf(tensor).checkLive();
+        Mirror mirror = TensorAccess.storageOf(tensor).mirror();
         return mirror != null
                         && mirror.remote() instanceof DeviceMemory.Block block
                         && block.device() == device
                         && mirror.claim(writing)
-                ? new Place(block, mirror.offset() + tensor.byteOffset())
+                ? new Place(block, mirror.offset() + TensorAccess.offsetOf(tensor))
                 : null;
     }
 
@@ -302,7 +305,7 @@ final class DeviceCall {
             copy = holdings.working.allocate(tensor.byteSize());
             copies.put(tensor, copy);
             if (!writing) {
-                placeOf(copy).block.upload(view(tensor), 0);
+                placeOf(copy).block.upload(TensorAccess.read(tensor), 0);
             }
         }
         return placeOf(copy);
@@ -325,10 +328,6 @@ final class DeviceCall {
     private static Place placeOf(Storage storage) {
         Mirror mirror = Objects.requireNonNull(storage.mirror());
         return new Place((DeviceMemory.Block) mirror.remote(), mirror.offset());
-    }
-
-    private static MemorySegment view(Tensor tensor) {
-        return tensor.storage().peek().asSlice(tensor.byteOffset(), tensor.byteSize());
     }
 
     private void await() {
@@ -378,7 +377,7 @@ final class DeviceCall {
     }
 
     private void observe(String name, MemorySegment host, Consumer<Gpu.Queue> command) {
-        Tensor bytes = Tensor.over(Storage.borrowed(host), 0, DataType.UINT8, host.byteSize());
+        Tensor bytes = TensorAccess.over(Storage.borrowed(host), 0, DataType.UINT8, host.byteSize());
         Job copying = new Job(job.subgraph(), job.index(), name, device.target, List.<@Nullable Object>of(bytes));
         int begun = 0;
         try {

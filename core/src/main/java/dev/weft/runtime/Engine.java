@@ -24,6 +24,7 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;
 import java.lang.ref.Cleaner;
@@ -140,7 +141,7 @@ public final class Engine implements AutoCloseable {
     /** A tensor for a run to fill, which belongs to the garbage collector and lies where kernels write. */
     public Tensor newResult(TensorInfo info) {
         return isOnGpu()
-                ? Tensor.over(working().allocateResult(info.byteSize()), 0, info.type(), info.shapeArray())
+                ? TensorAccess.over(working().allocateResult(info.byteSize()), 0, info.type(), info.shapeArray())
                 : Tensor.zeros(info.type(), info.shapeArray());
     }
 

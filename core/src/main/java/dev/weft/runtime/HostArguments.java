@@ -2,6 +2,7 @@ package dev.weft.runtime;
 
 import dev.weft.WeftException;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import org.jspecify.annotations.Nullable;
 
 /** Checks what bytecode passes to a program's host functions. It may have been patched, or come from an edited file. */
@@ -27,7 +28,7 @@ final class HostArguments {
         if (tensor.byteSize() != bytes) {
             throw fault(function, position, "must have " + bytes + " bytes, but is " + tensor);
         }
-        if (tensor.storage().isReadOnly()) {
+        if (TensorAccess.storageOf(tensor).isReadOnly()) {
             throw fault(function, position, "is read-only");
         }
         return tensor;

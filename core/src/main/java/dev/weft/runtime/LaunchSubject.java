@@ -5,6 +5,7 @@ import dev.weft.kernel.KernelPrinter;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.tune.Results;
 import dev.weft.tune.Subject;
 import dev.weft.vm.Shape;
@@ -55,7 +56,7 @@ final class LaunchSubject implements Subject, AutoCloseable {
     }
 
     private static Storage storage(@Nullable Tensor[] tensors, int slot) {
-        return Objects.requireNonNull(tensors[slot]).storage();
+        return TensorAccess.storageOf(Objects.requireNonNull(tensors[slot]));
     }
 
     private static void spoil(Storage output) {

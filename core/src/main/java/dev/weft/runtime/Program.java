@@ -6,9 +6,11 @@ import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.Executable;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
+import dev.weft.vm.internal.VmAccess;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -35,7 +37,7 @@ public final class Program {
         this.script = script;
         this.engine = linkage.engine();
         this.listing = new Listing(stages, module.blueprint, linkage.kernels(), executable);
-        this.machine = new VirtualMachine(executable, Map.of(), engine.working());
+        this.machine = VmAccess.sharing(executable, Map.of(), engine.working());
     }
 
     public Boundary boundary() {
@@ -112,7 +114,7 @@ public final class Program {
             arguments[place] = outputs.get(place - inputCount);
             Tensor output = arguments[place];
             String name = boundary.outputs().get(place - inputCount).name();
-            if (output.storage().isReadOnly()) {
+            if (TensorAccess.storageOf(output).isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
             for (int position = 0; position < place; position++) {
@@ -128,12 +130,15 @@ public final class Program {
     }
 
     private static boolean overlap(Tensor one, Tensor other) {
-        if (one.storage().mirror() == null && other.storage().mirror() == null) {
+        if (TensorAccess.storageOf(one).mirror() == null
+                && TensorAccess.storageOf(other).mirror() == null) {
             return one.data().asOverlappingSlice(other.data()).isPresent();
         }
-        return one.storage() == other.storage()
-                && Math.max(one.byteOffset(), other.byteOffset())
-                        < Math.min(one.byteOffset() + one.byteSize(), other.byteOffset() + other.byteSize());
+        return TensorAccess.storageOf(one) == TensorAccess.storageOf(other)
+                && Math.max(TensorAccess.offsetOf(one), TensorAccess.offsetOf(other))
+                        < Math.min(
+                                TensorAccess.offsetOf(one) + one.byteSize(),
+                                TensorAccess.offsetOf(other) + other.byteSize());
     }
 
     /** The shape heap for sizes that {@link Boundary#bind} gave. */

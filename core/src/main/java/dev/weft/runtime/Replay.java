@@ -7,7 +7,7 @@ import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.Shape;
-import dev.weft.vm.nested.Caller;
+import dev.weft.vm.internal.Caller;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;

@@ -14,6 +14,7 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -122,7 +123,7 @@ final class Roofline {
             Storage storage = pool.allocate(bytes);
             // Untouched pages would all be the system's one page of zeros.
             storage.segment().fill((byte) 0);
-            List<Tensor> inputs = List.of(Tensor.over(storage, 0, DataType.FLOAT32, STREAMS * rows, ROW_FLOATS));
+            List<Tensor> inputs = List.of(TensorAccess.over(storage, 0, DataType.FLOAT32, STREAMS * rows, ROW_FLOATS));
             List<Tensor> outputs = program.run(inputs);
             long best = Long.MAX_VALUE;
             for (int sample = 0; sample < SAMPLES; sample++) {

@@ -13,6 +13,7 @@ import dev.weft.profile.Report;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -82,10 +83,10 @@ public final class RunProfile implements ExecutionObserver {
 
     /** Without fetching a tensor that is on a device. */
     private static Object address(Tensor tensor) {
-        Mirror mirror = tensor.storage().mirror();
+        Mirror mirror = TensorAccess.storageOf(tensor).mirror();
         return mirror == null
                 ? (Object) tensor.data().address()
-                : List.of(mirror.remote(), mirror.offset() + tensor.byteOffset());
+                : List.of(mirror.remote(), mirror.offset() + TensorAccess.offsetOf(tensor));
     }
 
     private static Tensor tensor(Job job, int position) {

@@ -10,6 +10,7 @@ import dev.weft.memory.Storage;
 import dev.weft.schedule.Plan;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
@@ -81,7 +82,7 @@ final class Weights {
     }
 
     static Tensor bytesOf(Storage storage) {
-        return Tensor.over(storage, 0, DataType.UINT8, storage.byteSize());
+        return TensorAccess.over(storage, 0, DataType.UINT8, storage.byteSize());
     }
 
     /** The constants that the step's kernel reads, by buffer. */

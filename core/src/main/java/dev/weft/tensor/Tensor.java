@@ -5,6 +5,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import dev.weft.WeftException;
 import dev.weft.memory.Storage;
 import dev.weft.proto.FloatFormat;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
@@ -29,6 +30,30 @@ public final class Tensor {
     private static final ValueLayout.OfDouble DOUBLE = ValueLayout.JAVA_DOUBLE_UNALIGNED.withOrder(LITTLE_ENDIAN);
     private static final long[] NO_AXES = {};
     private static final Storage NO_BYTES = Storage.borrowed(MemorySegment.NULL);
+
+    static {
+        TensorAccess.grant(new TensorAccess.Members() {
+            @Override
+            public Tensor over(Storage storage, long byteOffset, DataType type, long[] shape) {
+                return new Tensor(storage, byteOffset, type, shape.clone());
+            }
+
+            @Override
+            public Storage storageOf(Tensor tensor) {
+                return tensor.storage;
+            }
+
+            @Override
+            public long offsetOf(Tensor tensor) {
+                return tensor.byteOffset;
+            }
+
+            @Override
+            public MemorySegment read(Tensor tensor) {
+                return tensor.read();
+            }
+        });
+    }
 
     private final Storage storage;
     private final long byteOffset;
@@ -198,23 +223,6 @@ public final class Tensor {
     /** A bool tensor of rank 0. */
     public static Tensor scalar(boolean value) {
         return of(new boolean[] {value}, NO_AXES);
-    }
-
-    /** For Weft's own packages: a view of part of a storage. */
-    @SuppressWarnings("exports")
-    public static Tensor over(Storage storage, long byteOffset, DataType type, long... shape) {
-        return new Tensor(storage, byteOffset, type, shape.clone());
-    }
-
-    /** For Weft's own packages: the storage that this tensor is a view of. */
-    @SuppressWarnings("exports")
-    public Storage storage() {
-        return storage;
-    }
-
-    /** For Weft's own packages: where this tensor starts in its storage. */
-    public long byteOffset() {
-        return byteOffset;
     }
 
     public DataType type() {

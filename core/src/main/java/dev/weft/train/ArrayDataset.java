@@ -3,6 +3,7 @@ package dev.weft.train;
 import dev.weft.WeftException;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -57,7 +58,7 @@ final class ArrayDataset implements Dataset {
         long[] shape = array.shape();
         long bytes = array.byteSize() / shape[0];
         shape[0] = examples;
-        return Tensor.over(Storage.borrowed(array.data()), first * bytes, array.type(), shape);
+        return TensorAccess.over(Storage.borrowed(array.data()), first * bytes, array.type(), shape);
     }
 
     /** Fills those rows of the room. */

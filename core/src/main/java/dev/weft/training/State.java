@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.graph.TensorType;
 import dev.weft.memory.Slabs;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayDeque;
 import java.util.Collections;
 import java.util.Deque;
@@ -66,11 +67,12 @@ public final class State {
     /** Frees the spares, and every variable but these. */
     public void keepOnly(Set<String> kept) {
         spares.values()
-                .forEach(tensors -> tensors.forEach(spare -> spare.storage().release()));
+                .forEach(tensors ->
+                        tensors.forEach(spare -> TensorAccess.storageOf(spare).release()));
         spares.clear();
         cells.forEach((name, cell) -> {
             if (!kept.contains(name)) {
-                cell.tensor.storage().release();
+                TensorAccess.storageOf(cell.tensor).release();
             }
         });
         cells.keySet().retainAll(kept);
@@ -83,7 +85,7 @@ public final class State {
     Tensor takeSpare(TensorType type) {
         Deque<Tensor> idle = spares.get(type);
         return idle == null || idle.isEmpty()
-                ? Tensor.over(memory.allocate(type.byteSize().constant()), 0, type.element(), type.staticShape())
+                ? TensorAccess.over(memory.allocate(type.byteSize().constant()), 0, type.element(), type.staticShape())
                 : idle.pop();
     }
 

@@ -9,6 +9,7 @@ import dev.weft.runtime.Program;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Interrupts;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -48,7 +49,7 @@ public final class Step {
 
         void clear() {
             if (owned && tensor != null) {
-                tensor.storage().release();
+                TensorAccess.storageOf(tensor).release();
             }
             tensor = null;
             owned = false;
@@ -188,7 +189,7 @@ public final class Step {
             engine.<@Nullable Object>run(part.name, List.of(), observers, () -> {
                 // What the host has set or a hook has seen goes back to a GPU, and stays there.
                 for (int position = 1; position < arguments.length; position++) {
-                    Storage storage = ((Tensor) arguments[position]).storage();
+                    Storage storage = TensorAccess.storageOf((Tensor) arguments[position]);
                     if (storage.isPooled()) {
                         storage.send();
                     }
@@ -218,7 +219,7 @@ public final class Step {
             return result.donor != null ? result.donor.tensor : state.takeSpare(result.type);
         }
         TensorType type = result.type;
-        Tensor tensor = Tensor.over(
+        Tensor tensor = TensorAccess.over(
                 engine.working().allocate(type.byteSize().constant()), 0, type.element(), type.staticShape());
         value.clear();
         value.tensor = tensor;

@@ -3,6 +3,7 @@ package dev.weft.vm;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.Arrays;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -82,7 +83,7 @@ enum Builtin implements PackedFunction {
         Operands in = new Operands(this, arguments);
         return switch (this) {
             case ALLOC_STORAGE -> allocStorage(in, leases);
-            case ALLOC_TENSOR -> Tensor.over(in.storage(0), in.integer(1), in.dataType(3), in.shape(2));
+            case ALLOC_TENSOR -> TensorAccess.over(in.storage(0), in.integer(1), in.dataType(3), in.shape(2));
             case ALLOC_SHAPE_HEAP -> new long[sizeCount(in, in.integer(1))];
             case MATCH_SHAPE -> ShapeMatching.matchShape(in);
             case MAKE_SHAPE -> ShapeMatching.makeShape(in);
@@ -221,6 +222,6 @@ enum Builtin implements PackedFunction {
     }
 
     private static Tensor ensureZeroOffset(Tensor tensor) {
-        return tensor.byteOffset() == 0 ? tensor : tensor.copy();
+        return TensorAccess.offsetOf(tensor) == 0 ? tensor : tensor.copy();
     }
 }

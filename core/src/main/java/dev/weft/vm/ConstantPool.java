@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -44,8 +45,8 @@ final class ConstantPool {
 
     /** A view, since a copy would double a model's weights. Only pooled memory is too short-lived for that. */
     static Tensor readOnly(Tensor tensor) {
-        MemorySegment data = (tensor.storage().isPooled() ? tensor.copy() : tensor).data();
-        return Tensor.over(Storage.borrowed(data.asReadOnly()), 0, tensor.type(), tensor.shape());
+        MemorySegment data = (TensorAccess.storageOf(tensor).isPooled() ? tensor.copy() : tensor).data();
+        return TensorAccess.over(Storage.borrowed(data.asReadOnly()), 0, tensor.type(), tensor.shape());
     }
 
     private record TensorContent(Tensor tensor) {

@@ -2,6 +2,7 @@ package dev.weft.vm;
 
 import dev.weft.WeftException;
 import dev.weft.format.Saveable;
+import dev.weft.vm.internal.VmAccess;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Path;
@@ -16,6 +17,10 @@ import org.jspecify.annotations.Nullable;
  * threads may share one.
  */
 public final class Executable implements VmModule, AutoCloseable {
+    static {
+        VmAccess.grant((executable, functions, pool) -> new VirtualMachine(executable, functions, pool, false));
+    }
+
     private final List<FunctionInfo> functionTable;
     private final Map<String, Integer> functionMap = new LinkedHashMap<>();
     private final List<Object> constants;

@@ -7,6 +7,7 @@ import dev.weft.format.Encoder;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -185,7 +186,7 @@ final class ExecutableCodec {
         long[] shape = in.numbers();
         Block block = in.block();
         MemorySegment data = Storage.collected(block.byteSize()).segment();
-        Tensor tensor = Tensor.over(Storage.borrowed(data.asReadOnly()), 0, type, shape);
+        Tensor tensor = TensorAccess.over(Storage.borrowed(data.asReadOnly()), 0, type, shape);
         Decoder.require(tensor.byteSize() == block.byteSize(), "its data is longer than its shape");
         block.copyTo(data);
         return tensor;

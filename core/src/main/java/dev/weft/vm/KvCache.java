@@ -2,6 +2,7 @@ package dev.weft.vm;
 
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -59,7 +60,7 @@ final class KvCache {
         if (in.get(1) != null && !Arrays.equals(in.shape(1), shape)) {
             throw in.fault("the cache holds " + Arrays.toString(shape) + ", not " + Arrays.toString(in.shape(1)));
         }
-        return Tensor.over(Storage.borrowed(rows.data().asReadOnly()), 0, rows.type(), shape);
+        return TensorAccess.over(Storage.borrowed(rows.data().asReadOnly()), 0, rows.type(), shape);
     }
 
     KvCache overrideWindow(Operands in, long sinks) {

@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -324,7 +325,9 @@ final class Leases {
     }
 
     private static @Nullable Storage storageOf(@Nullable Object value) {
-        return value instanceof Tensor tensor ? tensor.storage() : value instanceof Storage storage ? storage : null;
+        return value instanceof Tensor tensor
+                ? TensorAccess.storageOf(tensor)
+                : value instanceof Storage storage ? storage : null;
     }
 
     private static boolean isOpaque(Object value) {

@@ -3,6 +3,7 @@ package dev.weft.vm;
 import dev.weft.memory.Budget;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Collections;
@@ -76,7 +77,7 @@ final class Tally {
         while (!pending.isEmpty()) {
             for (Object value : pending.pop()) {
                 if (value instanceof Tensor tensor) {
-                    Storage storage = tensor.storage();
+                    Storage storage = TensorAccess.storageOf(tensor);
                     boolean isTaken = !storage.isPooled() && !storage.isReadOnly();
                     bytes += isTaken && visited.add(storage) ? storage.byteSize() : 0;
                 } else if (value instanceof Tuple tuple && visited.add(tuple)) {

@@ -50,13 +50,7 @@ public sealed class VirtualMachine implements VmModule, AutoCloseable permits Pr
         this(executable, hostFunctions, new Pool(), true);
     }
 
-    /** For Weft's own packages: uses a pool that may be shared, and that the caller closes. */
-    @SuppressWarnings("exports")
-    public VirtualMachine(Executable executable, Map<String, ? extends PackedFunction> hostFunctions, Pool pool) {
-        this(executable, hostFunctions, pool, false);
-    }
-
-    private VirtualMachine(
+    VirtualMachine(
             Executable executable, Map<String, ? extends PackedFunction> hostFunctions, Pool pool, boolean ownsPool) {
         this.executable = executable;
         this.pool = pool;

@@ -20,6 +20,7 @@ import dev.weft.profile.Timer;
 import dev.weft.profile.TracingObserver;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VirtualMachine;
 import java.io.IOException;
@@ -268,7 +269,8 @@ class GpuModelTest {
                             List.copyOf(model.run(inputs).values()),
                             List.copyOf(host.run(inputs).values()),
                             0);
-                    assertThat(model.run(inputs).get("y").storage().mirror())
+                    assertThat(TensorAccess.storageOf(model.run(inputs).get("y"))
+                                    .mirror())
                             .as("where the output lies")
                             .matches(mirror -> mirror != null && mirror.claim(false));
                 }
@@ -311,7 +313,7 @@ class GpuModelTest {
                 Set<Remote> blocks = new HashSet<>();
                 for (int run = 0; run < 24; run++) {
                     latest = shift(model, latest);
-                    blocks.add(latest.storage().mirror().remote());
+                    blocks.add(TensorAccess.storageOf(latest).mirror().remote());
                 }
                 assertThat(blocks).hasSizeLessThan(20);
                 assertThat(latest.getDouble(12_345)).isEqualTo(24);

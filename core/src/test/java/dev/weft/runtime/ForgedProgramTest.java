@@ -24,6 +24,7 @@ import dev.weft.graph.TensorType;
 import dev.weft.memory.Storage;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
 import dev.weft.vm.PackedFunction;
@@ -176,7 +177,7 @@ class ForgedProgramTest {
     @Test
     void wrongArgumentsAreRefused() {
         PackedFunction kernel = map(ZERO);
-        Tensor readOnly = Tensor.over(Storage.borrowed(floats(2).data().asReadOnly()), 0, FLOAT32, 2);
+        Tensor readOnly = TensorAccess.over(Storage.borrowed(floats(2).data().asReadOnly()), 0, FLOAT32, 2);
         assertRefused(kernel, "takes 3 arguments", floats(4));
         assertRefused(kernel, "argument 0 must be a tensor", "x", floats(2), Shape.of(2));
         assertRefused(kernel, "must be a shape with the sizes [N]", floats(4), floats(2), Shape.of());

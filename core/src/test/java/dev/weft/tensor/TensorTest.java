@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.WeftException;
 import dev.weft.memory.Storage;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.ValueLayout;
 import java.math.BigInteger;
 import net.jqwik.api.ForAll;
@@ -79,8 +80,8 @@ class TensorTest {
         refused(() -> Tensor.of(new int[6]).reshape(4), "cannot reshape int32[6] to int32[4]");
         refused(() -> Tensor.of(new int[6]).getLong(6), "no element 6");
         refused(() -> Tensor.of(new int[6]).size(1), "no axis 1");
-        refused(() -> Tensor.over(Storage.collected(8), 5, DataType.INT32, 1), "needs 4 bytes at offset 5");
-        refused(() -> Tensor.over(Storage.collected(8), Long.MAX_VALUE, DataType.INT32, 1), "needs 4 bytes");
+        refused(() -> TensorAccess.over(Storage.collected(8), 5, DataType.INT32, 1), "needs 4 bytes at offset 5");
+        refused(() -> TensorAccess.over(Storage.collected(8), Long.MAX_VALUE, DataType.INT32, 1), "needs 4 bytes");
     }
 
     private static void refused(ThrowingCallable action, String message) {

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.weft.WeftException;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -78,7 +79,8 @@ class BuiltinTest {
         assertThat(((Tensor) call("reshape", view, Shape.of(6))).data()).isEqualTo(view.data());
         assertThat(call("shape_of", view)).isEqualTo(Shape.of(2, 3));
         Tensor moved = (Tensor) call("ensure_zero_offset", view);
-        assertThat(moved.data().address()).isEqualTo(moved.storage().segment().address());
+        assertThat(moved.data().address())
+                .isEqualTo(TensorAccess.storageOf(moved).segment().address());
         assertThat(call("ensure_zero_offset", moved)).isSameAs(moved);
         refused(() -> call("alloc_tensor", storage, 12, Shape.of(2, 3), FLOAT32), "but its storage has 32");
         refused(() -> call("alloc_storage", null, Shape.of(-2, -4), 0, INT32, "global"), "negative");

@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.weft.memory.Pool;
 import dev.weft.tensor.Tensor;
+import dev.weft.vm.internal.VmAccess;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
@@ -51,7 +52,7 @@ class LeasesTest {
     }
 
     private VirtualMachine machine(Executable executable) {
-        return new VirtualMachine(executable, host, pool);
+        return VmAccess.sharing(executable, host, pool);
     }
 
     @Test

@@ -3,6 +3,7 @@ package dev.weft.onnx.host;
 import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +43,7 @@ public final class Slices {
     /** The first elements, as many as that shape has. */
     public Tensor finish(long... shape) {
         return strings == null
-                ? Tensor.over(room.storage(), 0, type(), shape)
+                ? TensorAccess.over(TensorAccess.storageOf(room), 0, type(), shape)
                 : Tensor.of(Arrays.copyOf(strings, (int) product(shape, 0, shape.length)), shape);
     }
 
@@ -55,9 +56,13 @@ public final class Slices {
             row.copy(0, tensor, position * size, size);
             return row.finish(shape);
         }
-        long start = tensor.data().address() - tensor.storage().segment().address();
-        return Tensor.over(
-                tensor.storage(), start + position * size * tensor.type().bytes(), tensor.type(), shape);
+        long start = tensor.data().address()
+                - TensorAccess.storageOf(tensor).segment().address();
+        return TensorAccess.over(
+                TensorAccess.storageOf(tensor),
+                start + position * size * tensor.type().bytes(),
+                tensor.type(),
+                shape);
     }
 
     /** These positions along an axis, which must be in range. */

@@ -1,4 +1,4 @@
-package dev.weft.vm.nested;
+package dev.weft.vm.internal;
 
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;

@@ -1,4 +1,4 @@
-package dev.weft.vm.nested;
+package dev.weft.vm.internal;
 
 import dev.weft.WeftException;
 import dev.weft.vm.PackedFunction;
