@@ -20,5 +20,11 @@
       <version>${project.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.commonmark</groupId>
+      <artifactId>commonmark</artifactId>
+      <version>0.29.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>
