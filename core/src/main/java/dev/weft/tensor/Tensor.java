@@ -282,6 +282,20 @@ public final class Tensor {
         return new Tensor(storage, byteOffset, type, newShape.clone(), strings);
     }
 
+    /** A view of the part from one index of the first axis up to, but without, another. Strings are copied. */
+    public Tensor slice(long from, long to) {
+        long rows = size(0);
+        if (from < 0 || from > to || to > rows) {
+            throw new WeftException(this + " has no slice from " + from + " to " + to);
+        }
+        long perRow = rows == 0 ? 0 : elementCount() / rows;
+        long[] part = shape.clone();
+        part[0] = to - from;
+        return strings == null
+                ? new Tensor(storage, byteOffset + from * perRow * type.bytes(), type, part)
+                : of(Arrays.copyOfRange(strings, (int) (from * perRow), (int) (to * perRow)), part);
+    }
+
     /** A view of an integer tensor's bits as the unsigned type of the same width. */
     public Tensor asUnsigned() {
         return reinterpret(

@@ -34,6 +34,19 @@ class TensorTest {
     }
 
     @Test
+    void aSliceIsAViewAlongTheFirstAxis() {
+        Tensor whole = Tensor.of(new int[] {1, 2, 3, 4, 5, 6}, 3, 2);
+        Tensor last = whole.slice(1, 3).slice(1, 2);
+        whole.data().setAtIndex(ValueLayout.JAVA_INT, 5, 7);
+        assertThat(last).hasToString("int32[1,2]");
+        assertThat(last.toIntArray()).containsExactly(5, 7);
+        assertThat(whole.slice(3, 3).slice(0, 0)).hasToString("int32[0,2]");
+        assertThat(Tensor.of(new String[] {"a", "b", "c"}).slice(1, 2).toStringArray())
+                .containsExactly("b");
+        assertThatThrownBy(() -> whole.slice(2, 4)).hasMessage("int32[3,2] has no slice from 2 to 4");
+    }
+
+    @Test
     void conversionsFollowTheElementType() {
         assertThat(Tensor.of(new byte[] {-1}).toFloatArray()).containsExactly(-1);
         assertThat(Tensor.of(new byte[] {-1}).asUnsigned().toFloatArray()).containsExactly(255);
