@@ -1,0 +1,119 @@
+package dev.weft.text;
+
+import dev.weft.WeftException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+
+/** Finds out what a model's file does not say, by running it on made-up rows. */
+final class Trials {
+    /** Of the largest number. Another order of sums moves MiniLM's by under 1e-6, and a neighbour's range by 1e-2. */
+    private static final double ROUNDING = 1e-5;
+
+    private final BatchRunner runner;
+    private final Row sample;
+    private final Row other;
+
+    Trials(BatchRunner runner, Tokenizer tokenizer) {
+        this.runner = runner;
+        this.sample = sample(tokenizer, runner.feed);
+        this.other = row(tokenizer, "Why is the sky 42 times as blue?", runner.feed);
+    }
+
+    /** A short row of at least two tokens. */
+    static Row sample(Tokenizer tokenizer, Feed feed) {
+        return row(tokenizer, "a b", feed);
+    }
+
+    private static Row row(Tokenizer tokenizer, String text, Feed feed) {
+        try {
+            Row row = new Row(tokenizer.encode(text));
+            if (row.length() >= 2) {
+                return feed.fixedLength > 0 && row.length() > feed.fixedLength ? row.resized(feed.fixedLength) : row;
+            }
+        } catch (WeftException _) {
+            // A vocabulary need not cover English, but every one has a first token.
+        }
+        return new Row(new long[2]);
+    }
+
+    /** Whether a row gives the same beside another as alone. */
+    boolean ignoresNeighbours() {
+        // The scales of dynamic quantisation span the batch. Two rows could have the same range by chance.
+        if (runner.model.operators().keySet().stream().anyMatch(name -> name.contains("DynamicQuantize"))) {
+            return false;
+        }
+        int length = Math.min(sample.length(), other.length());
+        return runner.feed.fixedRows != 1
+                && givesTheSame(List.of(sample.resized(length), other.resized(length)), length);
+    }
+
+    /** Whether a row gives the same with padding. A convolution may not, or a classifier that seeks the last token. */
+    boolean ignoresPadding() {
+        return runner.feed.hasMask() && givesTheSame(List.of(sample), sample.length() + 3);
+    }
+
+    private boolean givesTheSame(List<Row> rows, int length) {
+        try {
+            float[][] together = runner.run(rows, length, List.of());
+            for (int row = 0; row < rows.size(); row++) {
+                if (!areClose(runner.runAlone(rows.get(row)), together[row])) {
+                    return false;
+                }
+            }
+            return true;
+        } catch (WeftException failure) {
+            // Tracing can fix a size that the file declares as free.
+            requireOfTheModel(failure);
+            return false;
+        }
+    }
+
+    private static boolean areClose(float[] expected, float[] actual) {
+        double largest = 0;
+        double difference = 0;
+        for (int place = 0; place < expected.length; place++) {
+            largest = Math.max(largest, Math.abs(expected[place]));
+            difference = Math.max(difference, Math.abs(expected[place] - actual[place]));
+        }
+        return Arrays.equals(expected, actual) || difference <= ROUNDING * largest;
+    }
+
+    /** The longest row that the model has positions for, up to a length. Short rows come first, as they cost least. */
+    int positions(int atMost) {
+        int good = Math.min(atMost, sample.length());
+        int next = Math.min(atMost, 2 * Integer.highestOneBit(good));
+        while (good < atMost && takes(next)) {
+            good = next;
+            next = (int) Math.min(atMost, 2L * good);
+        }
+        // Nearly every limit is a power of two, so the search starts just above the last of those.
+        for (int bad = next, length = good + 1; good + 1 < bad; length = (good + bad) >>> 1) {
+            if (takes(length)) {
+                good = length;
+            } else {
+                bad = length;
+            }
+        }
+        return good;
+    }
+
+    private boolean takes(int length) {
+        try {
+            runner.runAlone(sample.resized(length));
+            return true;
+        } catch (WeftException failure) {
+            requireOfTheModel(failure);
+            return false;
+        }
+    }
+
+    /** Throws again what says nothing about the model: an interrupt, a deadline, or a lack of memory. */
+    static void requireOfTheModel(WeftException failure) {
+        if (failure.getClass() != WeftException.class
+                || Thread.currentThread().isInterrupted()
+                || Objects.toString(failure.getMessage()).contains("cannot allocate")) {
+            throw failure;
+        }
+    }
+}
