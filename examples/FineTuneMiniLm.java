@@ -1,12 +1,8 @@
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.filter.FilteringParserDelegate;
-import com.fasterxml.jackson.core.filter.JsonPointerBasedFilter;
-import com.fasterxml.jackson.core.filter.TokenFilter;
 import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.tensor.Tensor;
+import dev.weft.text.Tokenizer;
 import dev.weft.train.Callbacks;
 import dev.weft.train.Dataset;
 import dev.weft.train.Layer;
@@ -17,15 +13,13 @@ import dev.weft.train.Trainer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * Fine-tunes MiniLM to sort a help desk's requests by topic, saves it as ONNX, and asks the saved model. The 64 sentences
@@ -41,11 +35,11 @@ final class FineTuneMiniLm {
 
     record Request(int topic, String text) {}
 
-    final Map<String, Integer> vocabulary = new HashMap<>();
+    final Tokenizer tokenizer =
+            Tokenizer.load(Path.of("target/models/minilm/tokenizer.json")).withMaxLength(LENGTH);
 
     void main(String[] arguments) throws IOException {
         Path out = Path.of(arguments.length > 0 ? arguments[0] : "target/requests.onnx");
-        readVocabulary(Path.of("target/models/all-minilm-l6-v2-tokenizer.json"));
         List<Request> requests = Files.readAllLines(Path.of("examples/requests.tsv")).stream()
                 .filter(line -> !line.startsWith("#"))
                 .map(line -> line.split("\t"))
@@ -53,7 +47,7 @@ final class FineTuneMiniLm {
                 .toList();
 
         long seed = 1;
-        Network network = Network.load(Path.of("target/models/all-minilm-l6-v2.onnx"), Options.defaults())
+        Network network = Network.load(Path.of("target/models/minilm/model.onnx"), Options.defaults())
                 .freeze("embeddings.*")
                 .withHead(
                         seed,
@@ -94,49 +88,13 @@ final class FineTuneMiniLm {
         long[] ids = new long[texts.size() * LENGTH];
         long[] mask = new long[ids.length];
         for (int row = 0; row < texts.size(); row++) {
-            List<String> tokens = new ArrayList<>(List.of("[CLS]"));
-            wordPieces(texts.get(row)).limit(LENGTH - 2).forEach(tokens::add);
-            tokens.add("[SEP]");
-            for (int column = 0; column < tokens.size(); column++) {
-                ids[row * LENGTH + column] = vocabulary.get(tokens.get(column));
-                mask[row * LENGTH + column] = 1;
-            }
+            long[] tokens = tokenizer.encode(texts.get(row)).ids();
+            System.arraycopy(tokens, 0, ids, row * LENGTH, tokens.length);
+            Arrays.fill(mask, row * LENGTH, row * LENGTH + tokens.length, 1);
         }
         return Map.of(
                 "input_ids", Tensor.of(ids, texts.size(), LENGTH),
                 "attention_mask", Tensor.of(mask, texts.size(), LENGTH),
                 "token_type_ids", Tensor.of(new long[ids.length], texts.size(), LENGTH));
-    }
-
-    /** BERT's tokeniser, as far as plain English needs it. */
-    Stream<String> wordPieces(String text) {
-        return Pattern.compile("[a-z0-9]+|\\S")
-                .matcher(text.toLowerCase(Locale.ROOT))
-                .results()
-                .flatMap(word -> split("", word.group()));
-    }
-
-    /** The longest known beginning of a word, and then the pieces of the rest. */
-    Stream<String> split(String prefix, String word) {
-        for (int end = word.length(); end > 0; end--) {
-            String piece = prefix + word.substring(0, end);
-            if (vocabulary.containsKey(piece)) {
-                return Stream.concat(Stream.of(piece), split("##", word.substring(end)));
-            }
-        }
-        return word.isEmpty() ? Stream.empty() : Stream.of("[UNK]");
-    }
-
-    void readVocabulary(Path tokenizer) throws IOException {
-        try (JsonParser json = new FilteringParserDelegate(
-                new JsonFactory().createParser(tokenizer.toFile()),
-                new JsonPointerBasedFilter("/model/vocab"),
-                TokenFilter.Inclusion.ONLY_INCLUDE_ALL,
-                false)) {
-            json.nextToken();
-            for (String token = json.nextFieldName(); token != null; token = json.nextFieldName()) {
-                vocabulary.put(token, json.nextIntValue(0));
-            }
-        }
     }
 }

@@ -26,7 +26,7 @@ final class CheckCommand extends Subcommand {
     List<Path> roots = new ArrayList<>();
 
     @Mixin
-    LoadOptions loadOptions = new LoadOptions();
+    FunctionOptions loadOptions = new FunctionOptions();
 
     @Override
     public Integer call() {

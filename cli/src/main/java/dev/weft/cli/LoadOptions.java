@@ -20,16 +20,12 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
 /** The options that say how a model is loaded. */
-final class LoadOptions {
+class LoadOptions {
     /** Asking {@code Weft.devices()} would load the GPUs' drivers. */
     private static final List<String> TARGETS = List.of("auto", "avx512", "avx2", "jvm", "cuda", "opencl");
 
     private static final Pattern SIZE = Pattern.compile("(\\d{1,18})([kmg]?)");
     private static final int LONGEST_SOURCE_BYTES = 1 << 20;
-
-    @Option(names = "--function", paramLabel = "NAME", description = "The def to use, if a .tc file has several.")
-    @Nullable
-    String function;
 
     @Option(names = "--threads", paramLabel = "N", description = "The most threads for one run. Default: all.")
     @Nullable
@@ -47,12 +43,6 @@ final class LoadOptions {
             paramLabel = "NAME",
             description = "A value of an ONNX model to return, in place of its outputs. Repeatable.")
     List<String> outputs = new ArrayList<>();
-
-    @Option(
-            names = "--grad",
-            paramLabel = "NAME",
-            description = "Add the output grad.NAME, the gradient of the sum of the first output. Repeatable.")
-    List<String> gradients = new ArrayList<>();
 
     @Option(
             names = "--operator",
@@ -90,10 +80,8 @@ final class LoadOptions {
         }
         try {
             options = memoryLimit == null ? options : options.withMemoryLimit(bytes(memoryLimit));
-            options = function == null ? options : options.withFunction(function);
             options = threads == null ? options : options.withThreads(threads);
             options = outputs.isEmpty() ? options : options.withOutputs(outputs.toArray(String[]::new));
-            options = gradients.isEmpty() ? options : options.withGradients(gradients.toArray(String[]::new));
             return target == null ? options : options.withTarget(target);
         } catch (WeftException e) {
             throw new ParameterException(command, e.getMessage(), e);

@@ -18,6 +18,7 @@ import picocli.CommandLine.ScopeType;
             ProfileCommand.class,
             TuneCommand.class,
             TrainCommand.class,
+            EmbedCommand.class,
             DevicesCommand.class,
             ClassPathCommand.class
         },
@@ -31,6 +32,7 @@ import picocli.CommandLine.ScopeType;
             ProfileCommand.EXAMPLE,
             TuneCommand.EXAMPLE,
             TrainCommand.EXAMPLE,
+            EmbedCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,
             ClassPathCommand.EXAMPLE,
             "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."

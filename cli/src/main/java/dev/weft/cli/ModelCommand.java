@@ -37,7 +37,7 @@ abstract class ModelCommand extends Subcommand {
     List<String> sizeAssignments = new ArrayList<>();
 
     @Mixin
-    LoadOptions loadOptions = new LoadOptions();
+    FunctionOptions loadOptions = new FunctionOptions();
 
     private final Map<String, Long> sizes = new LinkedHashMap<>();
 

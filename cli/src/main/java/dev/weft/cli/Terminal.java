@@ -22,7 +22,7 @@ public final class Terminal {
     public static void runAndExit(Object command, String... arguments) {
         PrintWriter out = new PrintWriter(System.out, true, UTF_8);
         PrintWriter err = new PrintWriter(System.err, true, UTF_8);
-        System.exit(run(command, out, err, arguments));
+        System.exit(run(command, out, err, RawArguments.recover(arguments)));
     }
 
     /** Returns the exit status. */

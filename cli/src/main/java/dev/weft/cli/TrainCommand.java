@@ -117,7 +117,7 @@ final class TrainCommand extends Subcommand {
     Path page;
 
     @Mixin
-    LoadOptions loadOptions = new LoadOptions();
+    FunctionOptions loadOptions = new FunctionOptions();
 
     private final Curves curves = new Curves();
     private final BatchRecorder batches = new BatchRecorder();

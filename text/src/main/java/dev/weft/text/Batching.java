@@ -15,6 +15,9 @@ record Batching(int mostRows, int mostTokens, int runTokens, boolean pads) {
     /** Beyond this a larger batch saves nothing, and planning it takes time. */
     static final int MOST_ROWS = 1024;
 
+    /** Attention over fewer tokens sums in another order, so padding such a row would change its last bits. */
+    private static final int SHORTEST_PADDED = 4;
+
     static final Batching ONE_BY_ONE = new Batching(1, 1, 0, false);
 
     /** Where each batch starts, the last first, for positive lengths in ascending order. */
@@ -25,7 +28,7 @@ record Batching(int mostRows, int mostTokens, int runTokens, boolean pads) {
             int length = lengths[end - 1];
             int room = Math.clamp(mostTokens / length, 1, Math.min(mostRows, end));
             cost[end] = Long.MAX_VALUE;
-            for (int rows = 1; rows <= room && (pads || lengths[end - rows] == length); rows++) {
+            for (int rows = 1; rows <= room && mayPad(lengths[end - rows], length); rows++) {
                 long total = cost[end - rows] + runTokens + (long) rows * length;
                 if (total <= cost[end]) {
                     cost[end] = total;
@@ -38,5 +41,9 @@ record Batching(int mostRows, int mostTokens, int runTokens, boolean pads) {
             starts.add(start[end]);
         }
         return starts;
+    }
+
+    private boolean mayPad(int from, int to) {
+        return from == to || (pads && from >= SHORTEST_PADDED);
     }
 }
