@@ -173,6 +173,8 @@
               <!-- Without these, DJL's tokenizers report their use over the network. -->
               <DJL_OFFLINE>true</DJL_OFFLINE>
               <OPT_OUT_TRACKING>true</OPT_OUT_TRACKING>
+              <!-- Nor may ONNX Runtime, whose telemetry has also crashed the JVM as it started. -->
+              <ORT_DISABLE_TELEMETRY>1</ORT_DISABLE_TELEMETRY>
             </environmentVariables>
           </configuration>
         </plugin>
