@@ -90,7 +90,7 @@ final class DefinitionTuner implements Subject {
         }
         return outcome.ranking().stream()
                 .limit(tuning.best())
-                .map(found -> new Tuning.Candidate(
+                .<Tuning.Candidate>map(found -> new Tuning.TimedOptions(
                         mapping.optionsOf(found.hints()).overriddenBy(fixed), Duration.ofNanos(found.nanoseconds())))
                 .toList();
     }

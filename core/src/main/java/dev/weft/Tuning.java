@@ -17,8 +17,13 @@ public final class Tuning {
     private static final int LARGEST_POPULATION = 100_000;
     private static final Tuning DEFAULTS = new Tuning();
 
-    /** A set of options for a def, with the time of one run. */
-    public record Candidate(MappingOptions options, Duration time) {}
+    /** A set of options for a def. */
+    public sealed interface Candidate {
+        MappingOptions options();
+
+        /** Of one run. */
+        Duration time();
+    }
 
     /** One distinct kernel of a model. */
     public sealed interface Kernel {
@@ -54,7 +59,9 @@ public final class Tuning {
         Duration elapsed();
     }
 
-    // Private, so that the interfaces can grow without breaking a caller.
+    // Not public, so that the interfaces can grow without breaking a caller.
+    record TimedOptions(MappingOptions options, Duration time) implements Candidate {}
+
     private record TunedKernel(
             String name, String origin, int launches, int candidates, Duration time, double speedup, String parameters)
             implements Kernel {}

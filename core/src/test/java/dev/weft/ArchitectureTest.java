@@ -16,9 +16,9 @@ import org.junit.jupiter.api.Test;
 
 /** Packages depend one way. */
 class ArchitectureTest {
-    private static final JavaClasses CLASSES = new ClassFileImporter()
+    static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("/test/"))
+            .withImportOption(location -> !location.contains("/test/") && !location.contains("/test-classes/"))
             .importPackages("dev.weft");
 
     /** What each package may use, besides {@link WeftException}. The facade may use anything. */

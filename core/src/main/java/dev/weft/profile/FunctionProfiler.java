@@ -12,17 +12,26 @@ import org.jspecify.annotations.Nullable;
 /**
  * Wraps functions so that a call gives what the collectors found in one run, after a warm-up. The metrics come in one
  * map, where the later collector wins a clash. No time is among them unless a collector measures it.
- *
- * @param device what the collectors are asked to measure
- * @param warmupIterations unmeasured runs before the measured one
- * @param collectors initialised after the warm-up of each call
  */
-public record FunctionProfiler(DeviceId device, int warmupIterations, List<MetricCollector> collectors) {
-    public FunctionProfiler {
+public final class FunctionProfiler {
+    private final DeviceId device;
+    private final int warmupIterations;
+    private final List<MetricCollector> collectors;
+
+    /**
+     * On any device.
+     *
+     * @param device what the collectors are asked to measure
+     * @param warmupIterations unmeasured runs before the measured one
+     * @param collectors initialised after the warm-up of each call
+     */
+    public FunctionProfiler(DeviceId device, int warmupIterations, List<MetricCollector> collectors) {
         if (warmupIterations < 0) {
             throw new WeftException("warm-up iterations must be at least 0, but are " + warmupIterations);
         }
-        collectors = List.copyOf(collectors);
+        this.device = device;
+        this.warmupIterations = warmupIterations;
+        this.collectors = List.copyOf(collectors);
     }
 
     /** On the processor, after ten runs. */

@@ -14,6 +14,7 @@ public final class Job {
     private Map<String, Metric> metrics = Map.of();
     private List<Span> workerSpans = List.of();
 
+    /** The VM makes those of a run; this is for driving an observer without one. */
     public Job(Subgraph subgraph, int index, String name, String backend, List<@Nullable Object> arguments) {
         this.subgraph = subgraph;
         this.index = index;

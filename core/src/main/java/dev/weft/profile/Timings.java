@@ -2,28 +2,38 @@ package dev.weft.profile;
 
 import static java.util.stream.Collectors.joining;
 
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 
-/**
- * What a {@link TimeEvaluator} measured. All times are in seconds per call.
- *
- * @param results the time of each repeat
- * @param numbers how many calls each repeat's block had
- */
-public record Timings(List<Double> results, List<Integer> numbers) {
+/** What a {@link TimeEvaluator} measured. All times are in seconds per call. */
+public final class Timings {
     private static final int CELL_WIDTH = 12;
 
-    public Timings {
-        results = List.copyOf(results);
-        numbers = List.copyOf(numbers);
+    private final List<Double> results;
+    private final List<Integer> numbers;
+
+    Timings(List<Double> results, List<Integer> numbers) {
         if (results.isEmpty() || results.size() != numbers.size()) {
             throw new WeftException("timings need at least one result and a number for each, but got " + results.size()
                     + " and " + numbers.size());
         }
+        this.results = List.copyOf(results);
+        this.numbers = List.copyOf(numbers);
+    }
+
+    /** The time of each repeat. */
+    public List<Double> results() {
+        return results;
+    }
+
+    /** How many calls each repeat's block had. */
+    public List<Integer> numbers() {
+        return numbers;
     }
 
     public double mean() {
@@ -51,6 +61,16 @@ public record Timings(List<Double> results, List<Integer> numbers) {
                 .mapToDouble(seconds -> (seconds - mean) * (seconds - mean))
                 .sum();
         return Math.sqrt(squares / results.size());
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof Timings that && results.equals(that.results) && numbers.equals(that.numbers);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(results, numbers);
     }
 
     /** Three lines: a title, the names of the statistics, and their values in milliseconds. */

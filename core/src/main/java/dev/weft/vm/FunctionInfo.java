@@ -1,27 +1,12 @@
 package dev.weft.vm;
 
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
 import java.util.List;
 
-/**
- * An entry of the function table.
- *
- * @param kind where its body is
- * @param name unique in the table
- * @param start its first instruction
- * @param end the instruction after its last
- * @param argumentCount how many arguments it takes, or -2 for a packed function, which decides that itself
- * @param registerCount the size of its register file
- * @param parameterNames one for each argument, or none
- */
-public record FunctionInfo(
-        Kind kind,
-        String name,
-        int start,
-        int end,
-        int argumentCount,
-        long registerCount,
-        List<String> parameterNames) {
+/** An entry of the function table. */
+public final class FunctionInfo {
     static final int NO_BODY = -1;
     private static final int PACKED_ARGUMENT_COUNT = -2;
 
@@ -33,9 +18,72 @@ public record FunctionInfo(
         VM_FUNCTION
     }
 
-    /** Copies the list. */
-    public FunctionInfo {
-        parameterNames = List.copyOf(parameterNames);
+    private final Kind kind;
+    private final String name;
+    private final int start;
+    private final int end;
+    private final int argumentCount;
+    private final long registerCount;
+    private final List<String> parameterNames;
+
+    FunctionInfo(Kind kind, String name, int start, int end, int argumentCount, long registerCount, List<String> parameterNames) {
+        this.kind = kind;
+        this.name = name;
+        this.start = start;
+        this.end = end;
+        this.argumentCount = argumentCount;
+        this.registerCount = registerCount;
+        this.parameterNames = List.copyOf(parameterNames);
+    }
+
+    /** Where its body is. */
+    public Kind kind() {
+        return kind;
+    }
+
+    /** Unique in the table. */
+    public String name() {
+        return name;
+    }
+
+    /** Its first instruction. */
+    public int start() {
+        return start;
+    }
+
+    /** The instruction after its last. */
+    public int end() {
+        return end;
+    }
+
+    /** How many arguments it takes, or -2 for a packed function, which decides that itself. */
+    public int argumentCount() {
+        return argumentCount;
+    }
+
+    /** The size of its register file. */
+    public long registerCount() {
+        return registerCount;
+    }
+
+    /** One for each argument, or none. */
+    public List<String> parameterNames() {
+        return parameterNames;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof FunctionInfo that && kind == that.kind && name.equals(that.name) && start == that.start && end == that.end && argumentCount == that.argumentCount && registerCount == that.registerCount && parameterNames.equals(that.parameterNames);
+    }
+
+    @Override
+    public int hashCode() {
+        return Objects.hash(kind, name, start, end, argumentCount, registerCount, parameterNames);
+    }
+
+    @Override
+    public String toString() {
+        return kind == Kind.PACKED ? name + ": packed" : name + ": instructions " + start + " to " + end;
     }
 
     /** The entry of a packed function, or that of a VM function until its body is known. */
