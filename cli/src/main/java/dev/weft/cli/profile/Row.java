@@ -18,6 +18,8 @@ record Row(Map<String, Metric> metrics) {
     static final String ROOFLINE = "Roofline (us)";
     static final String START = "Start (us)";
     static final String LIVE_BYTES = "Live bytes";
+    static final String INCLUSIVE = "Inclusive (us)";
+    static final String COLOR = "Color";
 
     /** What a call has without collectors. */
     static final Set<String> STANDARD = Set.of(

@@ -3,7 +3,6 @@ package dev.weft.cli.profile;
 import com.fasterxml.jackson.core.JsonGenerator;
 import dev.weft.profile.Metric;
 import dev.weft.profile.Report;
-import dev.weft.training.RegionTotals;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -55,9 +54,9 @@ public final class TrainingPage {
         for (Row row : calls.stream().map(Row::new).toList()) {
             json.writeStartObject();
             json.writeStringField("name", row.text(Row.NAME));
-            json.writeStringField("colour", row.text(RegionTotals.COLOR));
+            json.writeStringField("colour", row.text(Row.COLOR));
             json.writeNumberField("count", row.number(Report.COUNT));
-            json.writeNumberField("time", row.number(RegionTotals.INCLUSIVE));
+            json.writeNumberField("time", row.number(Row.INCLUSIVE));
             json.writeNumberField("own", row.number(Row.DURATION));
             json.writeNumberField("share", row.number(Report.PERCENT));
             json.writeEndObject();
