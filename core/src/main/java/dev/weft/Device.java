@@ -38,7 +38,11 @@ public final class Device {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Device that && name.equals(that.name) && usable == that.usable && chosen == that.chosen && detail.equals(that.detail);
+        return other instanceof Device that
+                && name.equals(that.name)
+                && usable == that.usable
+                && chosen == that.chosen
+                && detail.equals(that.detail);
     }
 
     @Override

@@ -1,8 +1,8 @@
 package dev.weft;
 
 import dev.weft.tensor.DataType;
-import java.util.Locale;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +57,11 @@ public final class Port {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Port that && name.equals(that.name) && type == that.type && Objects.equals(shape, that.shape) && kind == that.kind;
+        return other instanceof Port that
+                && name.equals(that.name)
+                && type == that.type
+                && Objects.equals(shape, that.shape)
+                && kind == that.kind;
     }
 
     @Override

@@ -37,7 +37,11 @@ public final class Span {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Span that && name.equals(that.name) && thread.equals(that.thread) && startNanos == that.startNanos && endNanos == that.endNanos;
+        return other instanceof Span that
+                && name.equals(that.name)
+                && thread.equals(that.thread)
+                && startNanos == that.startNanos
+                && endNanos == that.endNanos;
     }
 
     @Override

@@ -32,7 +32,10 @@ public final class Subgraph {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Subgraph that && session == that.session && index == that.index && name.equals(that.name);
+        return other instanceof Subgraph that
+                && session == that.session
+                && index == that.index
+                && name.equals(that.name);
     }
 
     @Override

@@ -2,13 +2,13 @@ package dev.weft.profile;
 
 import static java.util.stream.Collectors.joining;
 
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link TimeEvaluator} measured. All times are in seconds per call. */
 public final class Timings {

@@ -1,9 +1,9 @@
 package dev.weft.vm;
 
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 import dev.weft.WeftException;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** An entry of the function table. */
 public final class FunctionInfo {
@@ -26,7 +26,14 @@ public final class FunctionInfo {
     private final long registerCount;
     private final List<String> parameterNames;
 
-    FunctionInfo(Kind kind, String name, int start, int end, int argumentCount, long registerCount, List<String> parameterNames) {
+    FunctionInfo(
+            Kind kind,
+            String name,
+            int start,
+            int end,
+            int argumentCount,
+            long registerCount,
+            List<String> parameterNames) {
         this.kind = kind;
         this.name = name;
         this.start = start;
@@ -73,7 +80,14 @@ public final class FunctionInfo {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof FunctionInfo that && kind == that.kind && name.equals(that.name) && start == that.start && end == that.end && argumentCount == that.argumentCount && registerCount == that.registerCount && parameterNames.equals(that.parameterNames);
+        return other instanceof FunctionInfo that
+                && kind == that.kind
+                && name.equals(that.name)
+                && start == that.start
+                && end == that.end
+                && argumentCount == that.argumentCount
+                && registerCount == that.registerCount
+                && parameterNames.equals(that.parameterNames);
     }
 
     @Override

@@ -32,7 +32,10 @@ public final class MemoryUse {
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof MemoryUse that && liveBytes == that.liveBytes && idleBytes == that.idleBytes && peakBytes == that.peakBytes;
+        return other instanceof MemoryUse that
+                && liveBytes == that.liveBytes
+                && idleBytes == that.idleBytes
+                && peakBytes == that.peakBytes;
     }
 
     @Override

@@ -27,12 +27,12 @@ final class Page {
         void writeTo(JsonGenerator json) throws IOException;
     }
 
-    private static final Pattern SLOT = Pattern.compile("/\\*(style|data|scripts)\\*/");
+    private static final Pattern SLOT = Pattern.compile("/\\*(kind|style|body|data|scripts)\\*/");
 
     private Page() {}
 
-    /** Replaces the file atomically. The markup and the scripts are the names of resources. */
-    static void write(Path file, String markup, List<String> scripts, Data data) {
+    /** Replaces the file atomically. The body is the resource {@code KIND.html}, and the scripts are resources too. */
+    static void write(Path file, String kind, List<String> scripts, Data data) {
         try {
             StringWriter text = new StringWriter();
             JsonFactory factory = JsonFactory.builder()
@@ -43,15 +43,19 @@ final class Page {
                 data.writeTo(json);
                 json.writeEndObject();
             }
-            String page = render(markup, scripts, text.toString());
+            String page = render(kind, scripts, text.toString());
             AtomicFile.write(file, out -> out.write(page.getBytes(UTF_8)));
         } catch (IOException | WeftException e) {
             throw new WeftException("cannot write the page " + file + ": " + FileErrors.reason(e), e);
         }
     }
 
-    private static String render(String markup, List<String> scripts, String json) {
+    private static String render(String kind, List<String> scripts, String json) {
         Map<String, String> parts = Map.of(
+                "kind",
+                kind,
+                "body",
+                resource(kind + ".html"),
                 "style",
                 resource("page.css"),
                 // JSON has this character only inside strings. Without it, no name can end the script element.
@@ -60,7 +64,7 @@ final class Page {
                 "scripts",
                 scripts.stream().map(Page::resource).collect(joining("\n")));
         // One pass, so that a name which looks like a slot stays as it is.
-        return SLOT.matcher(resource(markup))
+        return SLOT.matcher(resource("frame.html"))
                 .replaceAll(slot -> Matcher.quoteReplacement(Objects.requireNonNull(parts.get(slot.group(1)))));
     }
 

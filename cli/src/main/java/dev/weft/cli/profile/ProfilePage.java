@@ -24,15 +24,14 @@ public final class ProfilePage {
     /** Replaces the file atomically. */
     public static void write(
             Path file, String title, Profile profile, @Nullable Profile baseline, WorkerRecorder workers) {
-        Page.write(
-                file, "page.html", List.of("common.js", "table.js", "timeline.js", "roofline.js", "page.js"), json -> {
-                    ProfilePage page = new ProfilePage(json, profile);
-                    json.writeStringField("title", title);
-                    page.writeSummary(baseline);
-                    page.writeKernels(baseline);
-                    page.writeCalls(workers);
-                    page.writeHolders();
-                });
+        Page.write(file, "profile", List.of("common.js", "table.js", "timeline.js", "roofline.js", "page.js"), json -> {
+            ProfilePage page = new ProfilePage(json, profile);
+            json.writeStringField("title", title);
+            page.writeSummary(baseline);
+            page.writeKernels(baseline);
+            page.writeCalls(workers);
+            page.writeHolders();
+        });
     }
 
     private void writeSummary(@Nullable Profile baseline) throws IOException {

@@ -20,7 +20,7 @@ public final class TrainingPage {
 
     /** Replaces the file atomically. The regions are the report of the profiler callback, if the run had one. */
     public static void write(Path file, String title, Curves curves, @Nullable Report regions, BatchRecorder batches) {
-        Page.write(file, "training.html", List.of("common.js", "timeline.js", "training.js"), json -> {
+        Page.write(file, "training", List.of("common.js", "timeline.js", "training.js"), json -> {
             TrainingPage page = new TrainingPage(json);
             json.writeStringField("title", title);
             page.writeCurves(curves);
