@@ -18,6 +18,7 @@
   </licenses>
 
   <modules>
+    <module>bom</module>
     <module>core</module>
     <module>text</module>
     <module>cli</module>
@@ -31,7 +32,20 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The date of every entry of every archive. Any day in the past serves. -->
+    <project.build.outputTimestamp>2025-01-01T00:00:00Z</project.build.outputTimestamp>
+    <!-- The git revision of the latest release, which scripts/check-api compares with. Empty before the first. -->
+    <weft.baseline></weft.baseline>
+    <!-- A module that is no library sets this, and is neither installed nor deployed. -->
+    <weft.unpublished>false</weft.unpublished>
+    <maven.install.skip>${weft.unpublished}</maven.install.skip>
+    <maven.deploy.skip>${weft.unpublished}</maven.deploy.skip>
+    <weft.tools>${java.home}/bin/</weft.tools>
+    <!-- Each module sets weft.module to its Java name. Without a module-info.java, that is also its one public package. -->
+    <weft.javadoc.path>--class-path</weft.javadoc.path>
+    <weft.javadoc.subject>${weft.module}</weft.javadoc.subject>
     <!-- Every module lies one folder below the root. -->
+    <weft.packaging>${project.basedir}/../packaging</weft.packaging>
     <weft.models>${project.basedir}/../target/models</weft.models>
     <!-- Tests with this tag are for .ci/run, which passes -Dgroups=large -DexcludedGroups=none. -->
     <excludedGroups>large</excludedGroups>
@@ -98,6 +112,30 @@
     <pluginManagement>
       <plugins>
         <plugin>
+          <!--
+            Writes every archive. The jar and source plugins let the umask into theirs, and the versions of the
+            jar plugin that fix the dates pass a modular jar through the jar tool of Maven's own JDK, which may be too old.
+          -->
+          <artifactId>maven-assembly-plugin</artifactId>
+          <version>3.8.0</version>
+          <configuration>
+            <archive>
+              <manifest>
+                <!-- These would name Maven's own JDK. -->
+                <addDefaultEntries>false</addDefaultEntries>
+                <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+              </manifest>
+              <manifestEntries>
+                <Automatic-Module-Name>${weft.module}</Automatic-Module-Name>
+              </manifestEntries>
+            </archive>
+            <archiverConfig>
+              <!-- 0755, for the folders that a descriptor only implies. -->
+              <defaultDirectoryMode>493</defaultDirectoryMode>
+            </archiverConfig>
+          </configuration>
+        </plugin>
+        <plugin>
           <artifactId>maven-clean-plugin</artifactId>
           <version>3.5.0</version>
         </plugin>
@@ -105,6 +143,8 @@
           <artifactId>maven-compiler-plugin</artifactId>
           <version>3.16.0</version>
           <configuration>
+            <!-- The names of local variables would be a ninth of the core's jar. -->
+            <debuglevel>source,lines</debuglevel>
             <compilerArgs>
               <!-- Concatenation through invokedynamic costs a cold JVM milliseconds at each new call site. -->
               <arg>-XDstringConcat=inline</arg>
@@ -142,13 +182,23 @@
           </executions>
         </plugin>
         <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.2.0</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
         </plugin>
         <plugin>
-          <!-- Later versions pass a modular jar through the jar tool of Maven's own JDK, which may be too old for it. -->
+          <!-- Finds the assembly plugin's jar up to date, and makes it the module's artifact. -->
           <artifactId>maven-jar-plugin</artifactId>
-          <version>3.1.1</version>
+          <version>3.5.1</version>
+          <configuration>
+            <skipIfEmpty>${weft.unpublished}</skipIfEmpty>
+            <archive>
+              <addMavenDescriptor>false</addMavenDescriptor>
+            </archive>
+          </configuration>
         </plugin>
         <plugin>
           <artifactId>maven-resources-plugin</artifactId>
@@ -178,19 +228,165 @@
             </environmentVariables>
           </configuration>
         </plugin>
+        <plugin>
+          <groupId>org.codehaus.mojo</groupId>
+          <artifactId>exec-maven-plugin</artifactId>
+          <version>3.6.4</version>
+        </plugin>
       </plugins>
     </pluginManagement>
   </build>
 
   <profiles>
     <profile>
+      <!-- A module's jars. See docs/packaging.md. -->
+      <id>jars</id>
+      <activation>
+        <file>
+          <exists>src/main/java</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-clean-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>old-javadoc</id>
+                <phase>install</phase>
+                <goals>
+                  <goal>clean</goal>
+                </goals>
+                <configuration>
+                  <excludeDefaultDirectories>true</excludeDefaultDirectories>
+                  <filesets>
+                    <fileset>
+                      <directory>${project.build.directory}/javadoc</directory>
+                    </fileset>
+                  </filesets>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <!-- The Javadoc plugin reads a module's descriptor in Maven's own JDK, which may be too old for it. -->
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>javadoc</id>
+                <phase>install</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <skip>${weft.unpublished}</skip>
+                  <executable>${weft.tools}javadoc</executable>
+                  <classpathScope>compile</classpathScope>
+                  <arguments>
+                    <argument>-J-XX:TieredStopAtLevel=1</argument>
+                    <argument>-J-Duser.language=en</argument>
+                    <argument>-quiet</argument>
+                    <argument>-notimestamp</argument>
+                    <argument>--no-fonts</argument>
+                    <argument>-Xdoclint:all,-missing</argument>
+                    <argument>-encoding</argument>
+                    <argument>UTF-8</argument>
+                    <argument>-d</argument>
+                    <argument>${project.build.directory}/javadoc</argument>
+                    <argument>--source-path=src/main/java</argument>
+                    <argument>${weft.javadoc.path}</argument>
+                    <classpath/>
+                    <argument>${weft.javadoc.subject}</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-assembly-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>classes</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>single</goal>
+                </goals>
+                <configuration>
+                  <descriptors>${weft.packaging}/classes.xml</descriptors>
+                  <appendAssemblyId>false</appendAssemblyId>
+                  <attach>false</attach>
+                  <!-- A new jar has every module that depends on it compiled again. -->
+                  <updateOnly>true</updateOnly>
+                </configuration>
+              </execution>
+              <execution>
+                <id>sources-and-javadoc</id>
+                <phase>install</phase>
+                <goals>
+                  <goal>single</goal>
+                </goals>
+                <configuration>
+                  <skipAssembly>${weft.unpublished}</skipAssembly>
+                  <descriptors>${weft.packaging}/sources.xml,${weft.packaging}/javadoc.xml</descriptors>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <!-- The default execution would come first in its phase, before those two jars exist. -->
+            <artifactId>maven-install-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-install</id>
+                <phase>none</phase>
+              </execution>
+              <execution>
+                <id>all-jars</id>
+                <goals>
+                  <goal>install</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <profile>
+      <id>modular</id>
+      <activation>
+        <file>
+          <exists>src/main/java/module-info.java</exists>
+        </file>
+      </activation>
+      <properties>
+        <weft.javadoc.path>--module-path</weft.javadoc.path>
+        <weft.javadoc.subject>--module=${weft.module}</weft.javadoc.subject>
+      </properties>
+    </profile>
+
+    <profile>
       <!-- Maven itself may run on an older Java. It then compiles and tests with a JDK 25 that it finds beside it. -->
       <id>find-jdk</id>
       <activation>
         <jdk>(,25)</jdk>
       </activation>
+      <properties>
+        <!-- The exec plugin looks a bare name up in the toolchain. -->
+        <weft.tools></weft.tools>
+      </properties>
       <build>
         <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <compilerArgs combine.children="append">
+                <!-- Each compilation is then a JVM of its own, which ends before the optimising JIT pays. -->
+                <arg>-J-XX:TieredStopAtLevel=1</arg>
+              </compilerArgs>
+            </configuration>
+          </plugin>
           <plugin>
             <artifactId>maven-toolchains-plugin</artifactId>
             <version>3.3.0</version>

@@ -14,8 +14,8 @@
   <description>Races Weft against ONNX Runtime, OpenBLAS, PyTorch and the processor's limit.</description>
 
   <properties>
-    <!-- ./race compares the jar's age with the sources', those of other modules too. -->
-    <maven.jar.forceCreation>true</maven.jar.forceCreation>
+    <weft.module>dev.weft.bench</weft.module>
+    <weft.unpublished>true</weft.unpublished>
   </properties>
 
   <dependencies>

@@ -14,8 +14,8 @@
   <description>The weft command.</description>
 
   <properties>
-    <!-- ./weft compares the jar's age with the sources', those of other modules too. -->
-    <maven.jar.forceCreation>true</maven.jar.forceCreation>
+    <weft.module>dev.weft.cli</weft.module>
+    <weft.unpublished>true</weft.unpublished>
   </properties>
 
   <dependencies>
@@ -66,4 +66,62 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- The command-line archive, which the checkout's launchers have no use for. -->
+      <id>archive</id>
+      <activation>
+        <property>
+          <name>!weft.noArchive</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>completion</id>
+                <phase>prepare-package</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${weft.tools}java</executable>
+                  <arguments>
+                    <argument>-cp</argument>
+                    <classpath/>
+                    <argument>dev.weft.cli.CompletionCommand</argument>
+                    <!-- Not the plugin's outputFile, which would take in the JVM's notes on standard error. -->
+                    <argument>${project.build.directory}/weft.bash</argument>
+                  </arguments>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-assembly-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>archive</id>
+                <phase>package</phase>
+                <goals>
+                  <goal>single</goal>
+                </goals>
+                <configuration>
+                  <descriptors>${weft.packaging}/archive.xml</descriptors>
+                  <finalName>weft-${project.version}</finalName>
+                  <appendAssemblyId>false</appendAssemblyId>
+                  <attach>false</attach>
+                  <tarLongFileMode>posix</tarLongFileMode>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

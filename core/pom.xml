@@ -13,6 +13,10 @@
   <name>Weft</name>
   <description>The compiler and runtime as a library.</description>
 
+  <properties>
+    <weft.module>dev.weft</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <!-- For the wire reader and writer only; there are no generated messages. -->
@@ -93,6 +97,29 @@
               </artifactItems>
               <outputDirectory>${weft.models}/minilm</outputDirectory>
               <markersDirectory>${weft.models}/.markers/minilm</markersDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-enforcer-plugin</artifactId>
+        <version>3.6.3</version>
+        <executions>
+          <execution>
+            <id>small-jar</id>
+            <phase>verify</phase>
+            <goals>
+              <goal>enforce</goal>
+            </goals>
+            <configuration>
+              <rules>
+                <requireFilesSize>
+                  <maxsize>2999999</maxsize>
+                  <files>
+                    <file>${project.build.directory}/${project.build.finalName}.jar</file>
+                  </files>
+                </requireFilesSize>
+              </rules>
             </configuration>
           </execution>
         </executions>

@@ -13,6 +13,10 @@
   <name>Weft for LangChain4j</name>
   <description>LangChain4j's EmbeddingModel and ScoringModel on Weft.</description>
 
+  <properties>
+    <weft.module>dev.weft.langchain4j</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>

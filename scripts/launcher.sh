@@ -1,7 +1,8 @@
 # shellcheck shell=bash
-# What ./weft, ./race and .ci/run share. The caller sets $root to the checkout.
+# Finds a Java and starts it. The checkout's scripts and the archive's bin/weft share this file.
 
 native_access=--enable-native-access=ALL-UNNAMED
+cache_folder=
 cache_flags=()
 
 fail() {
@@ -9,17 +10,18 @@ fail() {
   exit 1
 }
 
-is_recent_jdk() {
+# is_recent HOME TOOL
+is_recent() {
   local line
-  [[ -x $1/bin/javac && -r $1/release ]] || return 1
+  [[ -x $1/bin/$2 && -r $1/release ]] || return 1
   while read -r line; do
     [[ $line =~ ^JAVA_VERSION=\"([0-9]+) ]] && ((BASH_REMATCH[1] >= 25)) && return 0
   done <"$1/release"
   return 1
 }
 
-# Sets $jdk to the home of a JDK 25 or later.
-find_jdk() {
+# find_home TOOL NAME: sets $jdk to the home of a Java 25 or later that has the tool.
+find_home() {
   local java on_path=()
   while IFS= read -r java; do
     java=$(readlink -f "$java")
@@ -29,44 +31,27 @@ find_jdk() {
     /usr/lib/jvm/* /usr/lib64/jvm/* /usr/java/* /opt/java/* /opt/*jdk* ~/.sdkman/candidates/java/* ~/.jdks/* \
     {,~}/Library/Java/JavaVirtualMachines/*/Contents/Home /opt/homebrew/opt/openjdk*/libexec/openjdk.jdk/Contents/Home
   do
-    is_recent_jdk "$jdk" && return 0
+    is_recent "$jdk" "$1" && return 0
   done
-  fail "found no JDK 25 or later; install one, or set JAVA_HOME to it"
+  fail "found no $2 25 or later; install one, or set JAVA_HOME to it"
 }
 
-# is_stale JAR MODULE...: folders count as sources, so that a deleted file is noticed.
-is_stale() {
-  local jar=$1 module sources=("$root/pom.xml")
-  shift
-  for module; do sources+=("$root/$module/pom.xml" "$root/$module/src/main"); done
-  [[ ! -f $jar || -n $(find "${sources[@]}" -newer "$jar" -print -quit) ]]
-}
+find_java() { find_home java Java; }
 
-# Locks the checkout's folder, which the caller has open as file 9. The system releases it however this process ends.
+find_jdk() { find_home javac JDK; }
+
+# lock FOLDER: locks the folder, which the caller has open as file 9. The system releases it however this process ends.
 lock() {
   # macOS has no flock command.
   if type -P flock >/dev/null; then flock 9; else perl -e 'flock STDIN, 2' <&9; fi ||
-    echo "weft: warning: cannot lock $root against other builds" >&2
+    echo "weft: warning: cannot lock $1 against other starts" >&2
 }
 
-# build MODULE DEPENDENCY...: brings the module's jar up to date. Maven's output is shown only if it fails.
-build() {
-  local jar=$root/$1/target/weft-$1.jar log=$root/target/build.log started=$root/target/build.started
-  {
-    lock
-    is_stale "$jar" "$@" || return 0
-    type -P mvn >/dev/null || fail "building needs Maven, and mvn is not on the PATH"
-    echo "weft: building..." >&2
-    { mkdir -p "$root/target" && touch "$started"; } || fail "cannot build in $root"
-    if ! (cd "$root" && JAVA_HOME=$jdk MAVEN_OPTS="-XX:TieredStopAtLevel=1 ${MAVEN_OPTS-}" \
-      mvn --batch-mode --quiet --projects "$1" --also-make -Dmaven.test.skip package) </dev/null >"$log" 2>&1 9<&-
-    then
-      cat "$log" >&2
-      fail "the build failed"
-    fi
-    # A file that was saved while Maven ran must count as newer.
-    touch -r "$started" "$jar"
-  } 9<"$root"
+# use_jars FOLDER [JAR]: has launch run that jar and those in the folder.
+use_jars() {
+  [[ $1 != *:* ]] || fail "Java cannot load from $1, since it splits a class path at each colon"
+  jars=(${2:+"$2"} "$1"/*.jar)
+  class_path="${2:+$2:}$1/*"
 }
 
 # Whether these arguments may lead to the jvm target. Its Vector API module prints a warning and slows start-up.
@@ -76,49 +61,56 @@ may_use_jvm_target() {
   ! grep -m 1 '^flags' /proc/cpuinfo 2>/dev/null | grep -w avx2 | grep -qw fma
 }
 
-# train CACHE CLASS_PATH MAIN_CLASS: makes the JDK's AOT cache from a run of that class, which gets a folder to write in.
+# train CACHE MAIN_CLASS: makes the JDK's AOT cache from a run of that class, which gets a folder to write in.
 train() {
   local scratch=$1.new
   rm -rf "$1" "$scratch" && mkdir "$scratch" || return 0
   echo "weft: preparing a quicker start..." >&2
   # The user's flags are for the user's command.
   JDK_JAVA_OPTIONS='' JAVA_TOOL_OPTIONS='' "$jdk/bin/java" "$native_access" "-XX:AOTCacheOutput=$scratch/cache" \
-    -cp "$2" "$3" "$scratch" </dev/null >"$root/target/aot.log" 2>&1 9<&- && mv "$scratch/cache" "$1"
+    -cp "$class_path" "$2" "$scratch" </dev/null >"$cache_folder/aot.log" 2>&1 9<&- && mv "$scratch/cache" "$1"
   rm -rf "$scratch"
 }
 
-# use_cache MODULE TRAINING_CLASS: has launch use an AOT cache of the module, if there is or can be a current one.
+# use_cache TRAINING_CLASS: has launch use an AOT cache in $cache_folder, if there is or can be a current one.
 use_cache() {
-  local target=$root/$1/target
-  local cache=$target/start.aot stamp=$target/start.stamp jars=("$target/weft-$1.jar" "$target"/lib/*.jar) wanted
+  local cache=$cache_folder/start.aot stamp=$cache_folder/start.stamp wanted
   # The JVM refuses to start with two kinds of archive.
   [[ ${WEFT_AOT-} == off || "${JDK_JAVA_OPTIONS-} ${JAVA_TOOL_OPTIONS-} ${_JAVA_OPTIONS-}" =~ AOT|Xshare|Shared|Archive ]] &&
     return 0
+  mkdir -p "$cache_folder" 2>/dev/null && [[ -r $cache_folder ]] || return 0
   # The JVM would take a cache of an older jar, and run its old classes. A failed training is stamped too, and not repeated.
-  wanted="$jdk $(cat "$jdk/release" "${jars[@]}" | cksum) $root"
+  wanted="$jdk $(cksum "$jdk/release" "${jars[@]}" | LC_ALL=C sort)"
   {
-    lock
+    lock "$cache_folder"
     if [[ ! -f $stamp || $(<"$stamp") != "$wanted" || -n $(find "${jars[@]}" -newer "$stamp") ]]; then
-      [[ -w $target && -w $root/target ]] || return 0
+      [[ -w $cache_folder ]] || return 0
       rm -f "$stamp"
-      train "$cache" "$target/weft-$1.jar:$target/lib/*" "$2" || true
+      train "$cache" "$1" || true
       echo "$wanted" >"$stamp" || return 0
     fi
-  } 9<"$root"
+  } 9<"$cache_folder"
   # A JVM that cannot use it, as with another collector, goes without and need not say so.
   if [[ -f $cache ]]; then cache_flags=("-XX:AOTCache=$cache" "-Xlog:aot*=off,cds*=off"); fi
 }
 
-# launch MODULE MAIN_CLASS ARGUMENT...
+# launch MAIN_CLASS ARGUMENT...
 launch() {
-  local target=$root/$1/target jar=weft-$1.jar main=$2 flags=(${cache_flags[@]+"${cache_flags[@]}"})
-  shift 2
-  # A cache serves only the modules that it was made with.
+  local main=$1 flags=(${cache_flags[@]+"${cache_flags[@]}"})
+  shift
   if may_use_jvm_target "$@"; then
-    flags=(--add-modules=jdk.incubator.vector)
+    # A runtime image without the module would refuse to start.
+    if grep -qF jdk.incubator.vector "$jdk/release"; then flags+=(--add-modules=jdk.incubator.vector); fi
   elif [[ ${1-} =~ ^(run|compile|inspect)$ ]]; then
     # These end before the optimising JIT pays, and profiling for it nearly doubles the time of loading.
     flags+=(-XX:TieredStopAtLevel=1)
   fi
-  exec "$jdk/bin/java" "$native_access" ${flags[@]+"${flags[@]}"} -cp "$target/$jar:$target/lib/*" "$main" "$@"
+  exec "$jdk/bin/java" "$native_access" ${flags[@]+"${flags[@]}"} -cp "$class_path" "$main" "$@"
+}
+
+# launch_weft ARGUMENT...
+launch_weft() {
+  # A cache serves only the modules that it was made with.
+  may_use_jvm_target "$@" || use_cache dev.weft.cli.Rehearsal
+  launch dev.weft.cli.Main "$@"
 }

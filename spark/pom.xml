@@ -13,6 +13,10 @@
   <name>Weft for Spark</name>
   <description>A Spark ML Transformer that scores tensor or text columns.</description>
 
+  <properties>
+    <weft.module>dev.weft.spark</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>

@@ -13,6 +13,10 @@
   <name>Weft for Spring AI</name>
   <description>Spring AI's EmbeddingModel on Weft.</description>
 
+  <properties>
+    <weft.module>dev.weft.springai</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>

@@ -13,6 +13,10 @@
   <name>Weft system tests</name>
   <description>Tests of the built jars in JVMs of their own: life in a service, and the manual's examples.</description>
 
+  <properties>
+    <weft.unpublished>true</weft.unpublished>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>

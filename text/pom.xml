@@ -13,6 +13,10 @@
   <name>Weft text</name>
   <description>From text to vectors and scores, with tokenizers in plain Java.</description>
 
+  <properties>
+    <weft.module>dev.weft.text</weft.module>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.weft</groupId>

@@ -8,6 +8,7 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "weft",
         description = "Compiles and runs ONNX models (.onnx), index notation (.tc) and saved executables (.weft).",
+        versionProvider = Version.class,
         synopsisSubcommandLabel = "COMMAND",
         subcommands = {
             RunCommand.class,
@@ -20,7 +21,8 @@ import picocli.CommandLine.ScopeType;
             TrainCommand.class,
             EmbedCommand.class,
             DevicesCommand.class,
-            ClassPathCommand.class
+            ClassPathCommand.class,
+            CompletionCommand.class
         },
         footerHeading = "%nExamples:%n",
         footer = {
@@ -35,6 +37,7 @@ import picocli.CommandLine.ScopeType;
             EmbedCommand.EXAMPLE,
             DevicesCommand.EXAMPLE,
             ClassPathCommand.EXAMPLE,
+            CompletionCommand.EXAMPLE,
             "%nExit status: 0; 1 for bad input or a failed check; 2 for wrong usage; 70 for a fault in Weft."
         })
 public final class Main {
@@ -44,6 +47,9 @@ public final class Main {
             scope = ScopeType.INHERIT,
             description = "Show this help.")
     boolean help;
+
+    @Option(names = "--version", versionHelp = true, description = "Show the version.")
+    boolean version;
 
     Main() {}
 
