@@ -5,6 +5,7 @@ import dev.weft.flow.ProcedureModule;
 import dev.weft.format.Container;
 import dev.weft.graph.Formula;
 import dev.weft.graph.GraphSource;
+import dev.weft.io.FileErrors;
 import dev.weft.io.HeldBytes;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.onnx.Support;
@@ -37,9 +38,7 @@ final class Sources {
 
     static GraphSource file(Path file, Options options, Engine engine) {
         String name = file.toString();
-        if (!Files.isRegularFile(file)) {
-            throw new WeftException(name + (Files.exists(file) ? ": not a regular file" : ": no such file"));
-        }
+        FileErrors.requireFile(file);
         if (endsWith(name, ".tc")) {
             try (InputStream in = Files.newInputStream(file)) {
                 return comprehensions(name, in, options);
@@ -174,6 +173,6 @@ final class Sources {
     }
 
     private static WeftException unreadable(String name, IOException failure) {
-        return new WeftException(name + ": cannot be read: " + failure, failure);
+        return new WeftException(name + ": cannot be read: " + FileErrors.reason(failure), failure);
     }
 }

@@ -35,7 +35,7 @@ class ArchitectureTest {
             Map.entry("vm", List.of("format", "io", "memory", "tensor", "profile")),
             Map.entry("graph", List.of("tensor")),
             Map.entry("math", List.of("tensor", "graph")),
-            Map.entry("tc", List.of("tensor", "graph")),
+            Map.entry("tc", List.of("io", "tensor", "graph")),
             Map.entry("onnx", List.of("io", "memory", "tensor", "proto", "tc", "graph")),
             Map.entry(
                     "flow",
@@ -54,7 +54,17 @@ class ArchitectureTest {
                             "runtime")),
             Map.entry(
                     "training",
-                    List.of("memory", "tensor", "proto", "profile", "graph", "onnx", "schedule", "target", "runtime")),
+                    List.of(
+                            "io",
+                            "memory",
+                            "tensor",
+                            "proto",
+                            "profile",
+                            "graph",
+                            "onnx",
+                            "schedule",
+                            "target",
+                            "runtime")),
             Map.entry(
                     "train",
                     List.of(

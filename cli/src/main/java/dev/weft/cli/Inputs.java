@@ -70,8 +70,16 @@ final class Inputs {
         try {
             put(name, isFile ? TensorFiles.read(Path.of(value)) : TensorLiteral.parse(value, port.type()));
         } catch (WeftException | InvalidPathException e) {
-            throw new WeftException("--input " + name + ": " + e.getMessage(), e);
+            throw new WeftException("--input " + name + ": " + e.getMessage() + adviceOn(value), e);
         }
+    }
+
+    /** The way out for a value of {@code --input} that was refused, if it seems to name a file of another kind. */
+    static String adviceOn(String value) {
+        if (value.matches("(?i).*\\.npz")) {
+            return "; give an archive of named arrays with --inputs";
+        }
+        return value.matches("(?i).*\\.(csv|tsv|txt|json|png|jpe?g|wav)") ? "; convert the file with numpy.save" : "";
     }
 
     /** All inputs, in the model's order. */

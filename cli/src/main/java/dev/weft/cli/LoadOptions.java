@@ -2,6 +2,7 @@ package dev.weft.cli;
 
 import dev.weft.Options;
 import dev.weft.WeftException;
+import dev.weft.io.FileErrors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
@@ -71,6 +72,12 @@ class LoadOptions {
             throw new ParameterException(
                     command, "--target has no '" + target + "'; it has " + String.join(", ", TARGETS));
         }
+        for (String name : outputs) {
+            if (name.matches("(?i).*\\.(npz|onnx|weft)")) {
+                throw new ParameterException(
+                        command, "--output names a value of the model; to write a file, use -o " + name);
+            }
+        }
         Options options = withOperators(Options.defaults().withTf32(tf32));
         if (cache != null) {
             options = options.withCache(cache);
@@ -95,9 +102,7 @@ class LoadOptions {
             String name = operator.getKey();
             int dot = name.lastIndexOf('.');
             Path file = operator.getValue();
-            if (!Files.isRegularFile(file)) {
-                throw new WeftException(file + ": no such file");
-            }
+            FileErrors.requireFile(file);
             try (InputStream in = Files.newInputStream(file)) {
                 String source = new String(in.readNBytes(LONGEST_SOURCE_BYTES), StandardCharsets.UTF_8);
                 if (in.read() >= 0) {
@@ -105,7 +110,7 @@ class LoadOptions {
                 }
                 options = options.withOperator(name.substring(0, Math.max(dot, 0)), name.substring(dot + 1), source);
             } catch (IOException | WeftException e) {
-                throw new WeftException(file + ": " + e.getMessage(), e);
+                throw FileErrors.of(file, e);
             }
         }
         return options;

@@ -44,7 +44,9 @@ abstract class ModelCommand extends Subcommand {
     /** Refuses wrong usage first, since loading takes a while. */
     final Model load() {
         for (String assignment : assignments) {
-            requireUsage(assignment.indexOf('=', 1) > 0, "--input needs NAME=VALUE, but got '" + assignment + "'");
+            requireUsage(
+                    assignment.indexOf('=', 1) > 0,
+                    "--input needs NAME=VALUE, but got '" + assignment + "'" + Inputs.adviceOn(assignment));
         }
         for (String assignment : sizeAssignments) {
             // A symbol may hold an equals sign, and a number cannot.

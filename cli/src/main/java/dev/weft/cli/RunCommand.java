@@ -17,7 +17,10 @@ import picocli.CommandLine.Option;
 final class RunCommand extends ModelCommand {
     static final String EXAMPLE = "  weft run model.onnx --input 'ids=[[101,7592,102]]' --input mask=mask.npy";
 
-    @Option(names = "--out", paramLabel = "OUT.npz", description = "Store the outputs by name.")
+    @Option(
+            names = {"-o", "--out"},
+            paramLabel = "OUT.npz",
+            description = "Store the outputs by name.")
     @Nullable
     Path destination;
 
@@ -26,7 +29,7 @@ final class RunCommand extends ModelCommand {
         requireUsage(
                 destination == null
                         || destination.toString().toLowerCase(Locale.ROOT).endsWith(".npz"),
-                "--out needs a name that ends in .npz, but got " + destination);
+                "-o needs a name that ends in .npz, but got " + destination);
         try (Model model = load()) {
             Map<String, Tensor> outputs = model.run(givenInputs(model).requireAll());
             if (destination == null) {

@@ -6,7 +6,9 @@ import dev.weft.WeftException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
@@ -82,10 +84,27 @@ public final class Terminal {
         return FAULT;
     }
 
+    /** Picocli gives only the position of a word that it has no use for. */
+    private static String complaint(ParameterException e) {
+        CommandLine root = e.getCommandLine().getCommandSpec().root().commandLine();
+        Set<String> commands = root.getSubcommands().keySet();
+        List<String> early = root.getUnmatchedArguments();
+        if (!commands.isEmpty() && !early.isEmpty() && !early.getFirst().startsWith("-")) {
+            return "there is no command '" + early.getFirst() + "'; there are " + String.join(", ", commands);
+        }
+        if (e instanceof UnmatchedArgumentException unmatched && !unmatched.isUnknownOption()) {
+            return "'" + unmatched.getUnmatched().getFirst()
+                    + "' is one argument too many; a value with spaces needs quotes";
+        }
+        return String.valueOf(e.getMessage());
+    }
+
     private static int reportUsage(ParameterException e, PrintWriter err) {
         CommandLine command = e.getCommandLine();
-        err.println(command.getCommandSpec().root().name() + ": " + e.getMessage());
-        UnmatchedArgumentException.printSuggestions(e, err);
+        err.println(command.getCommandSpec().root().name() + ": " + printable(complaint(e)));
+        if (e instanceof UnmatchedArgumentException unmatched && unmatched.isUnknownOption()) {
+            unmatched.printSuggestions(err);
+        }
         if (command.getSubcommands().isEmpty() || e instanceof UnmatchedArgumentException) {
             err.println("See '" + command.getCommandSpec().qualifiedName() + " --help'.");
         } else {

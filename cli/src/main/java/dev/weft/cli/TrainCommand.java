@@ -23,12 +23,19 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "train", description = "Train or fine-tune an ONNX model.", footer = TrainCommand.EXAMPLE)
+@Command(
+        name = "train",
+        description = "Train or fine-tune an ONNX model.",
+        footer = TrainCommand.EXAMPLE,
+        modelTransformer = TrainCommand.HiddenOptions.class)
 @SuppressWarnings("NullAway.Init") // Picocli sets the required options.
 final class TrainCommand extends Subcommand {
     static final String EXAMPLE = "  weft train model.onnx --data train.npz --test test.npz --epochs 3 -o trained.onnx";
@@ -118,6 +125,19 @@ final class TrainCommand extends Subcommand {
 
     @Mixin
     FunctionOptions loadOptions = new FunctionOptions();
+
+    /** Keeps the shared options that do not apply out of the help. They still parse, so as to be refused with a reason. */
+    static final class HiddenOptions implements IModelTransformer {
+        @Override
+        public CommandSpec transform(CommandSpec command) {
+            for (String name : List.of("--function", "--grad")) {
+                OptionSpec option = command.findOption(name);
+                command.remove(option);
+                command.addOption(option.toBuilder().hidden(true).build());
+            }
+            return command;
+        }
+    }
 
     private final Curves curves = new Curves();
     private final BatchRecorder batches = new BatchRecorder();
@@ -259,7 +279,7 @@ final class TrainCommand extends Subcommand {
         if (!Files.isDirectory(folder)) {
             throw new WeftException(target + ": cannot be written: no such folder");
         } else if (Files.exists(target) && !Files.isRegularFile(target)) {
-            throw new WeftException(target + ": cannot be written: not a regular file");
+            throw new WeftException(target + ": cannot be written: " + FileErrors.whyNoFile(target));
         } else if (!Files.isWritable(folder)) {
             throw new WeftException(target + ": cannot be written: permission denied");
         }
@@ -269,7 +289,7 @@ final class TrainCommand extends Subcommand {
         try {
             Files.createDirectories(folder);
         } catch (IOException e) {
-            throw FileErrors.of(folder, e);
+            throw FileErrors.unwritable(folder, e);
         }
     }
 

@@ -29,8 +29,7 @@ final class TrainingLines extends Callback {
     public void onSetupEnd(Training training) {
         ExecutionContext context = training.context(Mode.TRAINING);
         if (context.step() > 0) {
-            err.println(
-                    "weft: continuing from the checkpoint at epoch " + context.epoch() + ", step " + context.step());
+            err.println("weft: continuing from the checkpoint after step " + context.step());
         }
     }
 

@@ -100,7 +100,7 @@ class ProfileCommandTest {
     void refusesBadBaselinesAndOptionsBeforeRunning() throws IOException {
         Path empty = Files.writeString(folder.resolve("empty.json"), "{}");
         profile("--baseline", folder.resolve("absent.json")).refused(1, "absent.json", "no such file");
-        profile("--baseline", dense).refused(1, "dense.tc is not a profile");
+        profile("--baseline", dense).refused(1, "dense.tc is not what weft profile");
         profile("--baseline", empty).refused(1, "empty.json", "no total");
         profile("--baseline", empty, "--format=csv").refused(2, "--baseline");
         profile("--repeat=0").refused(2, "--repeat");

@@ -27,7 +27,7 @@ public final class AtomicFile {
     public static void write(Path file, Content content) throws IOException {
         boolean replaces = Files.exists(file);
         if (replaces && !Files.isRegularFile(file)) {
-            throw new WeftException("not a regular file");
+            throw new WeftException(FileErrors.whyNoFile(file));
         }
         // A link stays a link, and the file that it leads to is replaced.
         Path destination = replaces ? file.toRealPath() : file;

@@ -10,6 +10,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import dev.weft.WeftException;
+import dev.weft.io.ByteOrderMark;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
@@ -71,7 +72,7 @@ final class ReportJson {
     }
 
     static Report read(String text) {
-        try (JsonParser json = FACTORY.createParser(text)) {
+        try (JsonParser json = FACTORY.createParser(ByteOrderMark.strip(text))) {
             try {
                 return readReport(json);
             } catch (JsonProcessingException fault) {

@@ -1,6 +1,7 @@
 package dev.weft.profile;
 
 import dev.weft.io.AtomicFile;
+import dev.weft.io.FileErrors;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -96,6 +97,7 @@ final class TraceWriter {
         System.getLogger("dev.weft.profile")
                 .log(
                         System.Logger.Level.WARNING,
-                        "Fail to record event in TracingObserver: cannot write " + path + ": " + cause);
+                        "Fail to record event in TracingObserver: cannot write " + path + ": "
+                                + FileErrors.reason(cause));
     }
 }

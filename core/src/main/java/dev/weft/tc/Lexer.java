@@ -2,6 +2,7 @@ package dev.weft.tc;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Origin;
+import dev.weft.io.ByteOrderMark;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -16,7 +17,8 @@ final class Lexer {
             "min=!", "max=!", "min=", "max=", "+=!", "*=!", "<=>", "->", "<=", ">=", "==", "!=", "&&", "||", "+=", "*=",
             "(", ")", "{", "}", ",", ":", "?", "+", "-", "*", "/", "%", "!", "<", ">", "=");
 
-    private static final String BYTE_ORDER_MARK = "\uFEFF";
+    /** What decoding leaves in place of such bytes. */
+    private static final int NOT_UTF_8 = 0xFFFD;
 
     private final String fileName;
     private final List<Token> tokens = new ArrayList<>();
@@ -29,9 +31,10 @@ final class Lexer {
     }
 
     /** The last token is {@link Token.Kind#END}. */
-    static List<Token> tokens(String fileName, String text) {
+    static List<Token> tokens(String fileName, String source) {
+        String text = ByteOrderMark.strip(source);
         Lexer lexer = new Lexer(fileName);
-        int start = text.startsWith(BYTE_ORDER_MARK) ? 1 : 0;
+        int start = 0;
         do {
             int end = start;
             while (end < text.length() && text.charAt(end) != '\n' && text.charAt(end) != '\r') {
@@ -73,6 +76,9 @@ final class Lexer {
     private void scanWord() {
         if (!isLetter(at(position))) {
             int character = line.codePointAt(position);
+            if (character == NOT_UTF_8) {
+                throw error("these bytes are not UTF-8; save the file in that encoding");
+            }
             throw error(
                     character > ' ' && character < 0x7F
                             ? "unexpected character '" + (char) character + "'"

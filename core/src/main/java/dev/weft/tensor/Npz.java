@@ -56,7 +56,7 @@ final class Npz {
             }
         } catch (ZipException | EOFException | IllegalArgumentException e) {
             // The last is how ZipFile reports text that is not UTF-8.
-            throw new WeftException("truncated, or not a .npz file", e);
+            throw new WeftException("truncated, or not a .npz file, as numpy.savez writes", e);
         }
         return tensors;
     }

@@ -85,7 +85,7 @@ public final class TensorFiles {
                 AtomicFile.write(file, out -> Npy.write(out, tensor));
             }
         } catch (IOException | WeftException e) {
-            throw FileErrors.of(file, e);
+            throw FileErrors.unwritable(file, e);
         }
     }
 
@@ -100,7 +100,7 @@ public final class TensorFiles {
             tensors.values().forEach(TensorFiles::checkRank);
             AtomicFile.write(file, out -> Npz.write(out, tensors, compressed));
         } catch (IOException | WeftException e) {
-            throw FileErrors.of(file, e);
+            throw FileErrors.unwritable(file, e);
         }
     }
 
@@ -128,7 +128,7 @@ public final class TensorFiles {
     /** Sizes are checked against the file's before anything is allocated, and a pipe or a folder has none. */
     private static Path regular(Path file) throws IOException {
         if (!Files.readAttributes(file, BasicFileAttributes.class).isRegularFile()) {
-            throw new WeftException("not a regular file");
+            throw new WeftException(FileErrors.whyNoFile(file));
         }
         return file;
     }

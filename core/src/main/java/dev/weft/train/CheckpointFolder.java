@@ -1,9 +1,10 @@
 package dev.weft.train;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.WeftException;
 import dev.weft.io.AtomicFile;
+import dev.weft.io.ByteOrderMark;
 import dev.weft.io.FileErrors;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorFiles;
@@ -49,7 +50,7 @@ final class CheckpointFolder {
     /** Where in a run a checkpoint was made. */
     record Place(Hook hook, long epoch, long step) {
         private static final String HOOK = "(validation_begin|training_end|epoch_begin|training_batch_begin)";
-        private static final Pattern LINE = Pattern.compile("hook=" + HOOK + " epoch=(\\d{1,18}) step=(\\d{1,18})\\R?");
+        private static final Pattern LINE = Pattern.compile("hook=" + HOOK + " epoch=(\\d{1,18}) step=(\\d{1,18})\\s*");
         private static final Pattern FOLDER =
                 Pattern.compile("sgd\\.shared\\." + HOOK + "\\.epoch\\.(\\d{1,18})\\.step\\.(\\d{1,18})");
         private static final Comparator<Place> ORDER = Comparator.comparingLong(Place::step)
@@ -97,11 +98,10 @@ final class CheckpointFolder {
         if (!Files.exists(file, LinkOption.NOFOLLOW_LINKS)) {
             return Optional.empty();
         }
-        if (!Files.isRegularFile(file)) {
-            throw new WeftException(file + ": not a regular file");
-        }
+        FileErrors.requireFile(file);
         try (InputStream in = Files.newInputStream(file)) {
-            Place place = Place.parse(Place.LINE, new String(in.readNBytes(LONGEST_LINE_BYTES), US_ASCII))
+            Place place = Place.parse(
+                            Place.LINE, ByteOrderMark.strip(new String(in.readNBytes(LONGEST_LINE_BYTES), UTF_8)))
                     .orElseThrow(() -> new WeftException(
                             file + ": damaged: expected one line such as \"hook=epoch_begin epoch=1 step=469\""));
             return Optional.of(root.resolve(place.folder()).resolve(STATE));
@@ -119,7 +119,7 @@ final class CheckpointFolder {
             TensorFiles.writeAll(folder.resolve(STATE), state);
             force(folder);
             force(root);
-            AtomicFile.write(root.resolve(LATEST), out -> out.write(place.line().getBytes(US_ASCII)));
+            AtomicFile.write(root.resolve(LATEST), out -> out.write(place.line().getBytes(UTF_8)));
             force(root);
         } catch (IOException e) {
             throw FileErrors.of(folder, e);

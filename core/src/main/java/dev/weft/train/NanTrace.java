@@ -14,8 +14,9 @@ final class NanTrace {
     /** The step that computed the loss has changed nothing. */
     static String explain(Training training, Feed.Batch batch, double loss) {
         ExecutionContext context = training.context();
+        // The context counts the epochs that are complete, and the lines that users see number them from 1.
         String symptom = "the loss is " + (Double.isNaN(loss) ? "NaN" : "infinite") + " at " + context.mode() + " step "
-                + context.step() + " of epoch " + context.epoch() + ": ";
+                + context.step() + ", in epoch " + (context.epoch() + 1) + ": ";
         List<LayerView> layers = training.layers();
         Learner.Compiled compiled = training.learner.evaluating(
                 batch, context.mode() == Mode.TRAINING, Hook.LAYER_EVALUATE_FORWARD_END.bit);
@@ -42,13 +43,14 @@ final class NanTrace {
     }
 
     private static String cause(Training training, Feed.Batch batch, int layer) {
+        String advice = training.context(Mode.TRAINING).step() > 0 ? "; a lower learning rate may help" : "";
         for (Weights weights : training.weights()) {
             if (weights.variable.layer() == layer && find(weights.value(), value -> !Double.isFinite(value)) >= 0) {
-                return "; its " + weights + " are not finite";
+                return "; its " + weights + " are not finite" + advice;
             }
         }
         String data = faultIn(batch);
-        return data == null ? "" : "; " + data;
+        return data == null ? advice : "; " + data;
     }
 
     private static @Nullable String faultIn(Feed.Batch batch) {

@@ -1,6 +1,7 @@
 package dev.weft.training;
 
 import dev.weft.WeftException;
+import dev.weft.io.ByteOrderMark;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -29,7 +30,7 @@ public final class Settings {
     }
 
     public static List<Settings> parse(String text) {
-        return new SettingsParser(text).all();
+        return new SettingsParser(ByteOrderMark.strip(text)).all();
     }
 
     /** Names and values in turn, as a map in that order. A null value is left out. */

@@ -2,6 +2,8 @@ package dev.weft.tune;
 
 import dev.weft.WeftException;
 import dev.weft.io.AtomicFile;
+import dev.weft.io.ByteOrderMark;
+import dev.weft.io.FileErrors;
 import dev.weft.schedule.ScheduleHints;
 import java.io.IOException;
 import java.io.InputStream;
@@ -21,7 +23,7 @@ final class CacheFile {
     private static final String HEADING = "weft tuning cache ";
     private static final String END = "end";
     private static final int LARGEST_BYTES = 64 << 20;
-    private static final Pattern HEAD = Pattern.compile("\uFEFF?" + HEADING + "(\\d{1,9})");
+    private static final Pattern HEAD = Pattern.compile(HEADING + "(\\d{1,9})");
     private static final int FIELDS = 8;
 
     /** @param parameters as text, since another release may have others */
@@ -34,19 +36,19 @@ final class CacheFile {
         if (!Files.exists(file)) {
             return List.of();
         }
-        if (!Files.isRegularFile(file)) {
-            throw new WeftException(file + ": not a regular file");
-        }
+        FileErrors.requireFile(file);
         try (InputStream in = Files.newInputStream(file)) {
             byte[] bytes = in.readNBytes(LARGEST_BYTES);
             if (in.read() >= 0) {
                 throw new WeftException(file + ": a tuning cache may have " + (LARGEST_BYTES >> 20) + " MiB at most");
             }
-            List<String> text =
-                    new String(bytes, StandardCharsets.UTF_8).strip().lines().toList();
+            List<String> text = ByteOrderMark.strip(new String(bytes, StandardCharsets.UTF_8))
+                    .strip()
+                    .lines()
+                    .toList();
             return text.isEmpty() ? List.of() : parse(file, text);
         } catch (IOException failure) {
-            throw new WeftException(file + ": cannot be read: " + failure, failure);
+            throw FileErrors.of(file, failure);
         }
     }
 
@@ -113,7 +115,7 @@ final class CacheFile {
         try {
             AtomicFile.write(file, out -> out.write(bytes));
         } catch (IOException failure) {
-            throw new WeftException(file + ": cannot be written: " + failure, failure);
+            throw FileErrors.unwritable(file, failure);
         }
     }
 }

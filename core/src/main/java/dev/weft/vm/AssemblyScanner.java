@@ -1,6 +1,7 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import dev.weft.io.ByteOrderMark;
 import java.util.HexFormat;
 
 /** Cuts assembly into words, strings and punctuation, and knows where each began. {@code #} starts a comment. */
@@ -10,7 +11,7 @@ final class AssemblyScanner {
     private int tokenStart;
 
     AssemblyScanner(String text) {
-        this.text = text;
+        this.text = ByteOrderMark.strip(text);
     }
 
     static boolean isWordPart(int character) {

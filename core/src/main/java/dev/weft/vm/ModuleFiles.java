@@ -7,10 +7,10 @@ import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
 import dev.weft.format.Saveable;
 import dev.weft.io.AtomicFile;
+import dev.weft.io.FileErrors;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
@@ -38,10 +38,8 @@ final class ModuleFiles {
     static void save(Executable executable, Path file) {
         try {
             AtomicFile.write(file, out -> Container.write(encode(executable), out));
-        } catch (NoSuchFileException failure) {
-            throw new WeftException(file + ": cannot be written: no such folder", failure);
         } catch (IOException failure) {
-            throw new WeftException(file + ": cannot be written: " + failure, failure);
+            throw FileErrors.unwritable(file, failure);
         } catch (WeftException failure) {
             throw Decoder.within(file.toString(), failure);
         }
@@ -58,10 +56,8 @@ final class ModuleFiles {
     static Executable load(Path file) {
         try {
             return decode(Container.open(file));
-        } catch (NoSuchFileException failure) {
-            throw new WeftException(file + ": no such file", failure);
         } catch (IOException failure) {
-            throw new WeftException(file + ": cannot be read: " + failure, failure);
+            throw FileErrors.of(file, failure);
         } catch (WeftException failure) {
             throw Decoder.within(file.toString(), failure);
         }

@@ -147,7 +147,7 @@ class TensorFilesTest {
                 Files.write(folder.resolve("complex.pb"), new byte[] {0x10, 14}),
                 "element type complex64 is not supported");
         refused(folder.resolve("absent.npy"), "no such file");
-        refused(folder, "not a regular file");
+        refused(folder, "a folder, not a regular file");
         refused(Files.writeString(folder.resolve("text.npy"), "some text"), "not a .npy file");
         refused(Files.writeString(folder.resolve("text.pb"), "some text"), "truncated, or not an ONNX tensor");
         refused(Files.writeString(folder.resolve("text.npz"), "some text"), "truncated, or not a .npz file");

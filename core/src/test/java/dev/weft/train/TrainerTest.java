@@ -173,7 +173,7 @@ class TrainerTest {
         try (Trainer trainer = builder(network).shuffle(false).build()) {
             assertThatThrownBy(() -> trainer.train(data, 1))
                     .isInstanceOf(WeftException.class)
-                    .hasMessageContaining("the loss is NaN at training step 2 of epoch 0: layer \"root\"");
+                    .hasMessageContaining("the loss is NaN at training step 2, in epoch 1: layer \"root\"");
             features[9 * Toy.FEATURES] = Float.NaN;
             assertThatThrownBy(() -> trainer.test(Toy.data(features, Toy.labels(12))))
                     .hasMessageContaining("the array \"x\" holds NaN in example 9");

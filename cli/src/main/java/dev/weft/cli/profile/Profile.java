@@ -49,13 +49,14 @@ public final class Profile {
             }
             Profile profile = new Profile(Report.fromJson(new String(bytes, StandardCharsets.UTF_8)));
             if (!Double.isFinite(profile.microseconds())) {
-                throw new WeftException("it has no total time; make one with weft profile --format json");
+                throw new WeftException("it has no total time");
             }
             return profile;
         } catch (IOException e) {
             throw new WeftException("cannot read the baseline " + file + ": " + FileErrors.reason(e), e);
         } catch (WeftException e) {
-            throw new WeftException("the baseline " + file + " is not a profile: " + e.getMessage(), e);
+            throw new WeftException(
+                    "the baseline " + file + " is not what weft profile --format json prints: " + e.getMessage(), e);
         }
     }
 

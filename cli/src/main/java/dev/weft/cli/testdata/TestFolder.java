@@ -28,13 +28,17 @@ public record TestFolder(Path model, SortedMap<Integer, Path> sets, Tolerance to
 
     public static TestFolder open(Path folder) {
         if (!Files.isDirectory(folder)) {
-            throw new WeftException(folder + (Files.exists(folder) ? ": not a folder" : ": no such folder"));
+            throw new WeftException(folder
+                    + (Files.exists(folder)
+                            ? ": not a folder; give the one that holds the model and its " + SET_PREFIX + "N folders"
+                            : ": no such folder"));
         }
         SortedMap<Integer, Path> sets = numbered(folder, SET_PREFIX, "");
         Path model = modelIn(folder)
                 .orElseThrow(() -> new WeftException(folder + ": found no " + String.join(" or ", MODEL_NAMES)));
         if (sets.isEmpty()) {
-            throw new WeftException(folder + ": found no " + SET_PREFIX + "N folder");
+            throw new WeftException(
+                    folder + ": found no " + SET_PREFIX + "N folder, which holds input_0.pb, output_0.pb and so on");
         }
         return new TestFolder(model, sets, Tolerance.read(folder.resolve("data.json")));
     }

@@ -39,7 +39,8 @@ public final class Boundaries {
         GraphProto cut = NodeOrder.graph(inputs, outputs, initializers, new ArrayList<>(nodes.reversed()));
         if (!cut.captures().isEmpty()) {
             throw new WeftException("the model has no value \"" + cut.captures().getFirst()
-                    + "\" to give as an output; those inside a branch or a loop cannot be asked for");
+                    + "\" to give as an output; those inside a branch or a loop cannot be asked for. Its own outputs are "
+                    + graph.outputs().stream().map(ValueInfo::name).limit(10).toList());
         }
         return new ModelProto(model.opsets(), cut);
     }

@@ -4,6 +4,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import dev.weft.WeftException;
 import dev.weft.graph.ConstantData;
 import dev.weft.io.ByteSource;
+import dev.weft.io.FileErrors;
 import dev.weft.io.OpenFile;
 import dev.weft.memory.Transfers;
 import dev.weft.proto.ExternalData;
@@ -15,7 +16,6 @@ import dev.weft.tensor.TensorInfo;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
@@ -41,9 +41,7 @@ public final class ModelFile implements AutoCloseable {
     }
 
     public static ModelFile open(Path path) {
-        if (!Files.isRegularFile(path)) {
-            throw new WeftException(path + (Files.exists(path) ? ": not a regular file" : ": no such file"));
-        }
+        FileErrors.requireFile(path);
         try {
             return new ModelFile(new OpenFile(path), new DataFiles(path));
         } catch (IOException | UnsupportedOperationException e) {
@@ -100,7 +98,8 @@ public final class ModelFile implements AutoCloseable {
             throw new WeftException(
                     isLfsPointer()
                             ? "not an ONNX model but Git LFS's pointer to one; run git lfs pull"
-                            : "not an ONNX model, or a truncated one",
+                            : "not an ONNX model, or a truncated one; export a model of another format to ONNX,"
+                                    + " and give index notation a name that ends in .tc",
                     e);
         } catch (IOException e) {
             throw new WeftException("cannot be read: " + e.getMessage(), e);

@@ -2,12 +2,11 @@ package dev.weft.onnx.write;
 
 import dev.weft.WeftException;
 import dev.weft.io.AtomicFile;
+import dev.weft.io.FileErrors;
 import dev.weft.onnx.file.ModelFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.zip.CRC32C;
@@ -43,12 +42,7 @@ public final class ModelOutput {
             AtomicFile.write(path.resolveSibling(location), out -> copy(trial.data(), out));
             AtomicFile.write(path, out -> copy(model, out));
         } catch (IOException | WeftException e) {
-            String cause = switch (e) {
-                case NoSuchFileException _ -> "no such folder";
-                case AccessDeniedException _ -> "permission denied";
-                default -> e.getMessage();
-            };
-            throw new WeftException(path + ": cannot be written: " + cause, e);
+            throw FileErrors.unwritable(path, e);
         }
     }
 
