@@ -20,99 +20,33 @@ import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A plan with its generated code, and the code of its packings. Equal routines share one. Its code is for either a
- * processor or a device. */
-record Binary(
-        String target,
-        Plan plan,
-        @Nullable CompiledKernel code,
-        List<Binary> packers,
-        @Nullable DeviceCode device) {
-    Binary(String target, Plan plan, CompiledKernel code, List<Binary> packers) {
-        this(target, plan, code, packers, null);
-    }
+/** A plan with its generated code. Equal routines share one. */
+sealed interface Binary permits HostCode, DeviceCode {
+    /** The name of what runs it. */
+    String target();
 
-    static Binary compile(Routine routine, ScheduleHints hints, Accelerator device, GridMachine machine) {
-        DeviceCode code = new DeviceCode(device, machine, routine, hints);
-        return new Binary(device.target, code.outline(routine), null, List.of(), code);
-    }
+    Plan plan();
 
-    /** A routine with a function that the target lacks goes to the jvm target. */
-    static Binary compile(Routine routine, ScheduleHints hints, Target preferred, int threads) {
-        Scheduler scheduler = new Scheduler(routine);
-        Target target = targetFor(scheduler, preferred);
-        return compile(scheduler.schedule(target, hints, threads), target);
-    }
-
-    static Binary of(PrimitiveKernel primitive) {
-        return new Binary("java", primitive.plan(), primitive, List.of());
-    }
-
-    static Target targetFor(Scheduler scheduler, Target preferred) {
-        return !preferred.callsJava() && scheduler.needsJava() ? Targets.named("jvm") : preferred;
-    }
-
-    private static Binary compile(Plan plan, Target target) {
-        return new Binary(
-                target.name(),
-                plan,
-                target.compile(plan.kernel()),
-                plan.packings().stream()
-                        .map(packing -> compile(packing.plan(), target))
-                        .toList());
-    }
+    /** The code of each of the plan's packings. */
+    List<HostCode> packers();
 
     /** Frees the code, without keeping this object reachable. */
-    Runnable closer() {
-        if (device != null) {
-            return device::close;
-        }
-        List<CompiledKernel> codes = new ArrayList<>(List.of(Objects.requireNonNull(code)));
-        packers.forEach(packer -> codes.add(Objects.requireNonNull(packer.code)));
-        return () -> codes.forEach(CompiledKernel::close);
-    }
+    Runnable closer();
 
     /** Room for the plan's buffers. Those that the kernel does not touch may stay as they are. */
-    MemorySegment[] emptyBuffers() {
-        MemorySegment[] buffers = new MemorySegment[plan.kernel().bufferCount()];
+    default MemorySegment[] emptyBuffers() {
+        MemorySegment[] buffers = new MemorySegment[plan().kernel().bufferCount()];
         Arrays.fill(buffers, MemorySegment.NULL);
         return buffers;
     }
 
     /** The same with these tensors in their places. */
-    MemorySegment[] buffersOf(@Nullable Tensor[] tensors) {
+    default MemorySegment[] buffersOf(@Nullable Tensor[] tensors) {
         MemorySegment[] buffers = emptyBuffers();
         for (int buffer = 0; buffer < buffers.length; buffer++) {
             Tensor tensor = tensors[buffer];
             buffers[buffer] = tensor == null ? buffers[buffer] : tensor.data();
         }
         return buffers;
-    }
-
-    /** Runs all tiles. The caller has checked that the buffers have the routine's sizes. */
-    void run(MemorySegment[] buffers, Sizing sizing, Pool pool) {
-        Storage scratch = pool.allocate(sizing.allScratchBytes());
-        try {
-            run(buffers, sizing, scratch.segment(), null);
-        } finally {
-            scratch.release();
-        }
-    }
-
-    /** Given a name for them, it also returns the spans in which workers helped. */
-    List<Span> run(MemorySegment[] buffers, Sizing sizing, MemorySegment scratch, @Nullable String spanName) {
-        if (sizing.tileCount() == 0) {
-            return List.of();
-        }
-        try {
-            Task task = new Task(plan, Objects.requireNonNull(code), sizing, buffers, scratch, spanName);
-            Workers.run(task);
-            task.throwIfFailed();
-            return spanName == null ? List.of() : task.helperSpans();
-        } finally {
-            // Generated code has only addresses, and both the code and a user's tensors go with their objects.
-            Reference.reachabilityFence(buffers);
-            Reference.reachabilityFence(this);
-        }
     }
 }

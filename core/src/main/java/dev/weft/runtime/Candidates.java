@@ -65,7 +65,7 @@ public final class Candidates implements AutoCloseable {
             return new GridScheduler(routine).choices(engine.machine(engine.targetName()), hints, sizes);
         }
         Scheduler scheduler = new Scheduler(routine);
-        return scheduler.choices(Binary.targetFor(scheduler, engine.target()), hints, engine.threads(), sizes);
+        return scheduler.choices(HostCode.targetFor(scheduler, engine.target()), hints, engine.threads(), sizes);
     }
 
     /** Whether any of the routines becomes JVM bytecode. */

@@ -136,11 +136,11 @@ final class DeviceCall {
             Binary binary, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, @Nullable Job observed) {
         Interrupts.check();
         job = observed == null ? job : observed;
-        DeviceCode code = binary.device();
         try {
-            return code == null
-                    ? onHost(binary, tensors, written, sizing, observed)
-                    : launch(binary, code, tensors, written, sizing, observed);
+            return switch (binary) {
+                case HostCode code -> onHost(code, tensors, written, sizing, observed);
+                case DeviceCode code -> launch(code, tensors, written, sizing, observed);
+            };
         } finally {
             Reference.reachabilityFence(tensors);
             Reference.reachabilityFence(binary);
@@ -148,7 +148,6 @@ final class DeviceCall {
     }
 
     private List<Span> launch(
-            Binary binary,
             DeviceCode code,
             @Nullable Tensor[] tensors,
             IntPredicate written,
@@ -158,7 +157,7 @@ final class DeviceCall {
         long[] offsets = new long[tensors.length];
         for (int buffer = 0; buffer < tensors.length; buffer++) {
             Tensor tensor = tensors[buffer];
-            boolean used = tensor != null && code.plan.buffers().contains(buffer) && tensor.byteSize() > 0;
+            boolean used = tensor != null && code.grid.buffers().contains(buffer) && tensor.byteSize() > 0;
             Place place = tensor != null && used ? place(tensor, written.test(buffer)) : placeOf(fault);
             own.add(place.block.buffer);
             offsets[buffer] = place.offset;
@@ -169,9 +168,9 @@ final class DeviceCall {
             Gpu.Buffer[] buffers = Convention.buffers(own, placeOf(scratch).block.buffer, placeOf(fault).block.buffer)
                     .toArray(new Gpu.Buffer[0]);
             Consumer<Gpu.Queue> launches = _ -> {};
-            for (int position = 0; position < code.plan.passes().size(); position++) {
-                GridPlan.Launch pass = code.plan.passes().get(position);
-                long blocks = pass.blocks().evaluate(Sizing.binding(binary.plan(), sizing.sizes()));
+            for (int position = 0; position < code.grid.passes().size(); position++) {
+                GridPlan.Launch pass = code.grid.passes().get(position);
+                long blocks = pass.blocks().evaluate(Sizing.binding(code.plan(), sizing.sizes()));
                 if (blocks > 0) {
                     Gpu.Function function = code.function(position);
                     long[] numbers =
@@ -185,8 +184,8 @@ final class DeviceCall {
                             numbers));
                 }
             }
-            if (!code.plan.failures().isEmpty()) {
-                unconfirmed.add(new Unconfirmed(binary.plan(), sizing));
+            if (!code.grid.failures().isEmpty()) {
+                unconfirmed.add(new Unconfirmed(code.plan(), sizing));
             }
             if (observed == null) {
                 device.submit(launches);
@@ -210,10 +209,10 @@ final class DeviceCall {
     }
 
     private List<Span> onHost(
-            Binary binary, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, @Nullable Job observed) {
+            HostCode code, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, @Nullable Job observed) {
         // An earlier failure comes first, and may have left garbage.
         confirm();
-        MemorySegment[] buffers = binary.emptyBuffers();
+        MemorySegment[] buffers = code.emptyBuffers();
         List<Storage> borrowed = new ArrayList<>(List.of(holdings.host.allocate(sizing.allScratchBytes())));
         try {
             @Nullable Place[] places = new Place[tensors.length];
@@ -239,7 +238,7 @@ final class DeviceCall {
                     place.block.download(place.offset, buffers[buffer]);
                 }
             }
-            List<Span> spans = binary.run(
+            List<Span> spans = code.run(
                     buffers, sizing, borrowed.getFirst().segment(), observed == null ? null : observed.name());
             for (int buffer = 0; buffer < tensors.length; buffer++) {
                 Place place = places[buffer];

@@ -19,24 +19,26 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A routine's passes on a GPU. Each is built when it is first launched, since some serve only rare sizes. Thread-safe. */
-final class DeviceCode {
+final class DeviceCode implements Binary {
     private static final long USUAL_SIZE = 8;
 
-    final GridPlan plan;
+    final GridPlan grid;
 
     private final Accelerator device;
+    private final Plan outline;
     private final Gpu.@Nullable Module[] modules;
     private final Gpu.@Nullable Function[] functions;
 
     DeviceCode(Accelerator device, GridMachine machine, Routine routine, ScheduleHints hints) {
         this.device = device;
-        this.plan = new GridScheduler(routine).schedule(machine, hints);
+        this.grid = new GridScheduler(routine).schedule(machine, hints);
         if (!device.gpu.limits().float64()
-                && plan.passes().stream().anyMatch(pass -> Renderer.usesFloat64(pass.kernel()))) {
+                && grid.passes().stream().anyMatch(pass -> Renderer.usesFloat64(pass.kernel()))) {
             throw new WeftException("the " + device.target + " device \"" + device.gpu.name()
                     + "\" has no float64; convert the model to float32, or choose another device or target");
         }
-        this.modules = new Gpu.Module[plan.passes().size()];
+        this.outline = outline(grid, routine);
+        this.modules = new Gpu.Module[grid.passes().size()];
         this.functions = new Gpu.Function[modules.length];
     }
 
@@ -48,36 +50,58 @@ final class DeviceCode {
                 || new Scheduler(routine).calls(dialect::lacks);
     }
 
+    @Override
+    public String target() {
+        return device.target;
+    }
+
     /** All the passes as one tile, for what works out sizes and tells of a launch. */
-    Plan outline(Routine routine) {
-        Kernel kernel = plan.passes().isEmpty()
+    @Override
+    public Plan plan() {
+        return outline;
+    }
+
+    @Override
+    public List<HostCode> packers() {
+        return List.of();
+    }
+
+    private static Plan outline(GridPlan grid, Routine routine) {
+        Kernel kernel = grid.passes().isEmpty()
                 ? new Kernel(
-                        routine.kind(), routine.slots().size(), plan.sizes().size(), 0, List.of())
-                : plan.passes().getFirst().kernel().kernel();
+                        routine.kind(), routine.slots().size(), grid.sizes().size(), 0, List.of())
+                : grid.passes().getFirst().kernel().kernel();
         return new Plan(
                 kernel,
-                plan.sizes(),
+                grid.sizes(),
                 Formula.of(1),
-                plan.scratchBytes(),
+                grid.scratchBytes(),
                 Formula.ZERO,
-                plan.buffers(),
-                plan.failures(),
+                grid.buffers(),
+                grid.failures(),
                 List.of());
     }
 
     /** Builds the passes that moderate sizes need, which loading does on several threads and a run on one. */
     void buildUsual() {
         for (int pass = 0; pass < modules.length; pass++) {
-            if (plan.passes().get(pass).blocks().evaluate(_ -> USUAL_SIZE) > 0) {
+            if (grid.passes().get(pass).blocks().evaluate(_ -> USUAL_SIZE) > 0) {
                 function(pass);
             }
         }
     }
 
-    synchronized Gpu.Function function(int pass) {
+    Gpu.Function function(int pass) {
+        // The array is the lock, since the closer may hold nothing else.
+        synchronized (modules) {
+            return built(pass);
+        }
+    }
+
+    private Gpu.Function built(int pass) {
         Gpu.Function function = functions[pass];
         if (function == null) {
-            GridKernel kernel = plan.passes().get(pass).kernel();
+            GridKernel kernel = grid.passes().get(pass).kernel();
             Gpu.Module module = modules[pass];
             if (module == null) {
                 module = device.gpu.build(Renderer.render(kernel, Accelerator.dialect(device.target)));
@@ -94,11 +118,17 @@ final class DeviceCode {
         return function;
     }
 
-    synchronized void close() {
-        for (Gpu.Module module : modules) {
-            if (module != null) {
-                module.close();
+    @Override
+    public Runnable closer() {
+        Gpu.@Nullable Module[] built = modules;
+        return () -> {
+            synchronized (built) {
+                for (Gpu.Module module : built) {
+                    if (module != null) {
+                        module.close();
+                    }
+                }
             }
-        }
+        };
     }
 }

@@ -342,14 +342,13 @@ public final class Engine implements AutoCloseable {
             long start = System.nanoTime();
             try {
                 binary = routine.primitive() != null
-                        ? Binary.of(PrimitiveKernel.of(routine, holdings.streams))
+                        ? HostCode.of(PrimitiveKernel.of(routine, holdings.streams))
                         : compile(routine, hints);
             } catch (WeftException beyondLimits) {
                 throw new WeftException(origin.describe(String.valueOf(beyondLimits.getMessage())), beyondLimits);
             }
             holdings.binaries.put(key, binary, binary.closer());
-            DeviceCode onDevice = binary.device();
-            if (onDevice != null) {
+            if (binary instanceof DeviceCode onDevice) {
                 onDevice.buildUsual();
             }
             timeline.add("generate " + binary.plan().kernel().name(), start);
@@ -360,8 +359,8 @@ public final class Engine implements AutoCloseable {
     /** The caller frees it. */
     Binary compile(Routine routine, ScheduleHints hints) {
         return holdings.device == null || DeviceCode.needsHost(holdings.device.target, routine)
-                ? Binary.compile(routine, hints, target(), threads)
-                : Binary.compile(routine, hints, holdings.device, machine(holdings.device.target));
+                ? HostCode.compile(routine, hints, target(), threads)
+                : new DeviceCode(holdings.device, machine(holdings.device.target), routine, hints);
     }
 
     /** Makes one call of a model: the engine stays open meanwhile, and Flight Recorder is told. The observers see its copies. */

@@ -81,8 +81,8 @@ final class Holdings implements Runnable {
 
     /** Runs code to its end outside any call. The tensors go by buffer, and the pool gives a processor its scratch memory. */
     void execute(Binary binary, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, Pool scratch) {
-        if (device == null) {
-            binary.run(binary.buffersOf(tensors), sizing, scratch);
+        if (device == null && binary instanceof HostCode code) {
+            code.run(code.buffersOf(tensors), sizing, scratch);
         } else {
             DeviceCall.alone(this, call -> call.step(binary, tensors, written, sizing, null));
         }

@@ -25,7 +25,7 @@ final class KernelListing {
                 continue;
             }
             Kernel kernel = Objects.requireNonNull(kernels.get(launch.name()));
-            targets.computeIfAbsent(kernel, _ -> Binary.targetFor(new Scheduler(launch.routine()), preferred));
+            targets.computeIfAbsent(kernel, _ -> HostCode.targetFor(new Scheduler(launch.routine()), preferred));
             headings.computeIfAbsent(kernel, _ -> new StringBuilder()).append(heading("#", launch));
         }
         StringBuilder text = new StringBuilder();

@@ -178,7 +178,7 @@ final class Launch implements ReportingFunction {
                 if (job != null) {
                     LaunchFacts facts = facts(prepared);
                     job.report(
-                            binary.device() == null ? facts : facts.with(DeviceCall.metricsOf(spans.getFirst())),
+                            binary instanceof HostCode ? facts : facts.with(DeviceCall.metricsOf(spans.getFirst())),
                             spans);
                 }
             });
@@ -220,7 +220,7 @@ final class Launch implements ReportingFunction {
         return argumentSlots.get(argument);
     }
 
-    /** The caller has checked the buffers' sizes, and keeps the engine open. */
+    /** For an engine without a GPU. The caller has checked the buffers' sizes, and keeps the engine open. */
     void run(MemorySegment[] buffers, Prepared prepared, MemorySegment scratch, @Nullable Job job) {
         Detour detour = engine.detour;
         if (detour != null && detour.takes(this, tensorsOver(buffers), prepared)) {
@@ -231,7 +231,7 @@ final class Launch implements ReportingFunction {
             if (event != null) {
                 event.begin();
             }
-            List<Span> workerSpans = binary.run(buffers, prepared.sizing, scratch, job == null ? null : job.name());
+            List<Span> workerSpans = ((HostCode) binary).run(buffers, prepared.sizing, scratch, job == null ? null : job.name());
             if (job != null) {
                 job.report(facts(prepared), workerSpans);
             }

@@ -86,9 +86,8 @@ final class LaunchSubject implements Subject, AutoCloseable {
 
         @Override
         public Object code() {
-            DeviceCode device = binary.device();
-            if (device != null) {
-                return device.plan.passes().stream()
+            if (binary instanceof DeviceCode device) {
+                return device.grid.passes().stream()
                         .map(pass -> List.of(
                                 KernelPrinter.print(pass.kernel().kernel()),
                                 pass.kernel().threads(),
@@ -109,7 +108,7 @@ final class LaunchSubject implements Subject, AutoCloseable {
             if (bound == null) {
                 bound = candidates.bind(launch, binary);
                 prepared = bound.prepare(sizes);
-                if (binary.device() != null) {
+                if (binary instanceof DeviceCode) {
                     // Both Weft and a driver leave some of the building to the first launch.
                     bound.runOn(actual, prepared);
                 }

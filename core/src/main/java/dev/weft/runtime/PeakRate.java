@@ -83,7 +83,7 @@ public final class PeakRate {
         Workers.join(used);
         try (Pool pool = new Pool();
                 CompiledKernel code = target.compile(plan.kernel())) {
-            Binary binary = new Binary(target.name(), plan, code, List.of());
+            HostCode binary = new HostCode(target.name(), plan, code, List.of());
             for (int sample = 0; sample < SAMPLES; sample++) {
                 long start = System.nanoTime();
                 binary.run(binary.emptyBuffers(), Sizing.of(plan, new long[0], used), pool);

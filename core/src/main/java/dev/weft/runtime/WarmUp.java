@@ -39,7 +39,7 @@ final class WarmUp {
         // Classes of the jvm target would only crowd the JIT.
         for (Group group : overtaken || target.callsJava() ? List.<Group>of() : groups()) {
             if (!overtaken) {
-                Binary.compile(group.routine(), ScheduleHints.DEFAULT, target, Workers.PROCESSORS)
+                HostCode.compile(group.routine(), ScheduleHints.DEFAULT, target, Workers.PROCESSORS)
                         .closer()
                         .run();
                 made++;
