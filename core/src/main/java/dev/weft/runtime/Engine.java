@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import java.util.function.Function;
 import dev.weft.WeftException;
 import dev.weft.blueprint.Blueprint;
 import dev.weft.blueprint.Boundary;
@@ -57,11 +58,11 @@ public final class Engine implements AutoCloseable {
     private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private final TunedSchedules tuned;
-    private final boolean tf32;
-    private volatile int compilations;
 
-    /** What kernels for a GPU are scheduled for in place of the device itself. */
-    private @Nullable GridMachine assumed;
+    /** What kernels are scheduled for, by the name of a GPU target. */
+    private final Function<String, GridMachine> machines;
+
+    private volatile int compilations;
 
     /** Set while a model is tuned. */
     volatile @Nullable Detour detour;
@@ -75,18 +76,17 @@ public final class Engine implements AutoCloseable {
      * @param tf32 whether tensor cores may round the operands of float32 products
      */
     public Engine(String target, int threads, long memoryLimit, boolean tf32) {
+        this(target, threads, memoryLimit, gpu -> Accelerator.machine(gpu, tf32));
+    }
+
+    /** With machines that are not the devices' own, one GPU runs the kernels that another would get. */
+    Engine(String target, int threads, long memoryLimit, Function<String, GridMachine> machines) {
         Accelerator device = Targets.GPUS.contains(target) ? Accelerator.open(target) : null;
-        this(choosing(device == null ? target : Targets.AUTO), device, threads, new Budget(memoryLimit), tf32);
+        this(choosing(device == null ? target : Targets.AUTO), device, threads, new Budget(memoryLimit), machines);
     }
 
     public Engine(String target, int threads, long memoryLimit) {
         this(target, threads, memoryLimit, false);
-    }
-
-    /** Runs on one GPU the kernels that another would get. */
-    Engine(String target, GridMachine assumed) {
-        this(target, 1);
-        this.assumed = assumed;
     }
 
     public Engine(String target, int threads) {
@@ -94,11 +94,11 @@ public final class Engine implements AutoCloseable {
     }
 
     public Engine(Target target, int threads) {
-        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE), false);
+        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE), gpu -> Accelerator.machine(gpu, false));
     }
 
-    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget, boolean tf32) {
-        this.tf32 = tf32;
+    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget, Function<String, GridMachine> machines) {
+        this.machines = machines;
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, device, this.threads, budget);
@@ -131,7 +131,7 @@ public final class Engine implements AutoCloseable {
 
     /** What this engine schedules for on one of {@link Targets#GPUS}. */
     GridMachine machine(String gpu) {
-        return assumed != null ? assumed : Accelerator.machine(gpu, tf32);
+        return machines.apply(gpu);
     }
 
     public boolean isOnGpu() {

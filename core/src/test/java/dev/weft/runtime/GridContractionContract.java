@@ -67,7 +67,7 @@ abstract class GridContractionContract {
             this.graph = graph;
             this.machine = machine;
             this.hints = ScheduleHints.parse(hints);
-            this.engine = target() == null ? null : new Engine(target(), machine);
+            this.engine = target() == null ? null : new Engine(target(), 1, Long.MAX_VALUE, _ -> machine);
             this.program = engine == null ? null : engine.compile(graph, this.hints);
         }
 
