@@ -42,9 +42,9 @@ final class DeviceListing {
                 return;
             }
             ScheduleHints given = blueprint.hints();
-            boolean tuned = given.isDefault() && target.equals(engine.targetName());
-            GridPlan plan = new GridScheduler(routine)
-                    .schedule(engine.machine(target), tuned ? engine.tuned().of(routine) : given);
+            // What was tuned on the engine's target says nothing of another.
+            ScheduleHints hints = target.equals(engine.targetName()) ? engine.tuned().hintsFor(routine, given) : given;
+            GridPlan plan = new GridScheduler(routine).schedule(engine.machine(target), hints);
             for (GridPlan.Launch pass : plan.passes()) {
                 GridKernel kernel = pass.kernel();
                 text.append(KernelListing.comment(

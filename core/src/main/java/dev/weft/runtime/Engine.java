@@ -321,8 +321,7 @@ public final class Engine implements AutoCloseable {
         List<Background<Binary>> pending = new ArrayList<>();
         for (Blueprint.Step step : module.blueprint.steps()) {
             if (!code.containsKey(step.routine())) {
-                ScheduleHints given = module.blueprint.hints();
-                ScheduleHints hints = given.isDefault() ? tuned.of(step.routine()) : given;
+                ScheduleHints hints = tuned.hintsFor(step.routine(), module.blueprint.hints());
                 pending.add(new Background<>(
                         () -> binary(module.routineOf(step), step.origins().getFirst(), hints)));
                 code.put(step.routine(), pending.getLast());

@@ -63,6 +63,11 @@ public final class TunedSchedules {
                 .toList();
     }
 
+    /** Hints that were given with the program come before tuned ones. */
+    ScheduleHints hintsFor(Routine routine, ScheduleHints given) {
+        return given.isDefault() ? of(routine) : given;
+    }
+
     synchronized ScheduleHints of(Routine routine) {
         if ((cache.isEmpty() && saved.isEmpty()) || routine.primitive() != null) {
             return ScheduleHints.DEFAULT;
