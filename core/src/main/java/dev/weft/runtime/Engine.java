@@ -199,8 +199,7 @@ public final class Engine implements AutoCloseable {
 
     /** From the blueprint on, this is also how a saved executable loads, so the two compute the same bits. */
     public Program compile(Graph graph, Boundary boundary, ScheduleHints hints) {
-        Lock use = enter();
-        try {
+        return whileOpen(graph.name(), () -> {
             long start = System.nanoTime();
             Graph optimized = Optimizer.optimize(graph, hints.fuse());
             List<Group> groups = Fusion.fuse(optimized, hints.fuse(), hints.chain());
@@ -215,13 +214,8 @@ public final class Engine implements AutoCloseable {
             kernels.link(this);
             Program program = new Program(executable, new Listing.Stages(graph, optimized, groups), generated.script());
             timeline.add("compile", start);
-
             return program;
-        } catch (ArithmeticException overflow) {
-            throw Program.tooLarge(graph.name(), overflow);
-        } finally {
-            use.unlock();
-        }
+        });
     }
 
     private static long storedBytes(Blueprint blueprint) {
@@ -235,7 +229,7 @@ public final class Engine implements AutoCloseable {
     /** Generates the module's code and makes its weights resident. */
     Linkage link(KernelModule module) {
         FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
-        Lock use = enter();
+        return whileOpen(module.blueprint.boundary().name(), () -> {
         try (Pool temporaries = new Pool(holdings.resident.budget());
                 Slabs resident = new Slabs(holdings.resident)) {
             if (event != null) {
@@ -248,11 +242,8 @@ public final class Engine implements AutoCloseable {
                 event.commit();
             }
             return linkage;
-        } catch (ArithmeticException overflow) {
-            throw Program.tooLarge(module.blueprint.boundary().name(), overflow);
-        } finally {
-            use.unlock();
         }
+});
     }
 
     private synchronized Linkage link(KernelModule module, Blueprint blueprint, Slabs resident, Pool temporaries) {
@@ -370,8 +361,7 @@ public final class Engine implements AutoCloseable {
             Supplier<T> call) {
         HEAP_TRIM.beforeRun();
         FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
-        Lock use = enter();
-        try {
+        return whileOpen(name, () -> {
             if (event != null) {
                 event.begin();
             }
@@ -385,11 +375,23 @@ public final class Engine implements AutoCloseable {
                 event.commit();
             }
             return results;
+        });
+    }
+
+    /** Works on the graph of that name. Sizes are computed exactly throughout, so an overflow is that graph's fault. */
+    private <T extends @Nullable Object> T whileOpen(String name, Supplier<T> work) {
+        Lock use = enter();
+        try {
+            return work.get();
         } catch (ArithmeticException overflow) {
-            throw Program.tooLarge(name, overflow);
+            throw tooLarge(name, overflow);
         } finally {
             use.unlock();
         }
+    }
+
+    static WeftException tooLarge(String name, ArithmeticException overflow) {
+        return new WeftException(name + ": the size of a tensor or a loop does not fit in 64 bits", overflow);
     }
 
     private <T extends @Nullable Object> T runOnGpu(

@@ -321,7 +321,7 @@ final class Launch implements ReportingFunction {
             }
             return new Prepared(values, Sizing.of(binary.plan(), sizes, engine.threads()), bytes);
         } catch (ArithmeticException overflow) {
-            throw Program.tooLarge(name, overflow);
+            throw Engine.tooLarge(name, overflow);
         }
     }
 }

@@ -199,8 +199,4 @@ public final class Program {
                 observers,
                 () -> machine.invoke(observers, function, arguments.toArray()));
     }
-
-    static WeftException tooLarge(String name, ArithmeticException overflow) {
-        return new WeftException(name + ": the size of a tensor or a loop does not fit in 64 bits", overflow);
-    }
 }
