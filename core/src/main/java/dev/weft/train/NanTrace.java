@@ -1,5 +1,6 @@
 package dev.weft.train;
 
+import dev.weft.training.Floats;
 import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.Map;
@@ -26,11 +27,11 @@ final class NanTrace {
             for (int layer = 0; layer < layers.size(); layer++) {
                 run.runTo(layer + 1);
                 Tensor output = run.outputOf(layer);
-                if (find(output, Double::isNaN) >= 0) {
+                if (Floats.firstNotFinite(output, Double::isNaN) >= 0) {
                     return symptom + layers.get(layer) + " was the first to produce NaN"
                             + cause(training, batch, layer);
                 }
-                firstInfinite = find(output, Double::isInfinite) < 0 ? -1 : firstInfinite < 0 ? layer : firstInfinite;
+                firstInfinite = Floats.firstNotFinite(output, Double::isInfinite) < 0 ? -1 : firstInfinite < 0 ? layer : firstInfinite;
             }
         }
         if (firstInfinite >= 0) {
@@ -45,7 +46,7 @@ final class NanTrace {
     private static String cause(Training training, Feed.Batch batch, int layer) {
         String advice = training.context(Mode.TRAINING).step() > 0 ? "; a lower learning rate may help" : "";
         for (Weights weights : training.weights()) {
-            if (weights.variable.layer() == layer && find(weights.value(), value -> !Double.isFinite(value)) >= 0) {
+            if (weights.variable.layer() == layer && Floats.firstNotFinite(weights.value()) >= 0) {
                 return "; its " + weights + " are not finite" + advice;
             }
         }
@@ -56,23 +57,12 @@ final class NanTrace {
     private static @Nullable String faultIn(Feed.Batch batch) {
         for (Map.Entry<String, Tensor> entry : batch.arrays().entrySet()) {
             Tensor array = entry.getValue();
-            long position = find(array, value -> !Double.isFinite(value));
+            long position = Floats.firstNotFinite(array);
             if (position >= 0) {
                 return "the array \"" + entry.getKey() + "\" holds " + array.getDouble(position) + " in example "
                         + batch.examples()[(int) (position / (array.elementCount() / array.size(0)))];
             }
         }
         return null;
-    }
-
-    /** -1 if no element is such. */
-    private static long find(Tensor tensor, DoublePredicate fault) {
-        long count = tensor.type().isFloat() ? tensor.elementCount() : 0;
-        for (long position = 0; position < count; position++) {
-            if (fault.test(tensor.getDouble(position))) {
-                return position;
-            }
-        }
-        return -1;
     }
 }

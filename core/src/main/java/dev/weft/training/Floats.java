@@ -1,5 +1,6 @@
 package dev.weft.training;
 
+import java.util.function.DoublePredicate;
 import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
@@ -73,11 +74,16 @@ public final class Floats {
 
     /** The flat index of the first NaN or infinity, or -1. */
     public static long firstNotFinite(Tensor tensor) {
+        return firstNotFinite(tensor, _ -> true);
+    }
+
+    /** The same among those of a kind, such as {@code Double::isNaN}. */
+    public static long firstNotFinite(Tensor tensor, DoublePredicate kind) {
         if (!tensor.type().isFloat() || Double.isFinite(sumOfSquares(tensor))) {
             return -1;
         }
         return LongStream.range(0, tensor.elementCount())
-                .filter(index -> !Double.isFinite(tensor.getDouble(index)))
+                .filter(index -> !Double.isFinite(tensor.getDouble(index)) && kind.test(tensor.getDouble(index)))
                 .findFirst()
                 .orElse(-1);
     }
