@@ -5,7 +5,6 @@ import static dev.weft.bench.ModelRace.decimal;
 import dev.weft.CompilationUnit;
 import dev.weft.Options;
 import dev.weft.WeftException;
-import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;

@@ -7,7 +7,6 @@ import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
 import dev.weft.WeftException;
-import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;

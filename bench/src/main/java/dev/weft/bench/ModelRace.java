@@ -6,7 +6,6 @@ import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.bench.Standings.Row;
 import dev.weft.bench.Worker.Engine;
-import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.cli.testdata.TestFolder;

@@ -5,7 +5,6 @@ import static dev.weft.bench.ModelRace.decimal;
 import dev.weft.Model;
 import dev.weft.Options;
 import dev.weft.Weft;
-import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import dev.weft.runtime.PeakRate;
 import dev.weft.tensor.Tensor;

@@ -2,7 +2,6 @@ package dev.weft.bench;
 
 import static dev.weft.bench.ModelRace.decimal;
 
-import dev.weft.cli.Samples;
 import dev.weft.cli.Table;
 import java.io.PrintWriter;
 import java.util.ArrayList;

@@ -6,7 +6,6 @@ import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.bench.Worker.Engine;
 import dev.weft.bench.WorkerProcess.FirstAnswer;
-import dev.weft.cli.Samples;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.cli.testdata.TestFolder;
 import java.io.IOException;

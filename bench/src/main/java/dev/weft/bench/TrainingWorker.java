@@ -3,7 +3,6 @@ package dev.weft.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.Options;
-import dev.weft.cli.Samples;
 import dev.weft.train.Callback;
 import dev.weft.train.Dataset;
 import dev.weft.train.Loss;

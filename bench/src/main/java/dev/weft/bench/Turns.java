@@ -1,6 +1,5 @@
 package dev.weft.bench;
 
-import dev.weft.cli.Samples;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -3,7 +3,6 @@ package dev.weft.bench;
 import dev.weft.WeftException;
 import dev.weft.bench.Worker.Engine;
 import dev.weft.cli.ClassPathCommand;
-import dev.weft.cli.Samples;
 import dev.weft.cli.testdata.DataSet;
 import dev.weft.cli.testdata.TestFolder;
 import dev.weft.tensor.Tensor;

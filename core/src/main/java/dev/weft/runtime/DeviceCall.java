@@ -148,11 +148,7 @@ final class DeviceCall {
     }
 
     private List<Span> launch(
-            DeviceCode code,
-            @Nullable Tensor[] tensors,
-            IntPredicate written,
-            Sizing sizing,
-            @Nullable Job observed) {
+            DeviceCode code, @Nullable Tensor[] tensors, IntPredicate written, Sizing sizing, @Nullable Job observed) {
         List<Gpu.Buffer> own = new ArrayList<>();
         long[] offsets = new long[tensors.length];
         for (int buffer = 0; buffer < tensors.length; buffer++) {
@@ -238,8 +234,8 @@ final class DeviceCall {
                     place.block.download(place.offset, buffers[buffer]);
                 }
             }
-            List<Span> spans = code.run(
-                    buffers, sizing, borrowed.getFirst().segment(), observed == null ? null : observed.name());
+            List<Span> spans =
+                    code.run(buffers, sizing, borrowed.getFirst().segment(), observed == null ? null : observed.name());
             for (int buffer = 0; buffer < tensors.length; buffer++) {
                 Place place = places[buffer];
                 if (place != null) {

@@ -43,7 +43,8 @@ final class DeviceListing {
             }
             ScheduleHints given = blueprint.hints();
             // What was tuned on the engine's target says nothing of another.
-            ScheduleHints hints = target.equals(engine.targetName()) ? engine.tuned().hintsFor(routine, given) : given;
+            ScheduleHints hints =
+                    target.equals(engine.targetName()) ? engine.tuned().hintsFor(routine, given) : given;
             GridPlan plan = new GridScheduler(routine).schedule(engine.machine(target), hints);
             for (GridPlan.Launch pass : plan.passes()) {
                 GridKernel kernel = pass.kernel();

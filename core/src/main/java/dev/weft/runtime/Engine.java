@@ -1,6 +1,5 @@
 package dev.weft.runtime;
 
-import java.util.function.Function;
 import dev.weft.WeftException;
 import dev.weft.blueprint.Blueprint;
 import dev.weft.blueprint.Boundary;
@@ -38,6 +37,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.locks.Lock;
+import java.util.function.Function;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -94,10 +94,20 @@ public final class Engine implements AutoCloseable {
     }
 
     public Engine(Target target, int threads) {
-        this(new Background<>(() -> target), null, threads, new Budget(Long.MAX_VALUE), gpu -> Accelerator.machine(gpu, false));
+        this(
+                new Background<>(() -> target),
+                null,
+                threads,
+                new Budget(Long.MAX_VALUE),
+                gpu -> Accelerator.machine(gpu, false));
     }
 
-    private Engine(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget, Function<String, GridMachine> machines) {
+    private Engine(
+            Background<Target> target,
+            @Nullable Accelerator device,
+            int threads,
+            Budget budget,
+            Function<String, GridMachine> machines) {
         this.machines = machines;
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
@@ -230,20 +240,20 @@ public final class Engine implements AutoCloseable {
     Linkage link(KernelModule module) {
         FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         return whileOpen(module.blueprint.boundary().name(), () -> {
-        try (Pool temporaries = new Pool(holdings.resident.budget());
-                Slabs resident = new Slabs(holdings.resident)) {
-            if (event != null) {
-                event.begin();
+            try (Pool temporaries = new Pool(holdings.resident.budget());
+                    Slabs resident = new Slabs(holdings.resident)) {
+                if (event != null) {
+                    event.begin();
+                }
+                Linkage linkage = link(module, module.blueprint, resident, temporaries);
+                if (event != null) {
+                    event.graph = module.blueprint.boundary().name();
+                    event.target = targetName();
+                    event.commit();
+                }
+                return linkage;
             }
-            Linkage linkage = link(module, module.blueprint, resident, temporaries);
-            if (event != null) {
-                event.graph = module.blueprint.boundary().name();
-                event.target = targetName();
-                event.commit();
-            }
-            return linkage;
-        }
-});
+        });
     }
 
     private synchronized Linkage link(KernelModule module, Blueprint blueprint, Slabs resident, Pool temporaries) {

@@ -1,7 +1,6 @@
 package dev.weft.runtime;
 
 import dev.weft.fuse.Routine;
-import dev.weft.kernel.GridMachine;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.primitive.PrimitiveKernel;
@@ -11,13 +10,10 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.schedule.Scheduler;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
-import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A plan with its code for the processor, and the code of its packings. */

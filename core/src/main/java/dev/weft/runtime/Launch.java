@@ -231,7 +231,8 @@ final class Launch implements ReportingFunction {
             if (event != null) {
                 event.begin();
             }
-            List<Span> workerSpans = ((HostCode) binary).run(buffers, prepared.sizing, scratch, job == null ? null : job.name());
+            List<Span> workerSpans =
+                    ((HostCode) binary).run(buffers, prepared.sizing, scratch, job == null ? null : job.name());
             if (job != null) {
                 job.report(facts(prepared), workerSpans);
             }

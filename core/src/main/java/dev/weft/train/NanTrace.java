@@ -1,11 +1,10 @@
 package dev.weft.train;
 
-import dev.weft.training.Floats;
 import dev.weft.tensor.Tensor;
+import dev.weft.training.Floats;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.DoublePredicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds where a loss that is not finite came from, by running the batch again layer by layer. */
@@ -31,7 +30,9 @@ final class NanTrace {
                     return symptom + layers.get(layer) + " was the first to produce NaN"
                             + cause(training, batch, layer);
                 }
-                firstInfinite = Floats.firstNotFinite(output, Double::isInfinite) < 0 ? -1 : firstInfinite < 0 ? layer : firstInfinite;
+                firstInfinite = Floats.firstNotFinite(output, Double::isInfinite) < 0
+                        ? -1
+                        : firstInfinite < 0 ? layer : firstInfinite;
             }
         }
         if (firstInfinite >= 0) {

@@ -1,12 +1,12 @@
 package dev.weft.training;
 
-import java.util.function.DoublePredicate;
 import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Arrays;
+import java.util.function.DoublePredicate;
 import java.util.stream.LongStream;
 
 /** Loops over float32 and float64 tensors in place, for callbacks. */
