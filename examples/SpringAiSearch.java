@@ -34,7 +34,8 @@ class SpringAiSearch {
                     .map(Document::new)
                     .toList());
 
-            SearchRequest request = SearchRequest.builder().query(question).topK(1).build();
+            SearchRequest request =
+                    SearchRequest.builder().query(question).topK(1).build();
             System.out.println(question);
             for (Document found : store.similaritySearch(request)) {
                 System.out.println(found.getText());

@@ -29,6 +29,7 @@ import picocli.CommandLine.Parameters;
             "  race models/minilm --sets 0,1,2,4",
             "  race --quick models/minilm:0,1 models/resnet50:0",
             "  race --product 1024",
+            "  race --embed examples/sentences.txt",
             "  race --target cuda --product 4096 --kernels --python venv/bin/python"
         })
 public final class Race extends Subcommand {
@@ -87,6 +88,13 @@ public final class Race extends Subcommand {
     @Nullable
     Double tuneSeconds;
 
+    @Option(
+            names = "--embed",
+            paramLabel = "FILE",
+            description = "Race from this file's lines to vectors, against LangChain4j's own MiniLM.")
+    @Nullable
+    Path texts;
+
     @Option(names = "--load", paramLabel = "N", description = "Time loading graphs of N nodes and of a tenth as many.")
     @Nullable
     Integer loadNodes;
@@ -122,7 +130,10 @@ public final class Race extends Subcommand {
     @Option(names = "--aot", description = "Also race the first answer with an AOT cache for each contender.")
     boolean cached;
 
-    @Option(names = "--callers", paramLabel = "N", description = "Time N threads that call at once instead.")
+    @Option(
+            names = "--callers",
+            paramLabel = "N",
+            description = "Time N threads that call at once instead. For --embed: those of its last row, by default 8.")
     @Nullable
     Integer callers;
 
@@ -178,8 +189,9 @@ public final class Race extends Subcommand {
                         || products != null
                         || kernels != null
                         || training != null
+                        || texts != null
                         || loadNodes != null,
-                "give a FOLDER, --product N, --calls or --load N");
+                "give a FOLDER, --product N, --embed FILE, --calls or --load N");
         requireUsage(callers == null || (callers >= 1 && callers <= 1024), "--callers must lie between 1 and 1024");
         requireUsage(
                 lengths.size() == 2 && lengths.getFirst() >= 1 && lengths.getFirst() <= lengths.getLast(),
@@ -251,6 +263,9 @@ public final class Race extends Subcommand {
                     .toList();
             Path encoder = requireNonNullElse(minilm, Path.of(""));
             new TrainingRace(training.isEmpty() ? all : training, encoder, schedule(2), python).run(out());
+        }
+        if (texts != null) {
+            EmbeddingRace.of(texts, schedule(1), requireNonNullElse(callers, 8)).run(out());
         }
         if (calls) {
             new CallRace(schedule(1)).run(out());

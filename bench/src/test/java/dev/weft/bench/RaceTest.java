@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.langchain4j.data.embedding.Embedding;
 import dev.weft.CompilationUnit;
 import dev.weft.Device;
 import dev.weft.Options;
@@ -22,6 +23,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -210,6 +212,27 @@ class RaceTest {
         RawTensor matrix = RawTensor.of("", Tensor.of(new float[] {1, 2, 3, 4}, 2, 2));
         assertThat(matrix.withLength(3).toTensor().toFloatArray()).containsExactly(1, 2, 1, 3, 4, 3);
         assertThat(matrix.withLength(1).toTensor().toFloatArray()).containsExactly(1, 3);
+    }
+
+    @Test
+    @Tag("large")
+    void racesFromTextToVector() throws IOException {
+        Path texts = Files.writeString(folder.resolve("texts.txt"), "one two\n\nthree\n");
+        assertThat(race("--embed=" + texts, "--callers=3")).as("%s", err).isZero();
+        assertThat(out.toString())
+                .contains("2 texts, 3 tokens", "embedAll", "one at a time")
+                .containsPattern("3 callers( +[0-9.]+){4}");
+    }
+
+    @Test
+    void oneVectorUnlikeThePeersIsNotTimed() {
+        Embedding east = Embedding.from(new float[] {1, 0});
+        List<Embedding> expected = List.of(east, east);
+        assertThat(EmbeddingRace.leastCosine(expected, expected)).isEqualTo(1);
+        for (float north : new float[] {0.02f, Float.NaN}) {
+            List<Embedding> ours = List.of(east, Embedding.from(new float[] {1, north}));
+            assertThatThrownBy(() -> EmbeddingRace.leastCosine(ours, expected)).hasMessageStartingWith("text 2:");
+        }
     }
 
     @Test

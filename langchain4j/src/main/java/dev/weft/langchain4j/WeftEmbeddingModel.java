@@ -124,7 +124,8 @@ public final class WeftEmbeddingModel implements EmbeddingModel, AutoCloseable {
         if (segments == null || segments.isEmpty()) {
             throw new IllegalArgumentException("segments cannot be null or empty");
         }
-        Embeddings embeddings = embedder.run(segments.stream().map(TextSegment::text).toList(), List.of());
+        Embeddings embeddings =
+                embedder.run(segments.stream().map(TextSegment::text).toList(), List.of());
         int tokens = 0;
         for (int index = 0; index < segments.size(); index++) {
             int own = embeddings.tokenCount(index) - specialTokens;

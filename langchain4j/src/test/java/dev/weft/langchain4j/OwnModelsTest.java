@@ -61,7 +61,8 @@ class OwnModelsTest {
         Pattern limits = Pattern.compile("\"truncation\":.*?(?=\"added_tokens\")", Pattern.DOTALL);
         Files.writeString(tokenizer, limits.matcher(Files.readString(tokenizer)).replaceFirst(""));
         Path model = SmallEncoder.writeEmbedder(folder.resolve("encoder.onnx"));
-        List<TextSegment> texts = List.of(segments.getFirst(), TextSegment.from(segments.get(13).text().repeat(6)));
+        List<TextSegment> texts = List.of(
+                segments.getFirst(), TextSegment.from(segments.get(13).text().repeat(6)));
         Response<List<Embedding>> theirs = new OnnxEmbeddingModel(model, tokenizer, mode).embedAll(texts);
         TextOptions options = TextOptions.defaults().withPooling(Pooling.valueOf(mode.name()));
         try (WeftEmbeddingModel weft = WeftEmbeddingModel.load(model, tokenizer, options)) {
@@ -77,8 +78,10 @@ class OwnModelsTest {
     void scoresAreThoseOfOnnxRuntime() throws Exception {
         Path model = SmallEncoder.writeCrossEncoder(folder.resolve("model.onnx"));
         try (WeftScoringModel logits = WeftScoringModel.load(folder);
-                WeftScoringModel shares = WeftScoringModel.load(model, tokenizer, TextOptions.defaults().withSigmoid(true));
-                HuggingFaceTokenizer peerTokenizer = HuggingFaceTokenizer.newInstance(tokenizer, Map.of("padding", "false"));
+                WeftScoringModel shares = WeftScoringModel.load(
+                        model, tokenizer, TextOptions.defaults().withSigmoid(true));
+                HuggingFaceTokenizer peerTokenizer =
+                        HuggingFaceTokenizer.newInstance(tokenizer, Map.of("padding", "false"));
                 OrtSession peer = OrtEnvironment.getEnvironment().createSession(model.toString())) {
             Response<List<Double>> ours = logits.scoreAll(segments, QUERY);
             assertThat(ours.content()).hasSameSizeAs(segments).doesNotHaveDuplicates();
@@ -88,7 +91,9 @@ class OwnModelsTest {
                 double logit = logit(peer, peerTokenizer.encode(QUERY, text));
                 assertThat(ours.content().get(index)).as(text).isCloseTo(logit, within(1e-5));
                 assertThat(shares.score(text, QUERY).content()).isCloseTo(1 / (1 + Math.exp(-logit)), within(1e-5));
-                tokens += peerTokenizer.tokenize(QUERY).size() + peerTokenizer.tokenize(text).size() - 4;
+                tokens += peerTokenizer.tokenize(QUERY).size()
+                        + peerTokenizer.tokenize(text).size()
+                        - 4;
             }
             assertThat(ours.tokenUsage().inputTokenCount()).isEqualTo(tokens);
         }

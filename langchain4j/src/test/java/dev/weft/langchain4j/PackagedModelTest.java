@@ -64,7 +64,10 @@ class PackagedModelTest {
     private static void assertSameVectors(List<Embedding> ours) {
         assertThat(ours).hasSameSizeAs(sentences);
         for (int index = 0; index < ours.size(); index++) {
-            assertSameVector(ours.get(index), expected.content().get(index), sentences.get(index).text());
+            assertSameVector(
+                    ours.get(index),
+                    expected.content().get(index),
+                    sentences.get(index).text());
         }
     }
 
@@ -86,9 +89,11 @@ class PackagedModelTest {
     @Test
     void embedGivesThePeersVectorsToManyCallers() throws Exception {
         List<Callable<Embedding>> calls = new ArrayList<>();
-        sentences.forEach(sentence -> calls.add(() -> weft.embed(sentence.text()).content()));
+        sentences.forEach(
+                sentence -> calls.add(() -> weft.embed(sentence.text()).content()));
         try (ExecutorService threads = Executors.newFixedThreadPool(4)) {
-            assertSameVectors(threads.invokeAll(calls).stream().map(Future::resultNow).toList());
+            assertSameVectors(
+                    threads.invokeAll(calls).stream().map(Future::resultNow).toList());
         }
     }
 
@@ -127,10 +132,12 @@ class PackagedModelTest {
     void describesItselfAsThePeerDoes() {
         assertThat(weft.dimension()).isEqualTo(peer.dimension());
         assertThat(weft.modelName()).isEqualTo(peer.modelName());
-        EmbeddingRequest request = EmbeddingRequest.builder().inputs("one", "two").build();
+        EmbeddingRequest request =
+                EmbeddingRequest.builder().inputs("one", "two").build();
         assertThat(weft.embed(request).metadata()).isEqualTo(peer.embed(request).metadata());
         assertThat(weft.withModelName("small").embed(request).modelName()).isEqualTo("small");
-        assertThatThrownBy(() -> weft.embed(EmbeddingRequest.builder().input("one").dimensions(8).build()))
+        assertThatThrownBy(() -> weft.embed(
+                        EmbeddingRequest.builder().input("one").dimensions(8).build()))
                 .isInstanceOf(UnsupportedFeatureException.class);
     }
 

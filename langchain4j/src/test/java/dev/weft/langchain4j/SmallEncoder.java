@@ -29,8 +29,9 @@ final class SmallEncoder {
         weights("words", WORDS, WIDTH);
         weights("sides", 2, WIDTH);
         weights("places", 513, WIDTH);
-        constant("one", INT64, littleEndian(Long.BYTES).putLong(1).array());
-        constant("middle", INT64, littleEndian(Long.BYTES).putLong(1).array(), 1);
+        byte[] one = {1, 0, 0, 0, 0, 0, 0, 0};
+        constant("one", INT64, one);
+        constant("middle", INT64, one, 1);
         node("CumSum", "positions", "attention_mask", "one");
         node("Gather", "word", "words", "input_ids");
         node("Gather", "side", "sides", "token_type_ids");
@@ -66,7 +67,8 @@ final class SmallEncoder {
     }
 
     private void weights(String name, int rows, int columns) throws IOException {
-        ByteBuffer values = littleEndian(rows * columns * Float.BYTES);
+        ByteBuffer values = ByteBuffer.allocate(rows * columns * Float.BYTES);
+        values.order(ByteOrder.LITTLE_ENDIAN);
         while (values.hasRemaining()) {
             values.putFloat((float) random.nextGaussian(0, 0.4));
         }
@@ -102,11 +104,9 @@ final class SmallEncoder {
         for (Object extent : extents) {
             shape.add(1, new Message().add(extent instanceof String ? 2 : 1, extent));
         }
-        return new Message().add(1, name).add(2, new Message().add(1, new Message().add(1, type).add(2, shape)));
-    }
-
-    private static ByteBuffer littleEndian(int bytes) {
-        return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
+        return new Message()
+                .add(1, name)
+                .add(2, new Message().add(1, new Message().add(1, type).add(2, shape)));
     }
 
     /** The field numbers are those of onnx.proto. */

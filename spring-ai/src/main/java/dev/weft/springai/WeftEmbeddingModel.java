@@ -152,7 +152,8 @@ public final class WeftEmbeddingModel implements EmbeddingModel, AutoCloseable {
         EmbeddingOptions options = request.getOptions();
         Integer wanted = options == null ? null : options.getDimensions();
         if (wanted != null && wanted != dimensions()) {
-            throw new WeftException("the request asks for " + wanted + " dimensions, but the model has " + dimensions());
+            throw new WeftException(
+                    "the request asks for " + wanted + " dimensions, but the model has " + dimensions());
         }
         Embeddings embeddings = embedder.run(request.getInstructions(), List.of());
         List<Embedding> results = new ArrayList<>();

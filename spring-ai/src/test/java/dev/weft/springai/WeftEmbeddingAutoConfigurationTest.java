@@ -62,7 +62,11 @@ class WeftEmbeddingAutoConfigurationTest {
                 Embedder embedder = Embedder.load(Path.of(MODEL), Path.of(TOKENIZER), options)) {
             context.registerBean(ObservationRegistry.class, () -> registry);
             context.refresh();
-            assertThat(context.getBean(EmbeddingProperties.class).options().modelOptions().threads()).isOne();
+            assertThat(context.getBean(EmbeddingProperties.class)
+                            .options()
+                            .modelOptions()
+                            .threads())
+                    .isOne();
             model = context.getBean(EmbeddingModel.class);
             assertThat(model.embed(new Document("one two three", Map.of("topic", "numbers"))))
                     .containsExactly(embedder.embed("topic: numbers one"));
