@@ -63,6 +63,37 @@ public record Report(
     }
 
     /**
+     * One report of several runs or processes. It has all their calls, in order, and for each device the merged totals.
+     * A call's percentage is now of the longest of those. The configuration keeps what all the reports agree on.
+     *
+     * @throws WeftException if two of them have metrics of different kinds under one name
+     */
+    public static Report merge(List<Report> reports) {
+        List<Map<String, Metric>> calls = new ArrayList<>();
+        Map<String, List<Map<String, Metric>>> totalsByDevice = new LinkedHashMap<>();
+        Map<String, Metric> agreed =
+                new LinkedHashMap<>(reports.isEmpty() ? Map.of() : reports.getFirst().configuration);
+        Map<String, Metric> kinds = new HashMap<>();
+        for (Report report : reports) {
+            report.calls.forEach(call -> calls.add(new LinkedHashMap<>(call)));
+            report.deviceMetrics.forEach((device, total) -> totalsByDevice
+                    .computeIfAbsent(device, _ -> new ArrayList<>())
+                    .add(checkedCopy(total, kinds)));
+            agreed.entrySet().retainAll(report.configuration.entrySet());
+        }
+        Map<String, Map<String, Metric>> totals = new LinkedHashMap<>();
+        totalsByDevice.forEach((device, parts) -> totals.put(device, Metrics.merge(parts)));
+        double longest = totals.values().stream()
+                .mapToDouble(Metrics::microseconds)
+                .max()
+                .orElse(0);
+        for (Map<String, Metric> call : calls) {
+            call.replace(PERCENT, new Metric.Percent(longest == 0 ? 0 : 100 * Metrics.microseconds(call) / longest));
+        }
+        return new Report(calls, totals, agreed);
+    }
+
+    /**
      * The same report with one row for all calls that agree on hash (or name, without one), argument shapes and device,
      * in the order first seen.
      */

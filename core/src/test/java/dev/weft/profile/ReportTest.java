@@ -111,6 +111,29 @@ class ReportTest {
     }
 
     @Test
+    void mergingAddsTotalsAndSharesThemOutAgain() {
+        Report other = new Report(
+                List.of(call("relu", 5000, "float32[8, 2]")),
+                Map.of("cpu0", Map.of("Duration (us)", new Duration(8000)), "cuda0", Map.of("Count", new Count(7))),
+                Map.of("Number of threads", new Count(4), "Executor", new Text("VM")));
+
+        Report merged = Report.merge(List.of(example(), other));
+
+        assertThat(merged.calls())
+                .extracting(call -> call.get("Percent"))
+                .containsExactly(new Percent(3), new Percent(5), new Percent(10), new Percent(50));
+        assertThat(merged.deviceMetrics()).containsOnlyKeys("cpu0", "cuda0");
+        assertThat(merged.deviceMetrics().get("cpu0")).containsEntry("Duration (us)", new Duration(10_000));
+        assertThat(merged.configuration()).isEqualTo(Map.of("Executor", new Text("VM")));
+        assertThat(Report.merge(List.of(example()))).isEqualTo(example());
+        assertThat(Report.merge(List.of()).calls()).isEmpty();
+
+        Report clashing = new Report(List.of(), Map.of("cpu0", Map.of("Count", new Text("many"))), Map.of());
+        assertThatThrownBy(() -> Report.merge(List.of(example(), clashing)))
+                .hasMessage("the metric 'Count' has two kinds: count and string");
+    }
+
+    @Test
     void eachKindMergesSumsAndPrintsItsOwnWay() {
         Text name = new Text("f");
         Report report = of(List.of(
