@@ -3,6 +3,9 @@ package dev.weft.cli;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -26,6 +29,9 @@ final class CompletionCommand extends Subcommand {
     }
 
     private static String script() {
-        return AutoComplete.bash("weft", new CommandLine(new Main()));
+        // Picocli offers an enum's constants as Java spells them, and the help spells them in lower case.
+        return Pattern.compile("(?<=_option_args=)\\(.*\\)")
+                .matcher(AutoComplete.bash("weft", new CommandLine(new Main())))
+                .replaceAll(values -> Matcher.quoteReplacement(values.group().toLowerCase(Locale.ROOT)));
     }
 }

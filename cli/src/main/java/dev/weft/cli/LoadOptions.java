@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -35,6 +36,7 @@ class LoadOptions {
     @Option(
             names = "--target",
             paramLabel = "TARGET",
+            completionCandidates = Targets.class,
             description = "auto (the default), avx2, avx512, jvm, cuda or opencl.")
     @Nullable
     String target;
@@ -124,5 +126,12 @@ class LoadOptions {
         }
         int shift = size.group(2).isEmpty() ? 0 : 10 * ("kmg".indexOf(size.group(2)) + 1);
         return Math.min(Long.parseLong(size.group(1)), Long.MAX_VALUE >> shift) << shift;
+    }
+
+    private static final class Targets implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return TARGETS.iterator();
+        }
     }
 }
