@@ -7,12 +7,9 @@ import dev.weft.text.TextOptions;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
@@ -21,20 +18,9 @@ import picocli.CommandLine.Parameters;
         name = "embed",
         description = "Turn texts into vectors, and print each as a JSON array on a line of its own.",
         footer = {EmbedCommand.EXAMPLE, "  weft embed target/models/minilm < sentences.txt > vectors.jsonl"},
-        modelTransformer = EmbedCommand.Dashes.class)
+        preprocessor = DashedTexts.class)
 final class EmbedCommand extends Subcommand {
     static final String EXAMPLE = "  weft embed target/models/minilm \"Where is my parcel?\"";
-
-    private static final Pattern OPTION = Pattern.compile("--?[A-Za-z][\\w-]*(=.*)?", Pattern.DOTALL);
-
-    /** Lets through texts such as "- milk" and "-40 degrees". What is spelt like an option is refused later. */
-    static final class Dashes implements IModelTransformer {
-        @Override
-        public CommandSpec transform(CommandSpec command) {
-            command.parser().unmatchedOptionsArePositionalParams(true).posixClusteredShortOptionsAllowed(false);
-            return command;
-        }
-    }
 
     @Parameters(index = "0", paramLabel = "FOLDER", description = "A folder with model.onnx and tokenizer.json.")
     @SuppressWarnings("NullAway.Init") // Picocli sets it.
@@ -69,7 +55,6 @@ final class EmbedCommand extends Subcommand {
 
     @Override
     public Integer call() {
-        refuseUnknownOptions();
         try (Embedder embedder = Embedder.load(folder, options())) {
             if (!texts.isEmpty()) {
                 print(embedder.embed(texts));
@@ -85,17 +70,6 @@ final class EmbedCommand extends Subcommand {
             }
         }
         return 0;
-    }
-
-    private void refuseUnknownOptions() {
-        List<String> arguments = commandLine().getParseResult().originalArgs();
-        for (String argument :
-                arguments.subList(0, arguments.contains("--") ? arguments.indexOf("--") : arguments.size())) {
-            requireUsage(
-                    !OPTION.matcher(argument).matches()
-                            || commandLine().getCommandSpec().optionsMap().containsKey(argument.split("=", 2)[0]),
-                    "Unknown option: '" + argument + "'; if it is a text, put -- before it");
-        }
     }
 
     private TextOptions options() {

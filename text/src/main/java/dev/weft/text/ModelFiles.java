@@ -54,7 +54,13 @@ record ModelFiles(Path model, Path tokenizer) {
                 : Integer.MAX_VALUE;
     }
 
+    /** For a model that gives only its tokens' vectors. */
     Pooling pooling() {
+        Path dense = tokenizer.resolveSibling("2_Dense");
+        if (Files.isDirectory(dense)) {
+            throw new WeftException("it lacks the layer in " + dense + "; export it with sentence-transformers' layers,"
+                    + " or choose a pooling to go without");
+        }
         Path file = tokenizer.resolveSibling("1_Pooling/config.json");
         Map<String, Object> settings = settings(file);
         List<String> modes = settings.get(POOLING_MODE) instanceof String mode

@@ -95,6 +95,8 @@ final class Trials {
                 bad = length;
             }
         }
+        // This throws if the model has stopped taking anything, as when it was closed.
+        runner.runAlone(sample.resized(good));
         return good;
     }
 
