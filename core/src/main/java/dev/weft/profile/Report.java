@@ -54,12 +54,7 @@ public record Report(
 
     /** Reads what {@link #asJson} wrote. A fault's message gives its line and column. */
     public static Report fromJson(String json) {
-        Report report = ReportJson.read(json);
-        if (report.configuration.get(FORMAT_VERSION) instanceof Metric.Count(long version) && version > 1) {
-            throw new WeftException(
-                    "the report has format version " + version + ", and this Weft reads only version 1");
-        }
-        return report;
+        return ReportJson.read(json);
     }
 
     /**

@@ -1,5 +1,8 @@
 package dev.weft.profile;
 
+import com.fasterxml.jackson.core.filter.FilteringParserDelegate;
+import com.fasterxml.jackson.core.filter.JsonPointerBasedFilter;
+import com.fasterxml.jackson.core.filter.TokenFilter;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.JsonLocation;
@@ -26,6 +29,8 @@ final class ReportJson {
             .enable(JsonWriteFeature.WRITE_NAN_AS_STRINGS)
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .build();
+
+    private static final int VERSION = 1;
 
     private ReportJson() {}
 
@@ -71,8 +76,24 @@ final class ReportJson {
         json.writeEndObject();
     }
 
-    static Report read(String text) {
-        try (JsonParser json = FACTORY.createParser(ByteOrderMark.strip(text))) {
+    /** The version stands last, and what comes before it in a later one may be anything. */
+    private static void refuseLaterVersion(String text) {
+        TokenFilter filter = new JsonPointerBasedFilter("/configuration/" + Report.FORMAT_VERSION + "/count");
+        try (JsonParser json = new FilteringParserDelegate(
+                FACTORY.createParser(text), filter, TokenFilter.Inclusion.ONLY_INCLUDE_ALL, false)) {
+            if (json.nextToken() == JsonToken.VALUE_NUMBER_INT && json.getLongValue() > VERSION) {
+                throw new WeftException("the report has format version " + json.getLongValue()
+                        + ", and this Weft reads only version " + VERSION);
+            }
+        } catch (IOException malformed) {
+            // Reading the whole will say where.
+        }
+    }
+
+    static Report read(String marked) {
+        String text = ByteOrderMark.strip(marked);
+        refuseLaterVersion(text);
+        try (JsonParser json = FACTORY.createParser(text)) {
             try {
                 return readReport(json);
             } catch (JsonProcessingException fault) {

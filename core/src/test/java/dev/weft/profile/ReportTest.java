@@ -279,7 +279,9 @@ class ReportTest {
         Report report = Report.fromJson(json);
         assertThat(report.calls().getFirst()).containsEntry("GB/s", new Metric.Ratio(2.5));
         assertThat(report.asJson()).isEqualTo(json);
-        assertThatThrownBy(() -> Report.fromJson(json.replace("version\":{\"count\":1", "version\":{\"count\":2")))
+        String later = json.replace("version\":{\"count\":1", "version\":{\"count\":2");
+        assertThatThrownBy(() -> Report.fromJson(later)).hasMessageContaining("format version 2");
+        assertThatThrownBy(() -> Report.fromJson(later.replace("\"ratio\"", "\"histogram\"")))
                 .hasMessageContaining("format version 2");
     }
 
