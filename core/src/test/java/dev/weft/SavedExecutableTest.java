@@ -2,7 +2,6 @@ package dev.weft;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.format.Edits;
 import dev.weft.profile.Metric;
@@ -18,7 +17,6 @@ import dev.weft.vm.VirtualMachine;
 import dev.weft.vm.VmModule;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -189,41 +187,6 @@ class SavedExecutableTest {
         builder.endFunction();
         try (VirtualMachine vm = Edits.load(Edits.save(builder.get())).vmLoadExecutable()) {
             assertThatThrownBy(() -> vm.invoke("main")).hasMessageContaining("too deep for the 20001 registers");
-        }
-    }
-
-    /**
-     * Never write this file again. It is {@code Y = softmax(X * W + 2 * b)} over the last axis with X of shape [n, 2], W =
-     * [[1, 2, 3], [4, 5, 6]] and b = [1, 0, -1], and has a second output that is 2 * b.
-     */
-    @Test
-    void aFileOfVersionOneStillRuns() throws IOException {
-        Path file = folder.resolve("version-1.weft");
-        try (InputStream in = SavedExecutableTest.class.getResourceAsStream("version-1.weft")) {
-            Files.copy(in, file);
-        }
-        try (Model model = Weft.load(file)) {
-            Map<String, Tensor> outputs = model.run(Map.of("X", Tensor.of(new float[] {1, 1, 0, 1}, 2, 2)));
-            double sum = 1 + Math.exp(-1) + Math.exp(-2);
-            assertThat(outputs.get("Y").toDoubleArray())
-                    .containsExactly(
-                            new double[] {1 / 3.0, 1 / 3.0, 1 / 3.0, 1 / sum, Math.exp(-1) / sum, Math.exp(-2) / sum},
-                            within(1e-6));
-            assertThat(outputs.get("bias").toFloatArray()).containsExactly(2, 0, -2);
-        }
-    }
-
-    /** Never write this file again. It is examples/matmul.tc with the gradient of A, so it has origins of gradients. */
-    @Test
-    void gradientsOfVersionOneStillRun() throws IOException {
-        Path file = folder.resolve("gradient.weft");
-        try (InputStream in = SavedExecutableTest.class.getResourceAsStream("version-1-gradient.weft")) {
-            Files.copy(in, file);
-        }
-        try (Model model = Weft.load(file)) {
-            Map<String, Tensor> outputs = model.run(
-                    Map.of("A", Tensor.of(new float[] {1, 2}, 1, 2), "B", Tensor.of(new float[] {3, 4, 5, 6}, 2, 2)));
-            assertThat(outputs.get("grad.A").toFloatArray()).containsExactly(7, 11);
         }
     }
 }

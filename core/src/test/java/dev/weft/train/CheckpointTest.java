@@ -299,6 +299,16 @@ class CheckpointTest {
     }
 
     @Test
+    void refusesALaterVersion() {
+        train(builder(plain(), new Checkpoint(root).withSteps(4)), TWO_EPOCHS);
+        Path file = state("training_batch_begin.epoch.1.step.4");
+        Map<String, Tensor> state = TensorFiles.readAll(file);
+        state.get("progress").data().asByteBuffer().putInt(0, 2);
+        TensorFiles.writeAll(file, state);
+        assertRefused(plain(), b -> b, TWO_EPOCHS, "state.npz", "has format version 2", "reads only version 1");
+    }
+
+    @Test
     void refusesADirectoryThatCannotBeMade() throws IOException {
         Checkpoint checkpoint = new Checkpoint(Files.createFile(root.resolve("file"))).withEpochs(1);
         assertThatThrownBy(() -> builder(plain(), checkpoint).build())
