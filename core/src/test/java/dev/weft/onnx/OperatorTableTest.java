@@ -23,7 +23,7 @@ class OperatorTableTest {
             # ONNX operators
 
             An operator is supported from the opset given to the newest of its domain. The attributes are those of all its
-            versions together; a node may have only those of its own. [ONNX models](onnx.md#operators) has the exceptions.
+            versions together; a node may have only those of its own. [The notes](operator-notes.md) have the exceptions.
 
             This page is generated: `mvn -pl core test -Dtest=OperatorTableTest -Dweft.regenerate`.
             """;

@@ -12,15 +12,16 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.commonmark.node.Code;
 import org.commonmark.node.FencedCodeBlock;
 import org.commonmark.node.Heading;
 import org.commonmark.node.HtmlBlock;
 import org.commonmark.node.Image;
 import org.commonmark.node.Link;
 import org.commonmark.node.Node;
+import org.commonmark.node.Text;
 import org.commonmark.parser.IncludeSourceSpans;
 import org.commonmark.parser.Parser;
-import org.commonmark.renderer.text.TextContentRenderer;
 
 /** What a Markdown file holds that can be checked. */
 record Page(Path file, List<Block> blocks, List<String> links, List<String> anchors) {
@@ -89,7 +90,22 @@ record Page(Path file, List<Block> blocks, List<String> links, List<String> anch
 
     /** As GitHub makes it. */
     private static String anchorOf(Heading heading) {
-        String text = TextContentRenderer.builder().build().render(heading).strip();
-        return text.toLowerCase(Locale.ROOT).replaceAll("(?U)[^\\w\\- ]", "").replace(' ', '-');
+        return textOf(heading)
+                .toLowerCase(Locale.ROOT)
+                .replaceAll("(?U)[^\\w\\- ]", "")
+                .replace(' ', '-');
+    }
+
+    private static String textOf(Node parent) {
+        StringBuilder text = new StringBuilder();
+        for (Node node = parent.getFirstChild(); node != null; node = node.getNext()) {
+            text.append(
+                    switch (node) {
+                        case Text plain -> plain.getLiteral();
+                        case Code code -> code.getLiteral();
+                        default -> textOf(node);
+                    });
+        }
+        return text.toString();
     }
 }
