@@ -9,23 +9,31 @@ is_stale() {
   [[ ! -e $stamp || -n $(find "${sources[@]}" -newer "$stamp" -print -quit) ]]
 }
 
-# build MODULE DEPENDENCY...: brings the module's jar and libraries up to date. Maven's output is shown only if it fails.
+# maven MODULE ARGUMENT...: builds the module and those that it needs. Maven's output is shown only if it fails.
+maven() {
+  local module=$1 log=$root/target/build.log
+  shift
+  type -P mvn >/dev/null || fail "building needs Maven, and mvn is not on the PATH"
+  echo "weft: building..." >&2
+  mkdir -p "$root/target" || fail "cannot build in $root"
+  if ! (cd "$root" && JAVA_HOME=$jdk mvn --batch-mode --quiet --projects "$module" --also-make \
+    -Dmaven.test.skip -Dweft.noArchive "$@") </dev/null >"$log" 2>&1 9<&-
+  then
+    cat "$log" >&2
+    fail "the build failed"
+  fi
+}
+
+# build MODULE DEPENDENCY...: brings the module's jar and libraries up to date.
 build() {
   # Maven leaves a jar alone whose classes are unchanged, but copies the libraries in every build.
-  local stamp=$root/$1/target/lib log=$root/target/build.log started=$root/target/build.started
+  local stamp=$root/$1/target/lib started=$root/target/build.started
   mkdir -p "$root/target" || fail "cannot build in $root"
   {
     lock "$root/target"
     [[ ! -f $root/$1/target/weft-$1.jar ]] || is_stale "$stamp" "$@" || return 0
-    type -P mvn >/dev/null || fail "building needs Maven, and mvn is not on the PATH"
-    echo "weft: building..." >&2
     touch "$started" || fail "cannot build in $root"
-    if ! (cd "$root" && JAVA_HOME=$jdk mvn --batch-mode --quiet --projects "$1" --also-make \
-      -Dmaven.test.skip -Dweft.noArchive package) </dev/null >"$log" 2>&1 9<&-
-    then
-      cat "$log" >&2
-      fail "the build failed"
-    fi
+    maven "$1" package
     # A file that was saved while Maven ran must count as newer.
     touch -r "$started" "$stamp"
   } 9<"$root/target"

@@ -12,6 +12,8 @@ import dev.langchain4j.store.embedding.CosineSimilarity;
 import dev.weft.Options;
 import dev.weft.WeftException;
 import dev.weft.cli.Table;
+import dev.weft.io.ByteOrderMark;
+import dev.weft.io.FileErrors;
 import dev.weft.langchain4j.WeftEmbeddingModel;
 import dev.weft.text.TextOptions;
 import java.io.IOException;
@@ -36,8 +38,9 @@ record EmbeddingRace(List<TextSegment> texts, Schedule schedule, int callers) {
     }
 
     /** The file has a text on each line that is not blank. */
-    static EmbeddingRace of(Path file, Schedule schedule, int callers) throws IOException {
-        List<TextSegment> texts = Files.readAllLines(file).stream()
+    static EmbeddingRace of(Path file, Schedule schedule, int callers) {
+        List<TextSegment> texts = ByteOrderMark.strip(read(file))
+                .lines()
                 .filter(line -> !line.isBlank())
                 .map(TextSegment::from)
                 .toList();
@@ -45,6 +48,14 @@ record EmbeddingRace(List<TextSegment> texts, Schedule schedule, int callers) {
             throw new WeftException(file + ": there is no text to embed");
         }
         return new EmbeddingRace(texts, schedule, callers);
+    }
+
+    private static String read(Path file) {
+        try {
+            return Files.readString(file);
+        } catch (IOException e) {
+            throw FileErrors.of(file, e);
+        }
     }
 
     void run(PrintWriter out) throws IOException, InterruptedException {
