@@ -44,28 +44,6 @@ final class CpuMapping implements Mapping {
     }
 
     @Override
-    public MappingOptions optionsOf(ScheduleHints hints) {
-        MappingOptions options = MappingOptions.naive();
-        for (Parameter parameter : hints.values().keySet()) {
-            long value = hints.get(parameter);
-            options = switch (parameter) {
-                case ROWS, COLUMNS, DEPTH ->
-                    options.tile(
-                            ScheduleHints.TILE.stream().mapToLong(hints::get).toArray());
-                case WIDTH -> options.mapToThreads(value);
-                case UNROLL -> options.unroll((int) value);
-                case BLOCKS -> options.mapToBlocks(value);
-                case BYTES -> options.maxSharedMemory(value);
-                case PANELS -> options.matchLibraryCalls(false);
-                case CHAINS -> options.intraTileScheduleFusionStrategy(FusionStrategy.MIN);
-                case FUSION -> options.outerScheduleFusionStrategy(FusionStrategy.MIN);
-                default -> options;
-            };
-        }
-        return options;
-    }
-
-    @Override
     public List<MappingSetting> settingsOf(Parameter parameter) {
         return SETTINGS.getOrDefault(parameter, List.of());
     }

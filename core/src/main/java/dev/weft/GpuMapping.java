@@ -34,30 +34,6 @@ final class GpuMapping implements Mapping {
     }
 
     @Override
-    public MappingOptions optionsOf(ScheduleHints hints) {
-        MappingOptions options = MappingOptions.naive();
-        for (Parameter parameter : hints.values().keySet()) {
-            long value = hints.get(parameter);
-            options = switch (parameter) {
-                case ROWS, COLUMNS, DEPTH ->
-                    options.tile(
-                            ScheduleHints.TILE.stream().mapToLong(hints::get).toArray());
-                case UNROLL -> options.unroll((int) value);
-                case THREADS -> options.mapToThreads(value);
-                case BLOCKS -> options.mapToBlocks(value);
-                case BYTES -> options.maxSharedMemory(value);
-                case SHARED -> options.useSharedMemory(false);
-                case PRIVATE -> options.usePrivateMemory(false);
-                case PANELS -> options.matchLibraryCalls(false);
-                case CHAINS -> options.intraTileScheduleFusionStrategy(FusionStrategy.MIN);
-                case FUSION -> options.outerScheduleFusionStrategy(FusionStrategy.MIN);
-                case WIDTH, PREFETCH, WINOGRAD, STENCIL -> options;
-            };
-        }
-        return options;
-    }
-
-    @Override
     public List<MappingSetting> settingsOf(Parameter parameter) {
         return switch (parameter) {
             case ROWS, COLUMNS, DEPTH -> List.of(MappingSetting.TILE);

@@ -1,5 +1,6 @@
 package dev.weft;
 
+import dev.weft.MappingOptions.FusionStrategy;
 import dev.weft.runtime.Engine;
 import dev.weft.schedule.Parameter;
 import dev.weft.schedule.ScheduleHints;
@@ -14,7 +15,31 @@ sealed interface Mapping permits CpuMapping, GpuMapping {
     ScheduleHints hintsOf(MappingOptions options);
 
     /** Options that give these hints, as far as options can say them. */
-    MappingOptions optionsOf(ScheduleHints hints);
+    default MappingOptions optionsOf(ScheduleHints hints) {
+        MappingOptions options = MappingOptions.naive();
+        for (Parameter parameter : hints.values().keySet()) {
+            if (settingsOf(parameter).isEmpty()) {
+ continue;
+}
+            long value = hints.get(parameter);
+            options = switch (parameter) {
+                case ROWS, COLUMNS, DEPTH ->
+                    options.tile(
+                            ScheduleHints.TILE.stream().mapToLong(hints::get).toArray());
+                case UNROLL -> options.unroll((int) value);
+                case WIDTH, THREADS -> options.mapToThreads(value);
+                case BLOCKS -> options.mapToBlocks(value);
+                case BYTES -> options.maxSharedMemory(value);
+                case SHARED -> options.useSharedMemory(false);
+                case PRIVATE -> options.usePrivateMemory(false);
+                case PANELS -> options.matchLibraryCalls(false);
+                case CHAINS -> options.intraTileScheduleFusionStrategy(FusionStrategy.MIN);
+                case FUSION -> options.outerScheduleFusionStrategy(FusionStrategy.MIN);
+                case PREFETCH, WINOGRAD, STENCIL -> options;
+            };
+        }
+        return options;
+    }
 
     /** The settings through which a parameter is reached; none if options cannot say it. */
     List<MappingSetting> settingsOf(Parameter parameter);
