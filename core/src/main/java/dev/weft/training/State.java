@@ -56,10 +56,6 @@ public final class State {
         return cells.get(name);
     }
 
-    public Set<String> names() {
-        return Collections.unmodifiableSet(cells.keySet());
-    }
-
     public boolean isLost() {
         return lost;
     }
