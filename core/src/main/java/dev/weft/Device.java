@@ -22,6 +22,7 @@ public final class Device {
         return name;
     }
 
+    /** Whether it can run here. */
     public boolean usable() {
         return usable;
     }

@@ -19,8 +19,8 @@ sealed interface Mapping permits CpuMapping, GpuMapping {
         MappingOptions options = MappingOptions.naive();
         for (Parameter parameter : hints.values().keySet()) {
             if (settingsOf(parameter).isEmpty()) {
- continue;
-}
+                continue;
+            }
             long value = hints.get(parameter);
             options = switch (parameter) {
                 case ROWS, COLUMNS, DEPTH ->

@@ -154,6 +154,7 @@ public final class Model implements AutoCloseable {
         return ports(runners.overridable);
     }
 
+    /** What {@link #run} returns, in that order. */
     public List<Port> outputs() {
         return ports(source.outputs());
     }

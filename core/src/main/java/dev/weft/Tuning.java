@@ -56,6 +56,7 @@ public final class Tuning {
         /** How many have been run so far. */
         int candidates();
 
+        /** Since the search began. */
         Duration elapsed();
     }
 
@@ -97,10 +98,12 @@ public final class Tuning {
         return with(copy -> copy.budget = time);
     }
 
+    /** How many candidates a generation has. */
     public Tuning withPopulation(int size) {
         return with(copy -> copy.population = within("the population", size, 1, LARGEST_POPULATION));
     }
 
+    /** The most generations that a search has. */
     public Tuning withGenerations(int count) {
         return with(copy -> copy.generations = within("the number of generations", count, 1, Integer.MAX_VALUE));
     }

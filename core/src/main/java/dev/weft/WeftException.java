@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 public class WeftException extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
+    /** The message names the place and the cause. */
     public WeftException(String message) {
         super(message);
     }

@@ -42,6 +42,7 @@ public final class Job {
         return backend;
     }
 
+    /** The values that the function is called with. A kernel has its outputs among them. */
     public List<@Nullable Object> arguments() {
         return arguments;
     }

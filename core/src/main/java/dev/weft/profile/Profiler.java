@@ -97,10 +97,12 @@ public final class Profiler {
         lastThread = null;
     }
 
+    /** True between {@link #start} and {@link #stop}. */
     public boolean isRunning() {
         return running;
     }
 
+    /** Opens a call with no extra metrics. */
     public void startCall(String name, DeviceId device) {
         startCall(name, device, Map.of());
     }
@@ -115,6 +117,7 @@ public final class Profiler {
         push(frame);
     }
 
+    /** Closes the innermost call of this thread, with no extra metrics. */
     public void stopCall() {
         stopCall(Map.of());
     }

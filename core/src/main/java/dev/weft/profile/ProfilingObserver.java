@@ -34,6 +34,7 @@ public final class ProfilingObserver implements ExecutionObserver {
         scratch.stop();
     }
 
+    /** Without rows for allocations. */
     public ProfilingObserver(Profiler profiler) {
         this(profiler, false);
     }

@@ -136,6 +136,7 @@ public final class TimeEvaluator {
         return arguments -> evaluate(() -> function.apply(arguments), () -> preparation.accept(arguments));
     }
 
+    /** Times the function, and keeps its results alive so that the JIT cannot drop the work. */
     public Timings evaluate(Supplier<? extends @Nullable Object> function) throws InterruptedException {
         return evaluate(function, () -> {});
     }

@@ -88,8 +88,10 @@ public abstract class Timer {
         return new ClockTimer(clock);
     }
 
+    /** Called once, to mark the start. */
     protected abstract void onStart();
 
+    /** Called once, to mark the end. It should not wait for the device. */
     protected abstract void onStop();
 
     /** Called once, after {@link #onStop}. */

@@ -234,6 +234,7 @@ public final class Tensor {
         return shape.clone();
     }
 
+    /** The type and shape as a value, which can be compared. */
     public TensorInfo info() {
         return TensorInfo.of(type, shape);
     }
@@ -250,10 +251,12 @@ public final class Tensor {
         return shape[axis];
     }
 
+    /** The product of the sizes; 1 for rank 0. */
     public long elementCount() {
         return strings != null ? strings.length : bytes >> Integer.numberOfTrailingZeros(type.bytes());
     }
 
+    /** The length of {@link #data}; 0 for strings. */
     public long byteSize() {
         return bytes;
     }

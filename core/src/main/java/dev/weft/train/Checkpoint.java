@@ -26,6 +26,7 @@ public final class Checkpoint extends Callback {
 
     private long savedAtNanos;
 
+    /** Restarts from this directory, and saves there once a period is set. */
     public Checkpoint(Path directory) {
         this(directory, directory, 0, 0, 0, 0);
     }

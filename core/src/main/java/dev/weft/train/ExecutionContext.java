@@ -69,6 +69,7 @@ public final class ExecutionContext {
         return batchExamples;
     }
 
+    /** Whether a callback has asked training to stop. */
     public boolean earlyStop() {
         return earlyStop;
     }

@@ -15,10 +15,12 @@ public interface Initializer {
      */
     double next(RandomGenerator random, long fanIn, long fanOut);
 
+    /** The same value everywhere. */
     static Initializer constant(double value) {
         return (_, _, _) -> value;
     }
 
+    /** Evenly spread between the two bounds. */
     static Initializer uniform(double low, double high) {
         if (!(low <= high)) {
             throw new WeftException("a uniform initialiser cannot draw from " + low + " to " + high);
@@ -26,6 +28,7 @@ public interface Initializer {
         return (random, _, _) -> low + (high - low) * random.nextDouble();
     }
 
+    /** Gaussian, with this mean and standard deviation. */
     static Initializer normal(double mean, double deviation) {
         if (!(deviation >= 0)) {
             throw new WeftException("a normal initialiser cannot have the deviation " + deviation);

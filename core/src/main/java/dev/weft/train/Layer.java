@@ -187,15 +187,18 @@ public final class Layer {
         return new Layer("flatten", FeatureLayers::flatten);
     }
 
+    /** {@code max(x, 0)}. */
     public static Layer relu() {
         return new Layer("relu", out -> FeatureLayers.activation(out, "Relu", Map.of()));
     }
 
+    /** {@code x}, times the slope where it is negative. */
     public static Layer leakyRelu(double slope) {
         return new Layer(
                 "leakyRelu", out -> FeatureLayers.activation(out, "LeakyRelu", Map.of("alpha", (float) slope)));
     }
 
+    /** {@code 1 / (1 + exp(-x))}. */
     public static Layer sigmoid() {
         return new Layer("sigmoid", out -> FeatureLayers.activation(out, "Sigmoid", Map.of()));
     }
@@ -209,6 +212,7 @@ public final class Layer {
         return new Layer("gelu", FeatureLayers::gelu);
     }
 
+    /** {@code x * sigmoid(x)}. */
     public static Layer silu() {
         return new Layer("silu", FeatureLayers::silu);
     }

@@ -54,10 +54,12 @@ public final class Optimizer {
         return value;
     }
 
+    /** Plain stochastic gradient descent. */
     public static Optimizer sgd(double learningRate) {
         return sgd(learningRate, 0);
     }
 
+    /** With momentum, and no dampening. */
     public static Optimizer sgd(double learningRate, double momentum) {
         return new Optimizer(Kind.SGD, learningRate, momentum, 0, 0, 0);
     }

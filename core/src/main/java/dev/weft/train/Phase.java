@@ -41,6 +41,7 @@ public final class Phase {
         this.frozen = frozen;
     }
 
+    /** One epoch over these examples. */
     public static Phase of(Dataset data) {
         return new Phase(data, null, NO_LIMIT, NO_LIMIT, Double.NaN, Double.NaN, List.of());
     }
@@ -50,11 +51,13 @@ public final class Phase {
         return new Phase(data, examples, epochs, batches, seconds, learningRate, frozen);
     }
 
+    /** Ends after this many epochs. */
     public Phase withEpochs(long limit) {
         requireLimit("epochs", limit);
         return new Phase(data, validation, Math.min(limit, NO_LIMIT - 1), batches, seconds, learningRate, frozen);
     }
 
+    /** Ends after this many batches, even within an epoch. */
     public Phase withBatches(long limit) {
         requireLimit("batches", limit);
         return new Phase(data, validation, epochs, Math.min(limit, NO_LIMIT - 1), seconds, learningRate, frozen);

@@ -69,6 +69,7 @@ public final class ProfilerCallback extends Callback {
     private long epochsBegun;
     private int nextColor;
 
+    /** Records from now on, and does not wait for a device. */
     public ProfilerCallback() {
         this(false, false);
     }

@@ -133,6 +133,7 @@ public final class Trainer implements AutoCloseable {
         this.training = training;
     }
 
+    /** Starts the settings of a trainer for this network. */
     public static Builder builder(Network network) {
         return new Builder(network);
     }

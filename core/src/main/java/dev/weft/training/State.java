@@ -6,7 +6,6 @@ import dev.weft.memory.Slabs;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayDeque;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -109,6 +109,7 @@ public final class Executable implements VmModule, AutoCloseable {
         }
     }
 
+    /** Call instructions name functions by their places here. */
     public List<FunctionInfo> functionTable() {
         return functionTable;
     }
@@ -128,6 +129,7 @@ public final class Executable implements VmModule, AutoCloseable {
         return constants;
     }
 
+    /** Across all functions. */
     public int instructionCount() {
         return instructionCount;
     }

@@ -56,6 +56,7 @@ public final class ExecutableBuilder {
         begin(name, inputCount, parameterNames);
     }
 
+    /** Ends the body that was begun last. */
     public void endFunction() {
         FunctionInfo function = openFunction();
         // Until renumbering, any ordinary register may be used.

@@ -38,6 +38,7 @@ public interface VmModule {
         return true;
     }
 
+    /** The sum of the bits that apply; by default {@link #RUNNABLE}. */
     default int getPropertyMask() {
         return RUNNABLE;
     }
@@ -62,6 +63,7 @@ public interface VmModule {
                 : imports().find(name);
     }
 
+    /** Whether {@link #getFunction(String, boolean)} would find the name. */
     default boolean implementsFunction(String name, boolean queryImports) {
         return getFunction(name, queryImports) != null;
     }
@@ -89,6 +91,7 @@ public interface VmModule {
         imports().append(this, module);
     }
 
+    /** Removes all imports, and forgets what {@link #getFuncFromEnv} found in them. */
     default void clearImports() {
         imports().reset();
     }
