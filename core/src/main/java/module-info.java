@@ -14,11 +14,4 @@ module dev.weft {
     exports dev.weft.tensor;
     exports dev.weft.train;
     exports dev.weft.vm;
-
-    uses dev.weft.format.ModuleReader;
-
-    provides dev.weft.format.ModuleReader with
-            dev.weft.flow.ProcedureModule.Reader,
-            dev.weft.runtime.KernelModule.Reader,
-            dev.weft.runtime.FunctionModule.Reader;
 }

@@ -6,26 +6,33 @@ import dev.weft.graph.GraphSource;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.MetricCollector;
 import dev.weft.profile.Report;
+import dev.weft.runtime.Admission;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.RunProfile;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** A loaded model. Any number of threads may run it at once. Close it to free its weights and code. */
 public final class Model implements AutoCloseable {
     private final GraphSource source;
     private final Engine engine;
+    private final @Nullable Duration timeout;
+    private final Admission admission = new Admission();
 
     /** Replaced when the model has been tuned. */
     private volatile Runners runners;
 
-    Model(GraphSource source, Engine engine) {
+    Model(GraphSource source, Engine engine, @Nullable Duration timeout) {
+        this.timeout = timeout;
         this.source = source;
         this.engine = engine;
         this.runners = new Runners(source, engine);
@@ -36,11 +43,21 @@ public final class Model implements AutoCloseable {
      * optionals, see {@link #runValues}.
      *
      * @return the outputs by name, in the model's order; they belong to the caller and outlive the model
-     * @throws WeftException if an input does not fit, an index in the data is out of bounds or the thread is interrupted;
-     *     the model stays usable
+     * @throws WeftException if an input does not fit or an index in the data is out of bounds; the model stays usable
+     * @throws RunStoppedException if the thread is interrupted or the {@linkplain Options#withTimeout timeout} passes
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs) {
         return run(inputs, List.of());
+    }
+
+    /**
+     * Runs the model once, with this timeout in place of {@linkplain Options#withTimeout its own}.
+     *
+     * @param timeout from now; one that is not positive has already passed
+     * @throws RunStoppedException if it passes, or the thread is interrupted; the model stays usable
+     */
+    public Map<String, Tensor> run(Map<String, Tensor> inputs, Duration timeout) {
+        return run(inputs, List.of(), Objects.requireNonNull(timeout));
     }
 
     /**
@@ -48,8 +65,14 @@ public final class Model implements AutoCloseable {
      * once each the model's loading and compiling; other threads' calls go on unobserved.
      */
     public Map<String, Tensor> run(Map<String, Tensor> inputs, List<ExecutionObserver> observers) {
+        return run(inputs, observers, timeout);
+    }
+
+    private Map<String, Tensor> run(
+            Map<String, Tensor> inputs, List<ExecutionObserver> observers, @Nullable Duration limit) {
         requireTensorInputs();
-        List<?> results = runners.serving(inputs).run(inputs, observers);
+        List<?> results = admission.run(
+                limit, !observers.isEmpty(), () -> runners.serving(inputs).run(inputs, observers));
         Map<String, Tensor> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
             String name = source.outputs().get(position).name();
@@ -76,7 +99,8 @@ public final class Model implements AutoCloseable {
      * @return the outputs by name, in the model's order; their lists and maps cannot be changed
      */
     public Map<String, Object> runValues(Map<String, ?> inputs) {
-        List<?> results = runners.serving(inputs).run(inputs, List.of());
+        List<?> results =
+                admission.run(timeout, false, () -> runners.serving(inputs).run(inputs, List.of()));
         Map<String, Object> outputs = new LinkedHashMap<>();
         for (int position = 0; position < results.size(); position++) {
             outputs.put(source.outputs().get(position).name(), results.get(position));
@@ -101,7 +125,10 @@ public final class Model implements AutoCloseable {
             }
             destinations.add(destination);
         }
-        runners.serving(inputs).runInto(inputs, destinations);
+        admission.run(timeout, false, () -> {
+            runners.serving(inputs).runInto(inputs, destinations);
+            return destinations;
+        });
     }
 
     /** Profiles one run, with no collectors or further observers. */
@@ -114,7 +141,7 @@ public final class Model implements AutoCloseable {
      * unprofiled. The first profile of a process then spends a moment measuring the machine's limits.
      */
     public Report profile(Map<String, ?> inputs, List<MetricCollector> collectors, List<ExecutionObserver> others) {
-        return RunProfile.measure(engine, runners.serving(inputs), inputs, collectors, others);
+        return RunProfile.measure(engine, runners.serving(inputs), inputs, collectors, others, timeout);
     }
 
     /**
@@ -127,7 +154,8 @@ public final class Model implements AutoCloseable {
      */
     public List<Tuning.Kernel> tune(Map<String, ?> inputs, Tuning tuning) {
         synchronized (engine.tuned().cache()) {
-            List<Tuning.Kernel> kernels = tuning.tune(engine, () -> runValues(inputs));
+            List<Tuning.Kernel> kernels =
+                    tuning.tune(engine, () -> runners.serving(inputs).run(inputs, List.of()));
             // Packing weights would notice a pending interrupt.
             boolean interrupted = Thread.interrupted();
             try {

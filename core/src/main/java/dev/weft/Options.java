@@ -3,6 +3,7 @@ package dev.weft;
 import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,7 +21,8 @@ public final class Options {
             ImportOptions.NONE,
             null,
             List.of(),
-            false);
+            false,
+            null);
 
     private final int threads;
     private final String target;
@@ -30,6 +32,7 @@ public final class Options {
     private final @Nullable Path cache;
     private final List<String> gradients;
     private final boolean tf32;
+    private final @Nullable Duration timeout;
 
     private Options(
             int threads,
@@ -39,7 +42,9 @@ public final class Options {
             ImportOptions onnx,
             @Nullable Path cache,
             List<String> gradients,
-            boolean tf32) {
+            boolean tf32,
+            @Nullable Duration timeout) {
+        this.timeout = timeout;
         this.threads = threads;
         this.target = target;
         this.function = function;
@@ -63,19 +68,19 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
         return new Options(
-                threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients, tf32);
+                threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients, tf32, timeout);
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
         return new Options(
-                threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients, tf32);
+                threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients, tf32, timeout);
     }
 
     /**
@@ -95,7 +100,8 @@ public final class Options {
                 new ImportOptions(outputs, onnx.operators()),
                 cache,
                 gradients,
-                tf32);
+                tf32,
+                timeout);
     }
 
     /**
@@ -107,7 +113,7 @@ public final class Options {
         if (wanted.isEmpty() || wanted.contains("")) {
             throw new WeftException("the gradients must be for one or more names, none of them empty");
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted, tf32);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted, tf32, timeout);
     }
 
     /**
@@ -121,7 +127,8 @@ public final class Options {
     public Options withOperator(String domain, String type, String source) {
         ImportOptions.Operator operator = new ImportOptions.Operator(
                 domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
-        return new Options(threads, target, function, memoryLimit, onnx.with(operator), cache, gradients, tf32);
+        return new Options(
+                threads, target, function, memoryLimit, onnx.with(operator), cache, gradients, tf32, timeout);
     }
 
     /**
@@ -132,7 +139,7 @@ public final class Options {
         if (bytes < 1) {
             throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
         }
-        return new Options(threads, target, function, bytes, onnx, cache, gradients, tf32);
+        return new Options(threads, target, function, bytes, onnx, cache, gradients, tf32, timeout);
     }
 
     /**
@@ -140,7 +147,8 @@ public final class Options {
      * add to it. A file that does not exist yet is an empty cache; a damaged one fails the load.
      */
     public Options withCache(Path file) {
-        return new Options(threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients, tf32);
+        return new Options(
+                threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients, tf32, timeout);
     }
 
     /**
@@ -148,7 +156,23 @@ public final class Options {
      * significant bits of TF32. Sums stay float32. Other targets, and cards before compute capability 8.0, ignore it.
      */
     public Options withTf32(boolean tf32) {
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32);
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+    }
+
+    /**
+     * Ends every run of a {@link Model} that takes longer with a {@link RunStoppedException}. Waiting and compiling for a new
+     * shape count; loading, tuning and training have no timeout.
+     */
+    public Options withTimeout(Duration timeout) {
+        if (!timeout.isPositive()) {
+            throw new WeftException("the timeout must be positive, not " + timeout);
+        }
+        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+    }
+
+    /** Null if runs may take any time. */
+    public @Nullable Duration timeout() {
+        return timeout;
     }
 
     public boolean tf32() {
@@ -204,6 +228,6 @@ public final class Options {
                 + (outputs().isEmpty() ? "" : " outputs=" + outputs())
                 + (gradients.isEmpty() ? "" : " gradients=" + gradients)
                 + (cache == null ? "" : " cache=" + cache)
-                + (tf32 ? " tf32" : "");
+                + (tf32 ? " tf32" : "") + (timeout == null ? "" : " timeout=" + timeout);
     }
 }

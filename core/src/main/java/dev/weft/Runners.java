@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds what runs a call. Old exporters list every weight as an input too, so those are compiled as constants, and a
@@ -55,14 +56,26 @@ final class Runners {
         return names.isEmpty() ? usual : overriding(names);
     }
 
-    private synchronized Runner overriding(Set<String> names) {
-        Runner runner = overriding.get(names);
-        if (runner == null) {
-            runner = compile(((OnnxSource) source).overriding(names));
-            overriding.put(names, runner);
-            if (overriding.size() > KEPT) {
-                overriding.remove(overriding.keySet().iterator().next());
-            }
+    private Runner overriding(Set<String> names) {
+        Runner known = known(names);
+        return known != null
+                ? known
+                : engine.compiling(() -> {
+                    Runner meanwhile = known(names);
+                    return meanwhile != null
+                            ? meanwhile
+                            : keep(names, compile(((OnnxSource) source).overriding(names)));
+                });
+    }
+
+    private synchronized @Nullable Runner known(Set<String> names) {
+        return overriding.get(names);
+    }
+
+    private synchronized Runner keep(Set<String> names, Runner runner) {
+        overriding.put(names, runner);
+        if (overriding.size() > KEPT) {
+            overriding.remove(overriding.keySet().iterator().next());
         }
         return runner;
     }

@@ -59,7 +59,10 @@ final class Sources {
         String name = given.startsWith("/") ? given.substring(1) : given;
         URL address = loader.getResource(name);
         if (address == null) {
-            throw new WeftException(name + ": no such resource");
+            throw new WeftException(name + ": no such resource"
+                    + (Sources.class.getModule().isNamed()
+                            ? "; a named module must open the package that it lies in"
+                            : ""));
         }
         try {
             // Weights can then stay on the disk.

@@ -75,7 +75,7 @@ public final class Weft {
             engine.tuned().open(options.cache());
             source = opener.apply(engine);
             engine.timeline().add("read", start);
-            Model model = new Model(Sources.withGradients(source, options), engine);
+            Model model = new Model(Sources.withGradients(source, options), engine, options.timeout());
             // A model that waits for its inputs has not needed the target yet, but an unusable one fails the load.
             engine.target();
             engine.timeline().add("load", start);

@@ -80,12 +80,13 @@ public final class Procedure implements Runner {
         }
     }
 
-    /** Unless another thread has replaced that plan meanwhile. */
-    private synchronized void replace(Plan failed, Replan obstacle) {
+    /** Unless another run has had that plan replaced meanwhile. Only for the compiler's thread. */
+    private Plan replace(Plan failed, Replan obstacle) {
         if (plan.machine == failed.machine) {
             partition.learn(obstacle);
             plan = plan(obstacle.seen);
         }
+        return plan;
     }
 
     @Override
@@ -106,7 +107,7 @@ public final class Procedure implements Runner {
                         arguments,
                         engine.working().budget());
             } catch (Replan obstacle) {
-                replace(current, obstacle);
+                engine.compiling(() -> replace(current, obstacle));
             }
         }
     }

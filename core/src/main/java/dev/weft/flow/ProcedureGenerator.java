@@ -1,5 +1,6 @@
 package dev.weft.flow;
 
+import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.flow.Statement.Branch;
 import dev.weft.flow.Statement.Compiled;
@@ -261,6 +262,8 @@ final class ProcedureGenerator {
         functions.put(name, (arguments, caller) -> {
             try {
                 return function.call(arguments, caller);
+            } catch (RunStoppedException stopped) {
+                throw stopped;
             } catch (WeftException fault) {
                 throw new WeftException(origin.describe(String.valueOf(fault.getMessage())), fault);
             } catch (ArithmeticException overflow) {

@@ -51,7 +51,8 @@ final class Region {
     final List<String> inputs;
     final List<String> outputs;
 
-    // Guarded by this.
+    // Changed only while loading and on the compiler's thread, and guarded by this, which is never held while
+    // compiling.
     private final Need[] needs;
 
     /** For each input, the axes whose extents its graphs must have as numbers. */
@@ -86,14 +87,14 @@ final class Region {
         Arrays.setAll(fixedAxes, _ -> new BitSet());
     }
 
-    void require(int input, Need need) {
+    synchronized void require(int input, Need need) {
         if (need.compareTo(needs[input]) <= 0) {
             throw new IllegalStateException("a region is underdetermined although it knows " + inputs.get(input));
         }
         needs[input] = need;
     }
 
-    void fix(int input, int axis) {
+    synchronized void fix(int input, int axis) {
         fixedAxes[input].set(axis);
     }
 
@@ -102,13 +103,16 @@ final class Region {
      *
      * @param compile whether these are the final guesses, for which code is wanted
      */
-    synchronized @Nullable List<Guess> foresee(List<Guess> guesses, boolean compile) {
+    @Nullable
+    List<Guess> foresee(List<Guess> guesses, boolean compile) {
         List<Guess> plain = new ArrayList<>();
         for (Guess guess : guesses) {
             plain.add(Guesses.plain(inputs.get(plain.size()), guess));
         }
         if (compile) {
-            expected = plain;
+            synchronized (this) {
+                expected = plain;
+            }
         }
         while (true) {
             List<Guess> key = new ArrayList<>();
@@ -122,7 +126,7 @@ final class Region {
             try {
                 return specialisation(key).foresee(compile);
             } catch (RegionSource.Refit _) {
-                specialisations.remove(key);
+                forget(key);
             }
         }
     }
@@ -148,7 +152,11 @@ final class Region {
                 : null;
     }
 
-    private Specialisation specialisation(List<Guess> key) {
+    private synchronized void forget(List<Guess> key) {
+        specialisations.remove(key);
+    }
+
+    private synchronized Specialisation specialisation(List<Guess> key) {
         Specialisation found = specialisations.get(key);
         if (found == null) {
             found = new Specialisation(this, key);
@@ -189,7 +197,7 @@ final class Region {
         return latest.getFirst();
     }
 
-    private synchronized Binding bind(@Nullable Object[] arguments) {
+    private Binding bind(@Nullable Object[] arguments) {
         List<Tensor> tensors = new ArrayList<>();
         for (Object argument : arguments) {
             if (!(argument instanceof Tensor tensor)) {
@@ -197,16 +205,32 @@ final class Region {
             }
             tensors.add(tensor);
         }
+        Binding known = bindCompiled(tensors);
+        return known != null ? known : engine.compiling(() -> compileAndBind(tensors));
+    }
+
+    private synchronized @Nullable Binding bindCompiled(List<Tensor> tensors) {
+        Guesses guesses = new Guesses();
+        Specialisation found = specialisations.get(key(guesses, tensors));
+        return found == null ? null : found.bindCompiled(tensors, guesses.sizes);
+    }
+
+    private List<Guess> key(Guesses guesses, List<Tensor> tensors) {
+        List<Guess> key = new ArrayList<>();
+        for (Tensor tensor : tensors) {
+            key.add(fit(guesses, key.size(), tensor));
+        }
+        return key;
+    }
+
+    private Binding compileAndBind(List<Tensor> tensors) {
         while (true) {
             Guesses guesses = new Guesses();
-            List<Guess> key = new ArrayList<>();
-            for (Tensor tensor : tensors) {
-                key.add(fit(guesses, key.size(), tensor));
-            }
+            List<Guess> key = key(guesses, tensors);
             try {
                 return specialisation(key).bind(tensors, guesses.sizes);
             } catch (RegionSource.Refit _) {
-                specialisations.remove(key);
+                forget(key);
             } catch (Replan obstacle) {
                 obstacle.seen = new HashMap<>();
                 key.forEach(guess -> obstacle.seen.put(inputs.get(obstacle.seen.size()), guess));

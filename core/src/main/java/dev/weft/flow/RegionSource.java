@@ -44,9 +44,9 @@ final class RegionSource implements GraphSource {
     final List<Atom> phantoms;
 
     /** As the latest graph has them. Types and strings are the same in all. */
-    List<Guess> results = List.of();
+    volatile List<Guess> results = List.of();
 
-    List<String> strings = List.of();
+    volatile List<String> strings = List.of();
 
     private final Region region;
     private final List<Guess> given;

@@ -20,14 +20,14 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A region's programs for inputs that meet one list of guesses. Used under the region's lock. */
+/** A region's programs for inputs that meet one list of guesses. Only {@link #bindCompiled} and {@link #listing} may be used beside compiling. */
 final class Specialisation {
     private static final Storage NO_BYTES = Storage.borrowed(MemorySegment.NULL);
 
     private final Region region;
     private final List<Guess> given;
     private final RegionSource source;
-    private @Nullable Variants variants;
+    private volatile @Nullable Variants variants;
     private @Nullable List<Guess> results;
 
     Specialisation(Region region, List<Guess> given) {
@@ -67,10 +67,12 @@ final class Specialisation {
     }
 
     private Variants variants() {
-        if (variants == null) {
-            variants = new Variants(source, region.engine);
+        Variants made = variants;
+        if (made == null) {
+            made = new Variants(source, region.engine);
+            variants = made;
         }
-        return variants;
+        return made;
     }
 
     /** The tensors meet the guesses, with these values of the symbols. */
@@ -81,18 +83,33 @@ final class Specialisation {
             Tensor value = stored.node().base().loadConstant().reinterpret(stored.declared());
             return new Binding(source, value.reshape(stored.type().staticShape()));
         }
+        List<Tensor> all = withPhantoms(tensors, sizes);
+        return new Binding(source, given, variants().programFor(all), all, region.statements.isEmpty());
+    }
+
+    /** The same, or null if that would have to compile. */
+    @Nullable
+    Binding bindCompiled(List<Tensor> tensors, Map<Atom, Long> sizes) {
+        Variants made = variants;
+        List<Tensor> all = withPhantoms(tensors, sizes);
+        Program program = made == null ? null : made.known(all);
+        return program == null ? null : new Binding(source, given, program, all, region.statements.isEmpty());
+    }
+
+    private List<Tensor> withPhantoms(List<Tensor> tensors, Map<Atom, Long> sizes) {
         List<Tensor> phantoms = new ArrayList<>();
         for (Atom symbol : source.phantoms) {
             phantoms.add(TensorAccess.over(NO_BYTES, 0, DataType.UINT8, 0, Objects.requireNonNull(sizes.get(symbol))));
         }
         List<Tensor> all = new ArrayList<>(tensors);
         all.addAll(phantoms);
-        return new Binding(source, given, variants().programFor(all), all, region.statements.isEmpty());
+        return all;
     }
 
     @Nullable
     Listing listing() {
-        Program general = variants == null ? null : variants.general();
+        Variants made = variants;
+        Program general = made == null ? null : made.general();
         return general == null ? null : general.listing();
     }
 }

@@ -1,6 +1,6 @@
 package dev.weft.format;
 
-/** Reads the saved modules of one type. A service, so that the VM need not know the compiler. */
+/** Reads the saved modules of one type. */
 public interface ModuleReader {
     String typeKey();
 

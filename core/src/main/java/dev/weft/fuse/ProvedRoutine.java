@@ -22,7 +22,7 @@ import java.util.function.ToLongFunction;
  * {@link #checkSizes}.
  */
 public final class ProvedRoutine {
-    /** A reduction cannot be interrupted, so one this long must be explained by the size of its operands. */
+    /** A file must not ask for endless work, so a reduction this long must be explained by the size of its operands. */
     private static final long LONGEST_FREE_REDUCTION = 1L << 32;
 
     /** Formulas that proofs rest on, and the extents of their indices. */

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a long reduction with few results two: over blocks of its longest axis, and then over the blocks. Threads can
- * share the first, an interrupt can end it, and a sum of floats keeps its small terms. The blocks follow from the sizes
+ * share the first, and a sum of floats keeps its small terms. The blocks follow from the sizes
  * alone. This changes the order of the terms, and so the rounding.
  *
  * <p>A sum over the pixels of a batch, as in batch normalisation or a filter's gradient, is cut between images instead.

@@ -9,7 +9,6 @@ import dev.weft.graph.TensorType;
 import dev.weft.kernel.Kernel;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
-import dev.weft.target.Interrupts;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -18,8 +17,8 @@ import java.util.concurrent.ConcurrentMap;
 
 /** The code of one primitive's routine. Its buffers are the operands and then the result. */
 public abstract class PrimitiveKernel implements CompiledKernel {
-    /** A loop that tiles cannot cut short looks for an interrupt after this many elements: about a millisecond. */
-    static final long ELEMENTS_PER_CHECK = 1 << 17;
+    /** A loop that tiles cannot cut short looks for an interrupt after this many elements: a millisecond at most. */
+    static final long ELEMENTS_PER_CHECK = 1 << 15;
 
     private final Routine routine;
     private final List<Atom> symbols;
@@ -57,6 +56,7 @@ public abstract class PrimitiveKernel implements CompiledKernel {
                 tileCount,
                 scratchBytes,
                 elements.times(cyclesPerElement),
+                false,
                 buffers,
                 List.of(),
                 List.of());
@@ -74,10 +74,10 @@ public abstract class PrimitiveKernel implements CompiledKernel {
         return formula.evaluate(symbol -> sizes[symbols.indexOf(symbol)]);
     }
 
-    static void pace(long step) {
-        if ((step & (ELEMENTS_PER_CHECK - 1)) == ELEMENTS_PER_CHECK - 1) {
-            Interrupts.check();
-        }
+    /** Java with its bounds checks, and elements of any type. */
+    @Override
+    public final int slowness() {
+        return 16;
     }
 
     @Override

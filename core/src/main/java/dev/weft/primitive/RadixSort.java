@@ -2,6 +2,7 @@ package dev.weft.primitive;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import dev.weft.interrupt.Interrupts;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
@@ -39,6 +40,7 @@ final class RadixSort {
         Arrays.fill(places, 0);
         for (long entry = 0; entry < length; entry++) {
             places[digit(from.getAtIndex(JAVA_LONG, 2 * entry), shift)]++;
+            Interrupts.pace(entry);
         }
         long total = 0;
         for (int digit = 0; digit < places.length; digit++) {
@@ -50,7 +52,7 @@ final class RadixSort {
             long place = places[digit(rank, shift)]++;
             to.setAtIndex(JAVA_LONG, 2 * place, rank);
             to.setAtIndex(JAVA_LONG, 2 * place + 1, from.getAtIndex(JAVA_LONG, 2 * entry + 1));
-            PrimitiveKernel.pace(entry);
+            Interrupts.pace(entry);
         }
     }
 

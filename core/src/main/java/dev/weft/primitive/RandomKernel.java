@@ -3,8 +3,8 @@ package dev.weft.primitive;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.graph.RandomStream;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.schedule.Plan;
-import dev.weft.target.Interrupts;
 import java.lang.foreign.MemorySegment;
 
 /** One tile, since a stream has one order. */

@@ -8,8 +8,8 @@ import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Primitive;
 import dev.weft.graph.Reducer;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.schedule.Plan;
-import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 

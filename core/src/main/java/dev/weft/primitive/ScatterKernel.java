@@ -6,8 +6,8 @@ import dev.weft.graph.Formula;
 import dev.weft.graph.Primitive;
 import dev.weft.graph.Reducer;
 import dev.weft.graph.Scalars;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.schedule.Plan;
-import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -47,7 +47,7 @@ final class ScatterKernel extends PrimitiveKernel {
         long firstRow = Math.min(rows, firstTile * share);
         long endRow = Math.min(rows, endTile * share);
         long offset = firstRow * rowBytes;
-        MemorySegment.copy(buffers[0], offset, buffers[3], offset, (endRow - firstRow) * rowBytes);
+        Interrupts.copy(buffers[0].asSlice(offset, (endRow - firstRow) * rowBytes), buffers[3].asSlice(offset));
         long portion = ELEMENTS_PER_CHECK / (width + 1) + 1;
         for (long first = 0; first < count; first += portion) {
             Interrupts.check();

@@ -8,8 +8,8 @@ import dev.weft.WeftException;
 import dev.weft.fuse.Routine;
 import dev.weft.graph.Formula;
 import dev.weft.graph.Primitive;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.schedule.Plan;
-import dev.weft.target.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 
@@ -56,6 +56,7 @@ final class SortKernel extends PrimitiveKernel {
                 MemorySegment sorted = sortWhole(buffers[0], source, inner, length, heap);
                 for (long place = 0; place < count; place++) {
                     buffers[1].setAtIndex(JAVA_LONG_UNALIGNED, start + place * inner, position(sorted, place));
+                    Interrupts.pace(place);
                 }
                 continue;
             }
@@ -63,7 +64,7 @@ final class SortKernel extends PrimitiveKernel {
             for (long last = count - 1; last >= 0; last--) {
                 buffers[1].setAtIndex(JAVA_LONG_UNALIGNED, start + last * inner, position(heap, 0));
                 sink(heap, last, 0, rank(heap, last), position(heap, last));
-                pace(last);
+                Interrupts.pace(last);
             }
         }
         return 0;
@@ -76,7 +77,7 @@ final class SortKernel extends PrimitiveKernel {
             long rank = load(data, start + position * stride);
             put(entries, position, rank, position);
             varying |= rank ^ first;
-            pace(position);
+            Interrupts.pace(position);
         }
         return RadixSort.sort(entries, length, varying);
     }
@@ -84,7 +85,7 @@ final class SortKernel extends PrimitiveKernel {
     private void select(MemorySegment data, long start, long stride, long length, MemorySegment heap, long count) {
         for (long position = count - 1; position >= 0; position--) {
             sink(heap, count, position, load(data, start + position * stride), position);
-            pace(position);
+            Interrupts.pace(position);
         }
         boolean skims = type == DataType.FLOAT32 && stride == 1;
         for (long first = count; first < length; first += ELEMENTS_PER_CHECK) {

@@ -1,6 +1,5 @@
 package dev.weft.profile;
 
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -37,7 +36,7 @@ final class ChromeTrace {
                 origin = Math.min(origin, recording.startNanos[call]);
             }
         }
-        try (JsonGenerator json = new JsonFactory().createGenerator(out)) {
+        try (JsonGenerator json = Json.FACTORY.createGenerator(out)) {
             json.writeStartObject();
             json.writeArrayFieldStart("traceEvents");
             ChromeTrace trace = new ChromeTrace(json, origin);

@@ -1,6 +1,5 @@
 package dev.weft.profile;
 
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -32,7 +31,7 @@ final class TraceSummary {
         for (Recording recording : recordings) {
             summary.add(recording, severalSessions);
         }
-        try (JsonGenerator json = new JsonFactory().createGenerator(out).useDefaultPrettyPrinter()) {
+        try (JsonGenerator json = Json.FACTORY.createGenerator(out).useDefaultPrettyPrinter()) {
             json.writeStartObject();
             json.writeStringField("version", "2");
             summary.writeSections(json);

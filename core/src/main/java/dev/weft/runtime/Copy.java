@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.PackedFunction;
 import java.lang.ref.Reference;
@@ -23,7 +24,7 @@ record Copy(Engine engine, Map<Long, Weights.Weight> constants) implements Packe
             if (engine.isOnGpu()) {
                 DeviceCall.join(engine.holdings, call -> call.fill(source, output));
             } else {
-                output.data().copyFrom(source.data());
+                Interrupts.copy(source.data(), output.data());
             }
             return null;
         } finally {

@@ -2,6 +2,7 @@ package dev.weft.runtime;
 
 import dev.weft.WeftException;
 import dev.weft.device.Gpu;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Mirror;
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
@@ -12,7 +13,6 @@ import dev.weft.profile.Span;
 import dev.weft.profile.Subgraph;
 import dev.weft.schedule.GridPlan;
 import dev.weft.schedule.Plan;
-import dev.weft.target.Interrupts;
 import dev.weft.target.gpu.Convention;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;

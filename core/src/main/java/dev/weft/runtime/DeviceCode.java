@@ -77,6 +77,7 @@ final class DeviceCode implements Binary {
                 Formula.of(1),
                 grid.scratchBytes(),
                 Formula.ZERO,
+                false,
                 grid.buffers(),
                 grid.failures(),
                 List.of());

@@ -55,6 +55,7 @@ public final class Engine implements AutoCloseable {
     private final Background<Target> target;
     private final int threads;
     final Holdings holdings;
+    private final CompilerThread compiler;
     private final Timeline timeline = new Timeline();
     private final Cleaner.Cleanable cleanable;
     private final TunedSchedules tuned;
@@ -112,6 +113,7 @@ public final class Engine implements AutoCloseable {
         this.target = target;
         this.threads = Math.clamp(threads, 1, Workers.PROCESSORS);
         this.holdings = new Holdings(target, device, this.threads, budget);
+        this.compiler = new CompilerThread(holdings);
         // A lambda that named the device would load its class on a processor too.
         String gpu = device == null ? null : device.target;
         this.tuned = new TunedSchedules(
@@ -120,7 +122,7 @@ public final class Engine implements AutoCloseable {
     }
 
     private static Background<Target> choosing(String name) {
-        Background<Target> chosen = new Background<>(() -> Targets.choose(name));
+        Background<Target> chosen = new Background<>(() -> Targets.chooseForModel(name));
         Background.start(List.of(chosen, new Background<>(() -> WarmUp.run(chosen.get()))), 1);
         return chosen;
     }
@@ -201,6 +203,11 @@ public final class Engine implements AutoCloseable {
     /** How many graphs have been compiled. */
     public int compilations() {
         return compilations;
+    }
+
+    /** Does compiling that a run needs, while no other such work goes on. See {@link CompilerThread}. */
+    public <T> T compiling(Supplier<T> work) {
+        return compiler.run(work);
     }
 
     public Program compile(Graph graph, ScheduleHints hints) {

@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.graph.GraphSource;
 import dev.weft.profile.ExecutionObserver;
@@ -42,7 +43,7 @@ public final class GraphRunner implements Runner {
         try {
             return variants.programFor(arguments);
         } catch (WeftException failure) {
-            throw variants.general() == null
+            throw variants.general() == null || failure instanceof RunStoppedException
                     ? failure
                     : new WeftException(signature.describeSizes(arguments) + failure.getMessage(), failure);
         }

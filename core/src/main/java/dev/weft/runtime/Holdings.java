@@ -90,13 +90,28 @@ final class Holdings implements Runnable {
 
     /** Keeps everything in place until the returned lock is released. */
     Lock enter() {
+        if (closing && lifetime.getReadHoldCount() == 0) {
+            throw afterClose();
+        }
+        return enterForAnother();
+    }
+
+    /** The same for a thread that helps one which has entered, and so must get in although closing has begun. */
+    Lock enterForAnother() {
         Lock use = lifetime.readLock();
-        use.lock();
+        // Unlike lock, this does not queue behind a close that is waiting.
+        if (!use.tryLock()) {
+            throw afterClose();
+        }
         if (closed) {
             use.unlock();
-            throw new WeftException("cannot run or compile after close");
+            throw afterClose();
         }
         return use;
+    }
+
+    private static WeftException afterClose() {
+        return new WeftException("cannot run or compile after close");
     }
 
     /** Waits for those who have entered, then frees everything. */

@@ -67,8 +67,7 @@ record HostCode(String target, Plan plan, CompiledKernel code, List<HostCode> pa
         }
         try {
             Task task = new Task(plan, code, sizing, buffers, scratch, spanName);
-            Workers.run(task);
-            task.throwIfFailed();
+            task.run();
             return spanName == null ? List.of() : task.helperSpans();
         } finally {
             // Generated code has only addresses, and both the code and a user's tensors go with their objects.

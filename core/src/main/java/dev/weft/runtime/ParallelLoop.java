@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
-import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntConsumer;
 
@@ -9,7 +10,7 @@ final class ParallelLoop extends SharedWork {
     private final int turns;
     private final int threads;
     private final IntConsumer body;
-    private final Thread caller = Thread.currentThread();
+    private final Executor onBehalf = Interrupts.onBehalf();
     private final AtomicLong claimed = new AtomicLong();
 
     ParallelLoop(int turns, int threads, IntConsumer body) {
@@ -25,13 +26,15 @@ final class ParallelLoop extends SharedWork {
 
     @Override
     void work(int thread) {
+        onBehalf.execute(this::takeTurns);
+    }
+
+    private void takeTurns() {
         try {
             for (long turn = claimed.getAndIncrement();
                     turn < turns && failure == null;
                     turn = claimed.getAndIncrement()) {
-                if (caller.isInterrupted()) {
-                    throw new WeftException("it was interrupted");
-                }
+                Interrupts.check();
                 body.accept((int) turn);
             }
         } catch (RuntimeException | Error thrown) {

@@ -76,6 +76,7 @@ public final class PeakRate {
                 Formula.of(tiles),
                 Formula.of(4 * SCRATCH_WORDS),
                 cycles,
+                false,
                 Set.of(),
                 List.of(),
                 List.of());

@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.fuse.Workload;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Mirror;
 import dev.weft.profile.DeviceId;
 import dev.weft.profile.ExecutionObserver;
@@ -14,6 +15,7 @@ import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.TensorInfo;
 import dev.weft.tensor.internal.TensorAccess;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -21,6 +23,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Profiles one run of a program, and adds to the report what only the compiler knows: the roofline and live memory. */
 public final class RunProfile implements ExecutionObserver {
@@ -38,7 +41,8 @@ public final class RunProfile implements ExecutionObserver {
             Runner runner,
             Map<String, ?> inputs,
             List<MetricCollector> collectors,
-            List<ExecutionObserver> others) {
+            List<ExecutionObserver> others,
+            @Nullable Duration timeout) {
         runner.prepare(inputs);
         RunProfile profile = new RunProfile();
         Profiler profiler = new Profiler(
@@ -53,7 +57,7 @@ public final class RunProfile implements ExecutionObserver {
         profiler.start();
         try {
             profile.runStartNanos = System.nanoTime();
-            outputs = runner.run(inputs, observers);
+            outputs = Interrupts.within(timeout, false, () -> runner.run(inputs, observers));
         } finally {
             profiler.stop();
         }

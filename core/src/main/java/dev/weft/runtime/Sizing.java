@@ -14,9 +14,6 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
     /** Handing work to a spinning thread and getting it back costs from a fifth to half of this. */
     private static final long CYCLES_PER_THREAD = 8_000;
 
-    /** About a millisecond, so that an interrupt is noticed. */
-    private static final long MOST_CYCLES_PER_CALL = 4_000_000;
-
     /** Claiming and starting a call costs about a tenth of this. */
     private static final long FEWEST_CYCLES_PER_CALL = 2_000;
 
@@ -54,9 +51,9 @@ record Sizing(long[] sizes, long tileCount, long scratchBytes, int threads, long
     }
 
     /** Calls start long, so that there are few, and shrink, so that the threads finish together. */
-    long nextCall(long tilesLeft) {
+    long nextCall(long tilesLeft, long mostCycles) {
         long wanted = threads == 1 ? tilesLeft : Math.max(tilesLeft / 2, FEWEST_CYCLES_PER_CALL / tileCycles);
-        return Math.clamp(Math.min(wanted, MOST_CYCLES_PER_CALL / tileCycles), 1, tilesLeft);
+        return Math.clamp(Math.min(wanted, mostCycles / tileCycles), 1, tilesLeft);
     }
 
     long shareStart(int share) {

@@ -7,6 +7,7 @@ import dev.weft.target.jvm.JvmTarget;
 import dev.weft.target.x86.X86Target;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The targets, and the choice among them. */
 public final class Targets {
@@ -17,6 +18,8 @@ public final class Targets {
 
     /** Only a name chooses these. What they leave to the host runs on the best of {@link #NAMES}. */
     public static final List<String> GPUS = List.of("cuda", "opencl");
+
+    private static final AtomicBoolean DENIAL_LOGGED = new AtomicBoolean();
 
     private Targets() {}
 
@@ -43,6 +46,20 @@ public final class Targets {
             obstacles.add("target " + candidate + " cannot run here: " + target.obstacle());
         }
         throw new WeftException(String.join("; ", obstacles));
+    }
+
+    /** The same, and the first time that only a flag keeps {@link #AUTO} from machine code, it logs that. */
+    static Target chooseForModel(String name) {
+        Target target = choose(name);
+        if (name.equals(AUTO) && target.callsJava() && X86Target.isDenied() && !DENIAL_LOGGED.getAndSet(true)) {
+            Module module = Targets.class.getModule();
+            System.getLogger("dev.weft")
+                    .log(
+                            System.Logger.Level.WARNING,
+                            "native access is denied, so Weft uses the slower jvm target; for machine code, start the JVM with --enable-native-access="
+                                    + (module.isNamed() ? module.getName() : "ALL-UNNAMED"));
+        }
+        return target;
     }
 
     /**

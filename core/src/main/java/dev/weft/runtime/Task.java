@@ -1,14 +1,16 @@
 package dev.weft.runtime;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
-import dev.weft.target.Interrupts;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLongArray;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +27,12 @@ final class Task extends SharedWork {
 
     private static final Span[] NO_SPANS = {};
 
+    /** About a millisecond, so that an interrupt is noticed. A tile of twice as many must be stopped from within. */
+    private static final long MOST_CYCLES_PER_CALL = 4_000_000;
+
+    /** The same for a rough plan, whose loops may take a cycle or more for what a vector does sixteen times in one. */
+    private static final long MOST_ROUGH_CYCLES_PER_CALL = MOST_CYCLES_PER_CALL / 16;
+
     private final Plan plan;
     private final CompiledKernel code;
     private final Sizing sizing;
@@ -33,6 +41,12 @@ final class Task extends SharedWork {
     private final AtomicLongArray claimed;
     private final @Nullable String spanName;
     private final @Nullable Span[] spans;
+    private final long cyclesPerCall;
+
+    /** Null unless the tiles are too long to wait for. */
+    private final @Nullable Executor onBehalf;
+
+    private final MemorySegment signal;
 
     /** The scratch memory is enough for all the sizing's threads. */
     Task(
@@ -50,6 +64,39 @@ final class Task extends SharedWork {
         this.buffers = buffers;
         this.scratch = scratch;
         this.claimed = sizing.threads() == 1 ? new AtomicLongArray(1) : cursors(sizing.threads());
+        this.cyclesPerCall = (plan.rough() ? MOST_ROUGH_CYCLES_PER_CALL : MOST_CYCLES_PER_CALL) / code.slowness();
+        this.onBehalf =
+                sizing.tileCycles() > 2 * cyclesPerCall && !Interrupts.areDeferred() ? Interrupts.onBehalf() : null;
+        this.signal = onBehalf != null && code.needsSignal()
+                ? Arena.ofAuto().allocate(Long.BYTES, Long.BYTES)
+                : MemorySegment.NULL;
+    }
+
+    /** Returns or throws when no thread is inside the task any more. */
+    void run() {
+        if (signal.byteSize() == 0) {
+            Workers.run(this);
+        } else {
+            supervise();
+        }
+        throwIfFailed();
+    }
+
+    /** A thread in machine code sees neither an interrupt nor the clock, so the caller stays out and tells the others. */
+    private void supervise() {
+        Background<Boolean> work = new Background<>(() -> {
+            Workers.run(this);
+            return true;
+        });
+        work.start("weft-runner");
+        try {
+            work.await();
+        } catch (RuntimeException | Error stopped) {
+            failure = stopped;
+            signal.set(ValueLayout.JAVA_BYTE, 0, (byte) 1);
+            work.get();
+            throw stopped;
+        }
     }
 
     /** Workers see the zeros, since the offer comes after them. */
@@ -72,6 +119,14 @@ final class Task extends SharedWork {
 
     @Override
     void work(int thread) {
+        if (onBehalf == null) {
+            takePart(thread);
+        } else {
+            onBehalf.execute(() -> takePart(thread));
+        }
+    }
+
+    private void takePart(int thread) {
         long start = spanName == null ? 0 : System.nanoTime();
         try {
             MemorySegment own = scratch.asSlice(sizing.scratchOffset(thread), sizing.scratchBytes());
@@ -108,7 +163,7 @@ final class Task extends SharedWork {
             if (first >= end) {
                 return;
             }
-            long count = sizing.nextCall(end - first);
+            long count = sizing.nextCall(end - first, cyclesPerCall);
             if (threads() == 1) {
                 claimed.setPlain(cursor, done + count);
             } else if (!claimed.compareAndSet(cursor, done, done + count)) {
@@ -117,8 +172,10 @@ final class Task extends SharedWork {
             if (isCaller) {
                 Interrupts.check();
             }
-            int status = code.run(buffers, sizing.sizes(), first, first + count, own);
-            if (status != 0) {
+            int status = onBehalf == null
+                    ? code.run(buffers, sizing.sizes(), first, first + count, own)
+                    : code.runStoppably(buffers, sizing.sizes(), first, first + count, own, signal);
+            if (status != 0 && status != CompiledKernel.STOPPED) {
                 long detail = own.get(ValueLayout.JAVA_LONG, 0);
                 throw new WeftException(
                         plan.failures().get(status - 1).describe(detail, Sizing.binding(plan, sizing.sizes())));

@@ -34,8 +34,7 @@ public final class Variants {
         final Graph graph;
         final Pinning pinning;
 
-        @Nullable
-        Program program;
+        volatile @Nullable Program program;
 
         Variant(Graph graph, Pinning pinning) {
             this.pinning = pinning;
@@ -46,6 +45,8 @@ public final class Variants {
     private final GraphSource source;
     private final Engine engine;
     private final @Nullable Program general;
+
+    // Changed only on the compiler's thread, and guarded by this, which is never held while compiling.
     private final Map<Pinning, Variant> pinned = new LinkedHashMap<>(16, 0.75f, true);
     private final Set<Pinning> unsuitable = new HashSet<>();
     private final Set<Integer> valuesWanted = new TreeSet<>();
@@ -72,19 +73,39 @@ public final class Variants {
 
     /** The inputs have the declared types and ranks. */
     public Program programFor(List<Tensor> inputs) {
-        return general != null && general.boundary().bind(inputs) != null ? general : specialised(inputs);
+        Program known = known(inputs);
+        return known != null ? known : engine.compiling(() -> specialised(inputs));
     }
 
-    private synchronized Program specialised(List<Tensor> inputs) {
+    /** The same if it has been compiled, and otherwise null. */
+    public @Nullable Program known(List<Tensor> inputs) {
+        return general != null && general.boundary().bind(inputs) != null ? general : knownVariant(inputs);
+    }
+
+    private synchronized @Nullable Program knownVariant(List<Tensor> inputs) {
+        Pinning ones = general == null ? null : pinning(inputs, false);
+        if (ones != null && !unsuitable.contains(ones)) {
+            Variant variant = pinned.get(ones);
+            if (variant == null || variant.graph.bind(inputs) != null) {
+                return variant == null ? null : variant.program;
+            }
+        }
+        Variant variant = pinned.get(pinning(inputs, true));
+        return variant == null ? null : variant.program;
+    }
+
+    private Program specialised(List<Tensor> inputs) {
         Variant variant = general == null ? null : broadcasting(inputs);
         if (variant == null) {
             variant = exact(inputs);
         }
-        if (variant.program == null) {
+        Program program = variant.program;
+        if (program == null) {
             Boundary boundary = Boundary.of(variant.graph, source, variant.pinning.values());
-            variant.program = engine.compile(variant.graph, boundary, ScheduleHints.DEFAULT);
+            program = engine.compile(variant.graph, boundary, ScheduleHints.DEFAULT);
+            variant.program = program;
         }
-        return variant.program;
+        return program;
     }
 
     private @Nullable Variant broadcasting(List<Tensor> inputs) {
@@ -97,8 +118,10 @@ public final class Variants {
             return variant.graph.bind(inputs) == null ? null : variant;
         } catch (GraphSource.Underdetermined | WeftException _) {
             // The exact variant either works or reports the fault with its real sizes.
-            if (unsuitable.size() < KEPT) {
-                unsuitable.add(pinning);
+            synchronized (this) {
+                if (unsuitable.size() < KEPT) {
+                    unsuitable.add(pinning);
+                }
             }
             return null;
         }
@@ -110,8 +133,10 @@ public final class Variants {
                 return variant(pinning(inputs, true));
             } catch (GraphSource.Underdetermined need) {
                 boolean more = false;
-                for (int position : need.valuesWanted()) {
-                    more |= valuesWanted.add(position);
+                synchronized (this) {
+                    for (int position : need.valuesWanted()) {
+                        more |= valuesWanted.add(position);
+                    }
                 }
                 if (!more) {
                     throw new IllegalStateException(
@@ -122,9 +147,14 @@ public final class Variants {
     }
 
     private Variant variant(Pinning pinning) throws GraphSource.Underdetermined {
-        Variant variant = pinned.get(pinning);
-        if (variant == null) {
-            variant = new Variant(source.build(pinning), pinning);
+        synchronized (this) {
+            Variant known = pinned.get(pinning);
+            if (known != null) {
+                return known;
+            }
+        }
+        Variant variant = new Variant(source.build(pinning), pinning);
+        synchronized (this) {
             pinned.put(pinning, variant);
             if (pinned.size() > KEPT) {
                 pinned.remove(pinned.keySet().iterator().next());

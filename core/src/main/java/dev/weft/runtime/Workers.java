@@ -1,5 +1,8 @@
 package dev.weft.runtime;
 
+import dev.weft.interrupt.Interrupts;
+import dev.weft.target.x86.X86Target;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -45,13 +48,18 @@ final class Workers {
         workers = List.copyOf(more);
     }
 
+    /** The last to leave waits for the workers to end, so that no thread is left, and lets the targets rest. */
     static synchronized void leave() {
         if (--users == 0) {
             for (Worker worker : workers) {
                 worker.retired = true;
                 LockSupport.unpark(worker);
             }
+            for (Worker worker : workers) {
+                Interrupts.awaitRegardless(nanos -> worker.join(Duration.ofNanos(nanos)));
+            }
             workers = List.of();
+            X86Target.rest();
         }
     }
 
@@ -87,7 +95,7 @@ final class Workers {
         return waitedNanos < SPIN_NANOS;
     }
 
-    private static final class Worker extends Thread {
+    private static final class Worker extends OwnThread {
         /** The middle of the mailbox, which keeps other data two cache lines away. */
         private static final int SLOT = 32;
 
@@ -98,11 +106,8 @@ final class Workers {
         volatile boolean retired;
 
         Worker(int number) {
-            super(null, null, "weft-worker-" + number, 0, false);
+            super("weft-worker-" + number);
             mailbox.set(SLOT, FREE);
-            setDaemon(true);
-            // A worker may outlive the class loader of whoever started it.
-            setContextClassLoader(null);
         }
 
         boolean offer(Offer offer) {

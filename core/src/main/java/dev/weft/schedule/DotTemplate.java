@@ -74,6 +74,7 @@ final class DotTemplate {
             return null;
         }
         template.emitTiles();
+        loops.estimateRoughly();
         return loops.finish(routine.kind(), nest.cycles(), List.of());
     }
 

@@ -53,6 +53,7 @@ final class Loops {
     private @Nullable Formula tile;
     private int packedBuffer;
     private boolean sharesTiles;
+    private boolean rough;
     private int nextTemporary = FIRST_TEMPORARY;
 
     /** @param packedCount how many buffers for packed constants follow the slots */
@@ -118,10 +119,16 @@ final class Loops {
         packedBuffer = buffer;
     }
 
+    /** See {@link Plan#rough}. */
+    void estimateRoughly() {
+        rough = true;
+    }
+
     /** A template that runs inside another's tile gives a plan of which only the packings count. */
     Plan finish(String name, Formula cycles, List<Plan.Packing> packings) {
         Kernel kernel = builder.build(name, bufferCount, sizes.size());
-        return new Plan(kernel, sizes, tileCount, scratchLines.times(CACHE_LINE), cycles, buffers, failures, packings);
+        return new Plan(
+                kernel, sizes, tileCount, scratchLines.times(CACHE_LINE), cycles, rough, buffers, failures, packings);
     }
 
     /** Reserves elements of the scratch memory, and gives the offset of the first. */

@@ -12,6 +12,7 @@ import java.util.Set;
  *
  * @param sizes the symbols that the kernel takes, and the only ones in these formulas
  * @param cycles a rough cost of all tiles, which decides how they are shared among threads
+ * @param rough whether its loops may be scalar or wait for memory, and so take many times the cycles
  * @param buffers those that the kernel touches
  * @param failures what each status, counted from 1, means
  */
@@ -21,6 +22,7 @@ public record Plan(
         Formula tileCount,
         Formula scratchBytes,
         Formula cycles,
+        boolean rough,
         Set<Integer> buffers,
         List<Failure> failures,
         List<Packing> packings) {

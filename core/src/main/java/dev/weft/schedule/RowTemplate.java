@@ -65,6 +65,7 @@ final class RowTemplate {
             new ProductChain(loops, nests, routine, template.locals, template.row).emit(template.outer);
         } else {
             template.emitPlain();
+            loops.estimateRoughly();
         }
         return loops.finish(routine.kind(), cycles, List.of());
     }

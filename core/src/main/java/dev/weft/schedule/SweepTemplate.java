@@ -69,6 +69,7 @@ final class SweepTemplate {
                 });
         // The time goes into fetching the matrix, at about four elements a cycle.
         Formula fetched = Nest.points(nest.outputs()).times(depth.extent()).dividedBy(4);
+        loops.estimateRoughly();
         return loops.finish(routine.kind(), nest.cycles().plus(fetched), List.of());
     }
 

@@ -1,7 +1,7 @@
 package dev.weft.train;
 
 import dev.weft.WeftException;
-import dev.weft.target.Interrupts;
+import dev.weft.interrupt.Interrupts;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;

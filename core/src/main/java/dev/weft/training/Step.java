@@ -2,12 +2,12 @@ package dev.weft.training;
 
 import dev.weft.graph.Graph;
 import dev.weft.graph.TensorType;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Program;
 import dev.weft.schedule.ScheduleHints;
-import dev.weft.target.Interrupts;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.internal.TensorAccess;
 import java.util.ArrayDeque;

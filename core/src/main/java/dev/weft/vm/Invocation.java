@@ -1,6 +1,7 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
@@ -144,8 +145,8 @@ final class Invocation implements Caller {
                     finishCall(frame, result);
                 }
                 case Instruction.Goto.OPCODE -> {
-                    if (step.operand < 0 && Thread.currentThread().isInterrupted()) {
-                        throw new WeftException("function " + frame.function.name() + " was interrupted");
+                    if (step.operand < 0) {
+                        Interrupts.check();
                     }
                     frame.pc += step.operand;
                 }
@@ -216,8 +217,8 @@ final class Invocation implements Caller {
                     + " registers of function " + function.name());
         }
         // Calls that branch can take for ever without a backward jump.
-        if (frames.size() > 1 && Thread.currentThread().isInterrupted()) {
-            throw new WeftException("function " + function.name() + " was interrupted");
+        if (frames.size() > 1) {
+            Interrupts.check();
         }
         frames.add(new Frame(function, arguments));
     }

@@ -15,7 +15,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.ServiceLoader;
 
 /** Saves and loads an executable with its imports. A module that several others import is stored once. */
 final class ModuleFiles {
@@ -145,7 +144,7 @@ final class ModuleFiles {
         if (typeKey.equals("weft.Executable")) {
             return ExecutableCodec.read(in);
         }
-        for (ModuleReader reader : ServiceLoader.load(ModuleReader.class, ModuleReader.class.getClassLoader())) {
+        for (ModuleReader reader : ModuleReaders.ALL) {
             if (reader.typeKey().equals(typeKey)) {
                 return (VmModule) reader.read(in);
             }

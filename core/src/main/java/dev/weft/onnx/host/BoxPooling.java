@@ -1,6 +1,7 @@
 package dev.weft.onnx.host;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
@@ -88,7 +89,7 @@ public final class BoxPooling {
         for (long channel = 0; channel < images.size(1); channel++) {
             long plane = plane(image, channel);
             for (int row = 0; row < rows; row++) {
-                HostCall.checkInterrupt();
+                Interrupts.check();
                 for (int column = 0; column < columns; column++) {
                     store(element++, bin(plane, down, row, across, column, alignment.maximum));
                 }
@@ -116,7 +117,7 @@ public final class BoxPooling {
         for (long channel = 0; channel < images.size(1); channel++) {
             long plane = plane(image, channel);
             for (int row = 0; row < down.length; row += 2) {
-                HostCall.checkInterrupt();
+                Interrupts.check();
                 for (int column = 0; column < across.length; column += 2) {
                     boolean empty = down[row] >= down[row + 1] || across[column] >= across[column + 1];
                     double largest = empty ? 0 : Double.NEGATIVE_INFINITY;

@@ -79,11 +79,4 @@ public final class HostCall {
             default -> "of class " + value.getClass().getSimpleName();
         };
     }
-
-    /** For an operator to call now and then in work that may take long. */
-    public static void checkInterrupt() {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new WeftException("it was interrupted");
-        }
-    }
 }

@@ -1,6 +1,7 @@
 package dev.weft.onnx.host;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.awt.color.ColorSpace;
@@ -30,7 +31,7 @@ public final class Images {
         Tensor result = Tensor.zeros(DataType.UINT8, image.getHeight(), image.getWidth(), channels);
         long element = 0;
         for (int y = 0; y < image.getHeight(); y++) {
-            HostCall.checkInterrupt();
+            Interrupts.check();
             for (int colour : row(image, y)) {
                 for (int channel = 0; channel < channels; channel++) {
                     int value =

@@ -1,6 +1,7 @@
 package dev.weft.onnx.host;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.internal.TensorAccess;
@@ -73,6 +74,7 @@ public final class Slices {
         Slices result = new Slices(tensor.type(), outer * positions.length * inner);
         for (long block = 0; block < outer; block++) {
             for (int first = 0, end = 1; first < positions.length; first = end++) {
+                Interrupts.pace(block + first);
                 while (end < positions.length && positions[end] == positions[end - 1] + 1) {
                     end++;
                 }

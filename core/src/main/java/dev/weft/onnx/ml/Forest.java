@@ -1,7 +1,7 @@
 package dev.weft.onnx.ml;
 
 import dev.weft.WeftException;
-import dev.weft.onnx.host.HostCall;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.host.Threads;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
@@ -112,7 +112,7 @@ final class Forest {
             boolean sums = aggregate == Aggregate.SUM || aggregate == Aggregate.AVERAGE;
             Arrays.fill(totals, sums ? 0 : Double.NaN);
             for (int tree = 0; tree < roots.length; tree += WALKS / rows) {
-                HostCall.checkInterrupt();
+                Interrupts.check();
                 int trees = Math.min(WALKS / rows, roots.length - tree);
                 int count = start(tree, trees, rows);
                 while (count > 0) {

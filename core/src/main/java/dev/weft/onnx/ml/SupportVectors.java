@@ -1,8 +1,8 @@
 package dev.weft.onnx.ml;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
-import dev.weft.onnx.host.HostCall;
 import dev.weft.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
@@ -73,7 +73,7 @@ final class SupportVectors {
 
     /** Gives the kernel function of one row and each vector. */
     void compare(Tensor input, int row, double[] results) {
-        HostCall.checkInterrupt();
+        Interrupts.check();
         Arrays.fill(results, 0);
         for (int feature = 0; feature < byFeature.length; feature++) {
             double x = input.getDouble((long) row * byFeature.length + feature);

@@ -2,6 +2,7 @@ package dev.weft.onnx.operators;
 
 import dev.weft.graph.Expr;
 import dev.weft.graph.Operator;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.Attribute;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
@@ -70,6 +71,7 @@ enum Casting implements HostOperator {
             double[] numbers =
                     NumberText.convert(call.tensor(0), DataType.FLOAT64).toDoubleArray();
             for (int i = 0; i < numbers.length; i++) {
+                Interrupts.pace(i);
                 // An expression of a literal folds to a literal.
                 Expr rounded =
                         toSmallFloat(Expr.number(DataType.FLOAT64, numbers[i]), type, node.proto(), node.opset());

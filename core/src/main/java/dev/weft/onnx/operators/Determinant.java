@@ -2,9 +2,9 @@ package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
-import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.HostNode;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
@@ -53,7 +53,7 @@ enum Determinant implements HostOperator {
     private static double eliminate(MemorySegment matrix, long order) {
         double determinant = 1;
         for (long step = 0; step < order; step++) {
-            HostCall.checkInterrupt();
+            Interrupts.check();
             long best = step;
             for (long row = step + 1; row < order; row++) {
                 double candidate = Math.abs(get(matrix, row * order + step));

@@ -2,6 +2,7 @@ package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostNode;
@@ -115,6 +116,7 @@ enum Encoding implements HostOperator {
             shape[input.rank()] = categories.elementCount();
             Tensor result = Tensor.zeros(DataType.FLOAT32, shape);
             for (int i = 0; i < positions.length; i++) {
+                Interrupts.pace(i);
                 if (positions[i] != Lookup.ABSENT) {
                     result.data().setAtIndex(ValueLayout.JAVA_FLOAT, i * categories.elementCount() + positions[i], 1);
                 } else if (!unknownIsZeros) {

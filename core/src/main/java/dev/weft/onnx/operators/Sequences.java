@@ -2,6 +2,7 @@ package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.Attribute;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
@@ -115,8 +116,10 @@ enum Sequences implements HostOperator {
         List<Tensor> parts = new ArrayList<>();
         long start = 0;
         for (long length : lengths(call, whole.size(axis))) {
+            Interrupts.check();
             Slices part = new Slices(whole.type(), outer * length * inner);
             for (long block = 0; block < outer; block++) {
+                Interrupts.pace(block);
                 part.copy(block * length * inner, whole, (block * whole.size(axis) + start) * inner, length * inner);
             }
             shape[axis] = length;
@@ -175,6 +178,7 @@ enum Sequences implements HostOperator {
         Slices whole = new Slices(first.type(), count);
         long position = 0;
         for (long block = 0; block < outer; block++) {
+            Interrupts.pace(block);
             for (Object element : sequence) {
                 long run = ((Tensor) element).elementCount() / outer;
                 whole.copy(position, (Tensor) element, block * run, run);

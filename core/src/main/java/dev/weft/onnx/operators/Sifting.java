@@ -2,6 +2,7 @@ package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostCall;
@@ -55,6 +56,7 @@ enum Sifting implements HostOperator {
         if (tensor.type() == DataType.BOOL) {
             MemorySegment data = tensor.data();
             for (long position = 0; position < count; position++) {
+                Interrupts.pace(position);
                 if (data.get(ValueLayout.JAVA_BYTE, position) != 0) {
                     found.add(position);
                 }
@@ -62,6 +64,7 @@ enum Sifting implements HostOperator {
         } else {
             boolean isText = tensor.type() == DataType.STRING;
             for (long position = 0; position < count; position++) {
+                Interrupts.pace(position);
                 if (isText ? !tensor.getString(position).isEmpty() : tensor.getDouble(position) != 0) {
                     found.add(position);
                 }
@@ -77,6 +80,7 @@ enum Sifting implements HostOperator {
         for (int axis = tensor.rank() - 1; axis >= 0; axis--) {
             long extent = tensor.size(axis);
             for (int found = 0; found < positions.length; found++) {
+                Interrupts.pace(found);
                 data.setAtIndex(
                         ValueLayout.JAVA_LONG, (long) axis * positions.length + found, positions[found] % extent);
                 positions[found] /= extent;
@@ -112,7 +116,7 @@ enum Sifting implements HostOperator {
         // Each distinct slice is known by its first position, and has its count.
         TreeMap<Long, long[]> distinct = new TreeMap<>(sliceOrder(data, axis));
         for (long position = 0; position < data.size(axis); position++) {
-            HostCall.checkInterrupt();
+            Interrupts.check();
             distinct.computeIfAbsent(position, first -> new long[] {first, 0})[1]++;
         }
         List<long[]> entries = new ArrayList<>(distinct.values());
@@ -123,11 +127,13 @@ enum Sifting implements HostOperator {
         long[] counts = new long[entries.size()];
         Map<Long, Long> ranks = new TreeMap<>(distinct.comparator());
         for (int rank = 0; rank < firsts.length; rank++) {
+            Interrupts.pace(rank);
             firsts[rank] = entries.get(rank)[0];
             counts[rank] = entries.get(rank)[1];
             ranks.put(firsts[rank], (long) rank);
         }
         for (long position = 0; node.outputs().size() > 2 && position < data.size(axis); position++) {
+            Interrupts.pace(position);
             inverse.data().setAtIndex(ValueLayout.JAVA_LONG, position, ranks.getOrDefault(position, 0L));
         }
         return List.of(Slices.take(data, axis, firsts), Tensor.of(firsts), inverse, Tensor.of(counts));

@@ -1,6 +1,7 @@
 package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.tensor.Tensor;
@@ -78,7 +79,7 @@ final class Suppression {
                 int count = 0;
                 int next = rank((int) (batch * classes + kind) * boxCount, candidates);
                 while (next > 0 && count < kept.length) {
-                    HostCall.checkInterrupt();
+                    Interrupts.check();
                     int box = ~(int) candidates[--next];
                     int corner = 4 * (batch * boxCount + box);
                     if (!isCovered(corner, kept, count)) {

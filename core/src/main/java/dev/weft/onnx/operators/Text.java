@@ -2,6 +2,7 @@ package dev.weft.onnx.operators;
 
 import dev.weft.WeftException;
 import dev.weft.graph.Formula;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostNode;
@@ -98,6 +99,7 @@ enum Text implements HostOperator {
             String[] strings = input.toStringArray();
             boolean[] matches = new boolean[strings.length];
             for (int i = 0; i < strings.length; i++) {
+                Interrupts.pace(i);
                 matches[i] = search.matchesAll(strings[i]);
             }
             return Tensor.of(matches, input.shape());
@@ -115,7 +117,10 @@ enum Text implements HostOperator {
             shape[shape.length - fromEnd] = a == 1 ? b : a;
         }
         String[] joined = new String[Splitting.length(shape)];
-        Arrays.setAll(joined, index -> broadcast(left, shape, index) + broadcast(right, shape, index));
+        for (int index = 0; index < joined.length; index++) {
+            Interrupts.pace(index);
+            joined[index] = broadcast(left, shape, index) + broadcast(right, shape, index);
+        }
         return Tensor.of(joined, shape);
     }
 
@@ -158,6 +163,7 @@ enum Text implements HostOperator {
     }
 
     private static String changeCase(String text, Case change, Locale locale) {
+        Interrupts.check();
         return switch (change) {
             case NONE -> text;
             case LOWER -> text.toLowerCase(locale);

@@ -1,8 +1,8 @@
 package dev.weft.onnx.text;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
-import dev.weft.onnx.host.HostCall;
 import dev.weft.onnx.host.HostNode;
 import dev.weft.onnx.ml.Attributes;
 import dev.weft.onnx.ml.Lookup;
@@ -111,7 +111,7 @@ public final class Ngrams {
             MemorySegment row = result.data().asSlice(first / length * width * Float.BYTES);
             // Skips make no new 1-grams.
             for (int stride = 1; stride - 1 <= (longest == 1 ? 0 : mostSkipped) && stride <= length; stride++) {
-                HostCall.checkInterrupt();
+                Interrupts.check();
                 for (int start = first; start < first + length; start++) {
                     countFrom(numbers, start, stride, first + length, row);
                 }

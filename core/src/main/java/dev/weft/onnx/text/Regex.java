@@ -1,7 +1,7 @@
 package dev.weft.onnx.text;
 
 import dev.weft.WeftException;
-import dev.weft.onnx.host.HostCall;
+import dev.weft.interrupt.Interrupts;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -117,7 +117,7 @@ public final class Regex {
             int position = from;
             follow(start, from, text, position);
             while (position < text.length() && (size > 0 || (!anchored && matchStart < 0))) {
-                HostCall.checkInterrupt();
+                Interrupts.check();
                 int symbol = text.codePointAt(position);
                 position += Character.charCount(symbol);
                 advance(symbol, text, position);

@@ -1,6 +1,7 @@
 package dev.weft.onnx.text;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.file.NodeProto;
 import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
@@ -33,6 +34,7 @@ public final class Splitting {
     public static List<Tensor> split(Tensor input, String delimiter, long mostCuts) {
         List<List<String>> rows = new ArrayList<>();
         for (String text : input.toStringArray()) {
+            Interrupts.check();
             rows.add(delimiter.isEmpty() ? words(text, mostCuts) : fields(text, delimiter, mostCuts));
         }
         long[] counts = rows.stream().mapToLong(List::size).toArray();
@@ -83,6 +85,7 @@ public final class Splitting {
             List<Regex.Search> searches = patterns.stream().map(Regex::search).toList();
             List<List<String>> rows = new ArrayList<>();
             for (String text : input.toStringArray()) {
+                Interrupts.check();
                 List<String> tokens = List.of(text);
                 for (Regex.Search search : searches) {
                     tokens = cut(tokens, search, keepsMatches, shortest);

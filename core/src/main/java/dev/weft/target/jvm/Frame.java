@@ -1,6 +1,7 @@
 package dev.weft.target.jvm;
 
 import dev.weft.graph.Scalars;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -23,6 +24,9 @@ final class Frame {
     static final int MASK_PLACE = MAX_LANES;
 
     static final int RESERVED = 2 * MAX_LANES;
+
+    /** A check costs as much as a few short trips, and a long trip takes microseconds before the JIT has compiled it. */
+    private static final int TRIPS_PER_CHECK = 256;
 
     static final int[] INT_RAMP = new int[MAX_LANES];
     static final long[] LONG_RAMP = new long[MAX_LANES];
@@ -49,6 +53,7 @@ final class Frame {
     final boolean[] flags;
 
     private @Nullable Frame tileFrame;
+    private int trips;
 
     Frame(int bufferCount, int argumentCount, Map<Kind, Integer> lengths) {
         memories = new MemorySegment[1 + bufferCount];
@@ -136,6 +141,13 @@ final class Frame {
             } else {
                 memory.set(ValueLayout.JAVA_LONG_UNALIGNED, at, longs[lane]);
             }
+        }
+    }
+
+    /** Stoppable code calls this in every trip of a loop. */
+    void endTrip() {
+        if (++trips % TRIPS_PER_CHECK == 0) {
+            Interrupts.check();
         }
     }
 

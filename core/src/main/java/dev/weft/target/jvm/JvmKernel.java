@@ -21,19 +21,30 @@ final class JvmKernel implements CompiledKernel {
         int run(Frame frame);
     }
 
+    private final Kernel kernel;
+    private final int slowness;
     private final int bufferCount;
     private final int sizeCount;
     private final Map<Kind, Integer> lengths;
     private @Nullable Body body;
 
-    JvmKernel(Kernel kernel, List<List<Step>> methods) {
+    /** The same code with checks for an interrupt in its loops. Few kernels ever need it. Guarded by this. */
+    private @Nullable Body stoppableBody;
+
+    JvmKernel(Kernel kernel, List<List<Step>> methods, int slowness) {
+        this.kernel = kernel;
+        this.slowness = slowness;
         Layout layout = new Layout(kernel.valueCount(), methods);
         bufferCount = kernel.bufferCount();
         sizeCount = kernel.sizeCount();
         lengths = layout.lengths();
+        body = define(layout, methods, false);
+    }
+
+    private Body define(Layout layout, List<List<Step>> methods, boolean stoppable) {
         try {
-            body = (Body) MethodHandles.lookup()
-                    .defineHiddenClass(classFile(kernel.name(), layout, methods), true)
+            return (Body) MethodHandles.lookup()
+                    .defineHiddenClass(classFile(kernel.name(), layout, methods, stoppable), true)
                     .lookupClass()
                     .getDeclaredConstructor()
                     .newInstance();
@@ -42,7 +53,7 @@ final class JvmKernel implements CompiledKernel {
         }
     }
 
-    static byte[] classFile(String kernelName, Layout layout, List<List<Step>> methods) {
+    static byte[] classFile(String kernelName, Layout layout, List<List<Step>> methods, boolean stoppable) {
         ClassDesc self = ClassDesc.of(JvmKernel.class.getPackageName(), className(kernelName));
         return ClassFile.of().build(self, type -> {
             type.withFlags(ClassFile.ACC_FINAL).withInterfaceSymbols(ClassDesc.of(Body.class.getName()));
@@ -67,14 +78,14 @@ final class JvmKernel implements CompiledKernel {
                         MethodWriter.name(position),
                         MethodWriter.TYPE,
                         ClassFile.ACC_STATIC,
-                        code -> new MethodWriter(code, self, layout, usage).write(steps));
+                        code -> new MethodWriter(code, self, layout, usage, stoppable).write(steps));
             }
         });
     }
 
     /** The methods that do the work, as the Class-File API prints them, but for their stack maps. */
     static String listing(Kernel kernel, List<List<Step>> methods) {
-        byte[] bytes = classFile(kernel.name(), new Layout(kernel.valueCount(), methods), methods);
+        byte[] bytes = classFile(kernel.name(), new Layout(kernel.valueCount(), methods), methods, false);
         StringBuilder text = new StringBuilder();
         for (MethodModel method : ClassFile.of().parse(bytes).methods()) {
             if (method.flags().has(AccessFlag.STATIC)) {
@@ -99,13 +110,41 @@ final class JvmKernel implements CompiledKernel {
 
     @Override
     public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
+        return run(frame(buffers, sizes, firstTile, endTile, scratch));
+    }
+
+    @Override
+    public int runStoppably(
+            MemorySegment[] buffers,
+            long[] sizes,
+            long firstTile,
+            long endTile,
+            MemorySegment scratch,
+            MemorySegment signal) {
+        return stoppableBody().run(frame(buffers, sizes, firstTile, endTile, scratch));
+    }
+
+    private synchronized Body stoppableBody() {
+        if (stoppableBody == null) {
+            List<List<Step>> methods = Outliner.split(kernel.body());
+            stoppableBody = define(new Layout(kernel.valueCount(), methods), methods, true);
+        }
+        return stoppableBody;
+    }
+
+    @Override
+    public int slowness() {
+        return slowness;
+    }
+
+    private Frame frame(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
         Frame frame = new Frame(bufferCount, Kernel.FIRST_SIZE + sizeCount, lengths);
         frame.memories[0] = scratch;
         System.arraycopy(buffers, 0, frame.memories, 1, bufferCount);
         frame.arguments[Kernel.FIRST_TILE] = firstTile;
         frame.arguments[Kernel.END_TILE] = endTile;
         System.arraycopy(sizes, 0, frame.arguments, Kernel.FIRST_SIZE, sizeCount);
-        return run(frame);
+        return frame;
     }
 
     int run(Frame frame) {
@@ -116,7 +155,8 @@ final class JvmKernel implements CompiledKernel {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
         body = null;
+        stoppableBody = null;
     }
 }

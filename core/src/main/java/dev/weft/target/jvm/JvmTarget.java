@@ -84,7 +84,12 @@ public final class JvmTarget implements Target {
 
     @Override
     public CompiledKernel compile(Kernel kernel) {
-        return new JvmKernel(kernel, Outliner.split(kernel.body()));
+        return new JvmKernel(kernel, Outliner.split(kernel.body()), slowness());
+    }
+
+    /** Beside AVX-512 code, on products. Vectors get a margin for the time before the JIT has compiled them. */
+    private int slowness() {
+        return vectorBytes() > 0 ? 8 : VectorSupport.OPTIMISES ? 32 : 256;
     }
 
     @Override

@@ -4,6 +4,7 @@ import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
+import dev.weft.interrupt.Interrupts;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
 import java.lang.classfile.CodeBuilder;
@@ -21,8 +22,10 @@ final class MethodWriter {
     private final Locals locals;
     private final ScalarWriter scalars;
     private final VectorWriter vectors;
+    private final boolean stoppable;
 
-    MethodWriter(CodeBuilder code, ClassDesc owner, Layout layout, Layout.Usage usage) {
+    MethodWriter(CodeBuilder code, ClassDesc owner, Layout layout, Layout.Usage usage, boolean stoppable) {
+        this.stoppable = stoppable;
         this.code = code;
         this.owner = owner;
         locals = new Locals(code, layout, usage);
@@ -75,6 +78,9 @@ final class MethodWriter {
         locals.push(loop.end());
         code.lsub().lconst_0().lcmp().ifge(end);
         block(body);
+        if (stoppable) {
+            code.aload(0).invokevirtual(Locals.FRAME, "endTrip", MethodTypeDesc.of(CD_void));
+        }
         locals.push(loop.counter());
         code.loadConstant(loop.step()).ladd();
         locals.pop(loop.counter());
@@ -152,5 +158,8 @@ final class MethodWriter {
             locals.push(argument);
         }
         code.invokestatic(ClassDesc.of(TileProducts.class.getName()), "multiply", TileProducts.MULTIPLY);
+        if (stoppable) {
+            code.invokestatic(ClassDesc.of(Interrupts.class.getName()), "check", MethodTypeDesc.of(CD_void));
+        }
     }
 }

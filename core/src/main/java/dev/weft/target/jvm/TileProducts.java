@@ -183,7 +183,7 @@ final class TileProducts {
         }
         String name = "tile " + type + " " + rows + "x" + vectors * lanes;
         steps.addAll(Outliner.whole(body));
-        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), List.of(steps));
+        return new JvmKernel(new Kernel(name, BUFFER_COUNT, 0, valueCount, body), List.of(steps), 1);
     }
 
     /** Makes each row of the left side a buffer. They have one length and one offset, so one bounds check serves all. */

@@ -12,18 +12,21 @@ final class VectorSupport {
     /** Why there are no vectors, or null. */
     static final @Nullable String OBSTACLE;
 
+    /** Whether the optimising compiler is on. */
+    static final boolean OPTIMISES;
+
     static {
         Module module = ModuleLayer.boot().findModule(PACKAGE).orElse(null);
         // The management beans would say this more exactly, but are optional and slow to load.
         String mode = System.getProperty("java.vm.info", "");
-        boolean optimises = System.getProperty("java.vm.name", "").contains("Server VM")
+        OPTIMISES = System.getProperty("java.vm.name", "").contains("Server VM")
                 && !mode.contains("emulated-client")
                 && !mode.contains("interpreted");
-        int bytes = module != null && optimises ? preferredBytes(module) : 0;
+        int bytes = module != null && OPTIMISES ? preferredBytes(module) : 0;
         BYTES = bytes >= 16 ? bytes : 0;
         if (module == null) {
             OBSTACLE = "the JVM was started without --add-modules " + PACKAGE;
-        } else if (!optimises) {
+        } else if (!OPTIMISES) {
             OBSTACLE = "the JVM's optimising compiler is off";
         } else {
             OBSTACLE = BYTES == 0 ? "the JVM uses no vector registers here" : null;

@@ -16,6 +16,7 @@ import dev.weft.target.x86.assembler.Register;
  * <pre>
  *   0  the caller's rsp
  *   8  the function's argument
+ *  16  its second, if it is stoppable: the address of the signal
  *  64  one vector, for work that goes lane by lane
  * 128  a place for each general register, for a statement that borrows it
  * 256  the address of each buffer, then the spilled values
@@ -23,6 +24,7 @@ import dev.weft.target.x86.assembler.Register;
  */
 final class Frame {
     static final Memory ARGUMENT = new Memory(RSP, 8);
+    static final Memory SIGNAL = new Memory(RSP, 16);
     static final Memory STAGING = new Memory(RSP, 64);
 
     /** Room for 4,000 of the widest vectors alive at once, in a quarter of a thread's usual stack. */

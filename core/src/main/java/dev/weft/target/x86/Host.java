@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("restricted")
 final class Host {
     static final long HUGE_PAGE_BYTES = 2 << 20;
+    static final String DENIED = "native access is denied (see --enable-native-access)";
     private static final int PROT_READ = 1;
     private static final int PROT_WRITE = 2;
     private static final int PROT_EXEC = 4;
@@ -45,7 +46,7 @@ final class Host {
             try {
                 library = link();
             } catch (IllegalCallerException e) {
-                obstacle = "native access is denied (see --enable-native-access)";
+                obstacle = DENIED;
             } catch (RuntimeException | LinkageError e) {
                 obstacle = "this JVM cannot call the C library (" + e + ")";
             }
@@ -120,8 +121,8 @@ final class Host {
     }
 
     /** Calls code that {@link Frame} opened and closed. */
-    static int call(MemorySegment code, long argument) {
-        return (int) call(code, argument, 0, 0, 0, 0);
+    static int call(MemorySegment code, long argument, long second) {
+        return (int) call(code, argument, second, 0, 0, 0);
     }
 
     private static long call(MemorySegment function, long a, long b, long c, long d, long e) {

@@ -57,6 +57,15 @@ final class HugePages {
         return block;
     }
 
+    /** Unmaps what is left of the latest region. */
+    synchronized void trim() {
+        // A JVM that has only used the jvm target must not link the C library now.
+        if (unused.byteSize() > 0) {
+            Host.unmap(unused);
+            unused = MemorySegment.NULL;
+        }
+    }
+
     void free(MemorySegment block) {
         Host.unmap(block);
         synchronized (this) {

@@ -9,6 +9,7 @@ import dev.weft.graph.Operator;
 import dev.weft.kernel.Kernel;
 import dev.weft.kernel.Statement;
 import dev.weft.kernel.Value;
+import dev.weft.target.CompiledKernel;
 import dev.weft.target.x86.assembler.Assembler;
 import dev.weft.target.x86.assembler.Assembler.Arithmetic;
 import dev.weft.target.x86.assembler.Assembler.Plain;
@@ -21,6 +22,7 @@ import dev.weft.target.x86.assembler.Register;
 import dev.weft.tensor.DataType;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Turns a kernel into a function: its entry and exits, its control flow, and the choice of emitter for the rest. */
 final class KernelEmitter {
@@ -40,7 +42,17 @@ final class KernelEmitter {
     private final MemoryEmitter memory;
     private final List<Failure> failures = new ArrayList<>();
 
-    private KernelEmitter(Assembler assembler, Kernel kernel, InstructionSet set, Liveness liveness, boolean vnni) {
+    /** Where every trip of a loop goes if the signal is set. Null unless the function is stoppable. */
+    private final @Nullable Label stopped;
+
+    private KernelEmitter(
+            Assembler assembler,
+            Kernel kernel,
+            InstructionSet set,
+            Liveness liveness,
+            boolean vnni,
+            boolean stoppable) {
+        this.stopped = stoppable ? new Label() : null;
         this.liveness = liveness;
         this.emitter = new Emitter(assembler, set, liveness, kernel.valueCount(), vnni);
         this.assembler = assembler;
@@ -52,15 +64,24 @@ final class KernelEmitter {
         this.memory = new MemoryEmitter(emitter, integers, integerVectors, masks);
     }
 
-    static byte[] emit(Assembler assembler, Kernel kernel, InstructionSet set, int registerLimit, boolean vnni) {
+    static byte[] emit(
+            Assembler assembler,
+            Kernel kernel,
+            InstructionSet set,
+            int registerLimit,
+            boolean vnni,
+            boolean stoppable) {
         Liveness liveness = new Liveness(kernel, set);
         Frame frame = new Frame(kernel.name(), kernel.bufferCount());
         RegisterAllocator.allocate(liveness, set, registerLimit, frame);
-        return new KernelEmitter(assembler, kernel, set, liveness, vnni).function(kernel, frame);
+        return new KernelEmitter(assembler, kernel, set, liveness, vnni, stoppable).function(kernel, frame);
     }
 
     private byte[] function(Kernel kernel, Frame frame) {
         frame.open(assembler);
+        if (stopped != null) {
+            assembler.store(Frame.SIGNAL, Register.RSI, 8);
+        }
         assembler.move(RCX, Frame.ARGUMENT);
         for (int buffer = 0; buffer < kernel.bufferCount(); buffer++) {
             assembler.move(RAX, new Memory(RCX, NativeKernel.bufferOffset(kernel.sizeCount(), buffer)));
@@ -77,6 +98,11 @@ final class KernelEmitter {
             assembler.move(RCX, Frame.ARGUMENT);
             assembler.store(new Memory(RCX, 0), emitter.inRegister(failure.detail, RAX, 8), 8);
             assembler.move(RAX, new Immediate(failure.status));
+            assembler.jump(exit);
+        }
+        if (stopped != null) {
+            assembler.bind(stopped);
+            assembler.move(RAX, new Immediate(CompiledKernel.STOPPED));
             assembler.jump(exit);
         }
         return assembler.finish();
@@ -199,6 +225,11 @@ final class KernelEmitter {
         }
         assembler.bind(head);
         block(loop.body());
+        if (stopped != null) {
+            assembler.move(RAX, Frame.SIGNAL);
+            assembler.test(new Memory(RAX, 0), 1);
+            assembler.jumpIf(Condition.NOT_EQUAL, stopped);
+        }
         Register next = emitter.inRegister(counter, RAX, 8);
         assembler.arithmetic(Arithmetic.ADD, next, integers.narrow(new Immediate(loop.step())));
         emitter.define(loop.counter(), next);

@@ -6,6 +6,7 @@ import dev.weft.WeftException;
 import dev.weft.kernel.Kernel;
 import dev.weft.target.CompiledKernel;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A kernel's code in executable pages. Its one argument is the address of the scratch memory, which starts with these
@@ -15,19 +16,32 @@ final class NativeKernel implements CompiledKernel {
     private final String name;
     private final int bufferCount;
     private final int sizeCount;
+    private final Generator generator;
     private final MemorySegment pages;
     private volatile boolean closed;
 
-    NativeKernel(Kernel kernel, byte[] code) {
-        MemorySegment mapped = Host.map(code);
-        if (mapped == null) {
-            throw new WeftException(
-                    "kernel " + kernel.name() + ": the system refused " + code.length + " bytes of executable memory");
-        }
+    /** The same code with a look at the signal in every loop. Few kernels ever need it. Guarded by this. */
+    private @Nullable MemorySegment stoppablePages;
+
+    interface Generator {
+        byte[] code(boolean stoppable);
+    }
+
+    NativeKernel(Kernel kernel, Generator generator) {
         this.name = kernel.name();
         this.bufferCount = kernel.bufferCount();
         this.sizeCount = kernel.sizeCount();
-        this.pages = mapped;
+        this.generator = generator;
+        this.pages = map(generator.code(false));
+    }
+
+    private MemorySegment map(byte[] code) {
+        MemorySegment mapped = Host.map(code);
+        if (mapped == null) {
+            throw new WeftException(
+                    "kernel " + name + ": the system refused " + code.length + " bytes of executable memory");
+        }
+        return mapped;
     }
 
     static int argumentOffset(int position) {
@@ -40,6 +54,35 @@ final class NativeKernel implements CompiledKernel {
 
     @Override
     public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
+        pass(buffers, sizes, firstTile, endTile, scratch);
+        return Host.call(pages, address(scratch), 0);
+    }
+
+    @Override
+    public int runStoppably(
+            MemorySegment[] buffers,
+            long[] sizes,
+            long firstTile,
+            long endTile,
+            MemorySegment scratch,
+            MemorySegment signal) {
+        pass(buffers, sizes, firstTile, endTile, scratch);
+        return Host.call(stoppablePages(), address(scratch), address(signal));
+    }
+
+    @Override
+    public boolean needsSignal() {
+        return true;
+    }
+
+    private synchronized MemorySegment stoppablePages() {
+        if (stoppablePages == null) {
+            stoppablePages = map(generator.code(true));
+        }
+        return stoppablePages;
+    }
+
+    private void pass(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
         if (closed) {
             throw new IllegalStateException("kernel " + name + " is closed");
         }
@@ -51,7 +94,6 @@ final class NativeKernel implements CompiledKernel {
         for (int i = 0; i < bufferCount; i++) {
             scratch.set(JAVA_LONG, bufferOffset(sizeCount, i), address(buffers[i]));
         }
-        return Host.call(pages, address(scratch));
     }
 
     private long address(MemorySegment memory) {
@@ -66,6 +108,9 @@ final class NativeKernel implements CompiledKernel {
         if (!closed) {
             closed = true;
             Host.unmap(pages);
+            if (stoppablePages != null) {
+                Host.unmap(stoppablePages);
+            }
         }
     }
 }

@@ -84,7 +84,7 @@ record Processor(int basic, int extended, int further, int newest, int savedStat
         }
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment words = arena.allocate(JAVA_INT, 5);
-            Host.call(code, words.address());
+            Host.call(code, words.address(), 0);
             int[] found = words.toArray(JAVA_INT);
             return new Processor(found[0], found[1], found[2], found[3], found[4]);
         } finally {

@@ -54,6 +54,7 @@ final class ResultMemory {
 
     private long collections;
     private boolean sweepIsDue;
+    private boolean resting;
     private long lentBytes;
     /** The least that has been lent since the last collection, which is taken to be in use. */
     private long keptBytes;
@@ -96,7 +97,15 @@ final class ResultMemory {
         return lend(block).asSlice(0, bytes);
     }
 
+    /** Keeps no block for reuse until the next one is asked for. */
+    synchronized void rest() {
+        resting = true;
+        unmapIdle(Long.MAX_VALUE, _ -> true);
+        pages.trim();
+    }
+
     private synchronized MemorySegment lend(MemorySegment block) {
+        resting = false;
         lentBytes += block.byteSize();
         return block.reinterpret(Arena.ofAuto(), _ -> takeBack(block));
     }
@@ -104,6 +113,10 @@ final class ResultMemory {
     private synchronized void takeBack(MemorySegment block) {
         lentBytes -= block.byteSize();
         keptBytes = Math.min(keptBytes, lentBytes);
+        if (resting) {
+            pages.free(block);
+            return;
+        }
         noticeCollection();
         idle.computeIfAbsent(block.byteSize(), _ -> new ArrayDeque<>())
                 .add(new Idle(block, nanoClock.getAsLong(), collections));

@@ -45,6 +45,17 @@ public final class X86Target implements Target {
         this.registerLimit = registerLimit;
     }
 
+    /** Gives back the memory that waits for reuse. Until then it, and the collector's hold on it, outlive the class loader. */
+    public static void rest() {
+        OWNED.trim();
+        RESULTS.rest();
+    }
+
+    /** Whether the platform would do, but the JVM denies native access. */
+    public static boolean isDenied() {
+        return Host.DENIED.equals(Host.obstacle());
+    }
+
     public static X86Target avx2() {
         return new X86Target(InstructionSet.AVX2, Integer.MAX_VALUE);
     }
@@ -75,7 +86,8 @@ public final class X86Target implements Target {
         if (obstacle != null) {
             throw new IllegalStateException("the " + name() + " target cannot run here: " + obstacle);
         }
-        return new NativeKernel(kernel, machineCode(kernel));
+        return new NativeKernel(
+                kernel, stoppable -> KernelEmitter.emit(new Assembler(), kernel, set, registerLimit, vnni, stoppable));
     }
 
     @Override
@@ -91,13 +103,13 @@ public final class X86Target implements Target {
 
     /** A kernel's instructions, then {@code int3} padding and its constants. This runs nothing, so it works anywhere. */
     public byte[] machineCode(Kernel kernel) {
-        return KernelEmitter.emit(new Assembler(), kernel, set, registerLimit, vnni);
+        return KernelEmitter.emit(new Assembler(), kernel, set, registerLimit, vnni, false);
     }
 
     @Override
     public String listing(Kernel kernel) {
         Assembler assembler = new Assembler(true);
-        return assembler.listing(KernelEmitter.emit(assembler, kernel, set, registerLimit, vnni));
+        return assembler.listing(KernelEmitter.emit(assembler, kernel, set, registerLimit, vnni, false));
     }
 
     @Override

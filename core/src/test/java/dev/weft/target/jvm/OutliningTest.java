@@ -63,7 +63,7 @@ class OutliningTest {
         }
         List<List<Step>> methods = Outliner.split(body);
         assertThat(ClassFile.of()
-                        .parse(JvmKernel.classFile("large", new Layout(valueCount, methods), methods))
+                        .parse(JvmKernel.classFile("large", new Layout(valueCount, methods), methods, true))
                         .methods())
                 .allSatisfy(method -> assertThat(method.findAttribute(Attributes.code())
                                 .orElseThrow()

@@ -1,0 +1,10 @@
+package dev.weft.runtime;
+
+/** A thread of Weft's. It may outlive whoever started it, so it keeps neither their class loader nor their thread-locals. */
+abstract class OwnThread extends Thread {
+    OwnThread(String name) {
+        super(null, null, name, 0, false);
+        setDaemon(true);
+        setContextClassLoader(null);
+    }
+}
