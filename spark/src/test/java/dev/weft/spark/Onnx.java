@@ -69,7 +69,7 @@ final class Onnx {
     Onnx weights(String name, int rows, int columns) throws IOException {
         ByteBuffer values = ByteBuffer.allocate(rows * columns * Float.BYTES).order(ByteOrder.LITTLE_ENDIAN);
         while (values.hasRemaining()) {
-            values.putFloat((float) random.nextGaussian());
+            values.putFloat(random.nextInt(-1000, 1000) / 500f);
         }
         Files.write(file.resolveSibling(name), values.array());
         Message tensor =
