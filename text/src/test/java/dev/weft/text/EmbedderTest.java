@@ -234,7 +234,8 @@ class EmbedderTest {
         assertThat(embedder.embed(List.of("a", " ")).get(1)).containsExactly(new float[SmallModel.WIDTH]);
         assertThatThrownBy(() -> embedder.embed(Arrays.asList("a", null))).hasMessage("text 1 is null");
         embedder.close();
-        assertThatThrownBy(() -> embedder.embed("a b c")).hasMessageContaining("closed");
+        assertThatThrownBy(() -> embedder.embed("a b c")).hasMessageContaining("after close");
+        assertThat(embedder.tokenizer().maxLength()).isEqualTo(Integer.MAX_VALUE);
     }
 
     @Test
