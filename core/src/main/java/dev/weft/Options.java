@@ -1,5 +1,6 @@
 package dev.weft;
 
+import java.util.function.Consumer;
 import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
 import java.nio.file.Path;
@@ -13,46 +14,40 @@ import org.jspecify.annotations.Nullable;
 
 /** How to load a model. Immutable. */
 public final class Options {
-    private static final Options DEFAULTS = new Options(
-            Runtime.getRuntime().availableProcessors(),
-            Targets.AUTO,
-            null,
-            Long.MAX_VALUE,
-            ImportOptions.NONE,
-            null,
-            List.of(),
-            false,
-            null);
+    private static final Options DEFAULTS = new Options(new Values());
 
-    private final int threads;
-    private final String target;
-    private final @Nullable String function;
-    private final long memoryLimit;
-    private final ImportOptions onnx;
-    private final @Nullable Path cache;
-    private final List<String> gradients;
-    private final boolean tf32;
-    private final @Nullable Duration timeout;
+    /** Set only on a new copy. The final field that then holds it makes it safe to share between threads. */
+    private static final class Values {
+        int threads = Runtime.getRuntime().availableProcessors();
+        String target = Targets.AUTO;
+        @Nullable String function;
+        long memoryLimit = Long.MAX_VALUE;
+        ImportOptions onnx = ImportOptions.NONE;
+        @Nullable Path cache;
+        List<String> gradients = List.of();
+        boolean tf32;
+        @Nullable Duration timeout;
+    }
 
-    private Options(
-            int threads,
-            String target,
-            @Nullable String function,
-            long memoryLimit,
-            ImportOptions onnx,
-            @Nullable Path cache,
-            List<String> gradients,
-            boolean tf32,
-            @Nullable Duration timeout) {
-        this.timeout = timeout;
-        this.threads = threads;
-        this.target = target;
-        this.function = function;
-        this.memoryLimit = memoryLimit;
-        this.onnx = onnx;
-        this.cache = cache;
-        this.gradients = gradients;
-        this.tf32 = tf32;
+    private final Values values;
+
+    private Options(Values values) {
+        this.values = values;
+    }
+
+    private Options with(Consumer<Values> change) {
+        Values copy = new Values();
+        copy.threads = values.threads;
+        copy.target = values.target;
+        copy.function = values.function;
+        copy.memoryLimit = values.memoryLimit;
+        copy.onnx = values.onnx;
+        copy.cache = values.cache;
+        copy.gradients = values.gradients;
+        copy.tf32 = values.tf32;
+        copy.timeout = values.timeout;
+        change.accept(copy);
+        return new Options(copy);
     }
 
     /** The best target of this machine, and all the processors and memory that the process may use. */
@@ -68,19 +63,17 @@ public final class Options {
         if (threads < 1) {
             throw new WeftException("the number of threads must be at least 1, not " + threads);
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.threads = threads);
     }
 
     /** Takes {@code auto} or a name from {@link Weft#devices}. Loading fails if that target cannot run here. */
     public Options withTarget(String target) {
-        return new Options(
-                threads, Objects.requireNonNull(target), function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.target = Objects.requireNonNull(target));
     }
 
     /** Names the def to run, in a {@code .tc} file that has several. */
     public Options withFunction(String function) {
-        return new Options(
-                threads, target, Objects.requireNonNull(function), memoryLimit, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.function = Objects.requireNonNull(function));
     }
 
     /**
@@ -92,16 +85,7 @@ public final class Options {
         if (outputs.isEmpty() || outputs.contains("")) {
             throw new WeftException("the outputs must be one or more names, none of them empty");
         }
-        return new Options(
-                threads,
-                target,
-                function,
-                memoryLimit,
-                new ImportOptions(outputs, onnx.operators()),
-                cache,
-                gradients,
-                tf32,
-                timeout);
+        return with(copy -> copy.onnx = new ImportOptions(outputs, copy.onnx.operators()));
     }
 
     /**
@@ -113,7 +97,7 @@ public final class Options {
         if (wanted.isEmpty() || wanted.contains("")) {
             throw new WeftException("the gradients must be for one or more names, none of them empty");
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, wanted, tf32, timeout);
+        return with(copy -> copy.gradients = wanted);
     }
 
     /**
@@ -127,8 +111,7 @@ public final class Options {
     public Options withOperator(String domain, String type, String source) {
         ImportOptions.Operator operator = new ImportOptions.Operator(
                 domain.equals("ai.onnx") ? "" : domain, Objects.requireNonNull(type), Objects.requireNonNull(source));
-        return new Options(
-                threads, target, function, memoryLimit, onnx.with(operator), cache, gradients, tf32, timeout);
+        return with(copy -> copy.onnx = copy.onnx.with(operator));
     }
 
     /**
@@ -139,7 +122,7 @@ public final class Options {
         if (bytes < 1) {
             throw new WeftException("the memory limit must be at least 1 byte, not " + bytes);
         }
-        return new Options(threads, target, function, bytes, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.memoryLimit = bytes);
     }
 
     /**
@@ -147,8 +130,7 @@ public final class Options {
      * add to it. A file that does not exist yet is an empty cache; a damaged one fails the load.
      */
     public Options withCache(Path file) {
-        return new Options(
-                threads, target, function, memoryLimit, onnx, Objects.requireNonNull(file), gradients, tf32, timeout);
+        return with(copy -> copy.cache = Objects.requireNonNull(file));
     }
 
     /**
@@ -156,7 +138,7 @@ public final class Options {
      * significant bits of TF32. Sums stay float32. Other targets, and cards before compute capability 8.0, ignore it.
      */
     public Options withTf32(boolean tf32) {
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.tf32 = tf32);
     }
 
     /**
@@ -167,67 +149,72 @@ public final class Options {
         if (!timeout.isPositive()) {
             throw new WeftException("the timeout must be positive, not " + timeout);
         }
-        return new Options(threads, target, function, memoryLimit, onnx, cache, gradients, tf32, timeout);
+        return with(copy -> copy.timeout = timeout);
     }
 
     /** Null if runs may take any time. */
     public @Nullable Duration timeout() {
-        return timeout;
+        return values.timeout;
     }
 
+    /** See {@link #withTf32}; false by default. */
     public boolean tf32() {
-        return tf32;
+        return values.tf32;
     }
 
+    /** Null if there is no tuning cache. */
     public @Nullable Path cache() {
-        return cache;
+        return values.cache;
     }
 
+    /** The most that one run may use. */
     public int threads() {
-        return threads;
+        return values.threads;
     }
 
+    /** As it was given, so it may be {@code auto}; {@link Model#target} says which was chosen. */
     public String target() {
-        return target;
+        return values.target;
     }
 
+    /** Null if no def was named. */
     public @Nullable String function() {
-        return function;
+        return values.function;
     }
 
     /** Empty if the model keeps its own. */
     public List<String> outputs() {
-        return onnx.outputs();
+        return values.onnx.outputs();
     }
 
     /** The inputs and initialisers whose gradients are outputs. */
     public List<String> gradients() {
-        return gradients;
+        return values.gradients;
     }
 
     /** The source of each {@linkplain #withOperator operator}, by its type after its domain and a dot if it has one. */
     public Map<String, String> operators() {
         Map<String, String> sources = new LinkedHashMap<>();
-        onnx.operators().forEach(operator -> sources.put(operator.name(), operator.source()));
+        values.onnx.operators().forEach(operator -> sources.put(operator.name(), operator.source()));
         return Collections.unmodifiableMap(sources);
     }
 
     /** In bytes; {@link Long#MAX_VALUE} if only the machine sets one. */
     public long memoryLimit() {
-        return memoryLimit;
+        return values.memoryLimit;
     }
 
     ImportOptions onnx() {
-        return onnx;
+        return values.onnx;
     }
 
     @Override
     public String toString() {
-        return "threads=" + threads + " target=" + target + (function == null ? "" : " function=" + function)
-                + (memoryLimit == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit)
+        return "threads=" + threads() + " target=" + target() + (function() == null ? "" : " function=" + function())
+                + (memoryLimit() == Long.MAX_VALUE ? "" : " memoryLimit=" + memoryLimit())
                 + (outputs().isEmpty() ? "" : " outputs=" + outputs())
-                + (gradients.isEmpty() ? "" : " gradients=" + gradients)
-                + (cache == null ? "" : " cache=" + cache)
-                + (tf32 ? " tf32" : "") + (timeout == null ? "" : " timeout=" + timeout);
+                + (gradients().isEmpty() ? "" : " gradients=" + gradients())
+                + (cache() == null ? "" : " cache=" + cache())
+                + (tf32() ? " tf32" : "") + (timeout() == null ? "" : " timeout=" + timeout());
     }
 }
