@@ -1,6 +1,5 @@
 package dev.weft;
 
-import java.util.function.Consumer;
 import dev.weft.onnx.ImportOptions;
 import dev.weft.runtime.Targets;
 import java.nio.file.Path;
@@ -10,6 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** How to load a model. Immutable. */
@@ -20,13 +20,21 @@ public final class Options {
     private static final class Values {
         int threads = Runtime.getRuntime().availableProcessors();
         String target = Targets.AUTO;
-        @Nullable String function;
+
+        @Nullable
+        String function;
+
         long memoryLimit = Long.MAX_VALUE;
         ImportOptions onnx = ImportOptions.NONE;
-        @Nullable Path cache;
+
+        @Nullable
+        Path cache;
+
         List<String> gradients = List.of();
         boolean tf32;
-        @Nullable Duration timeout;
+
+        @Nullable
+        Duration timeout;
     }
 
     private final Values values;

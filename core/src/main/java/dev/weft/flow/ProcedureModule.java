@@ -4,7 +4,6 @@ import dev.weft.WeftException;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
-import dev.weft.format.Saveable;
 import dev.weft.graph.GraphSource;
 import dev.weft.io.ByteSource;
 import dev.weft.onnx.ImportOptions;
@@ -17,11 +16,10 @@ import dev.weft.tune.SavedHint;
 import dev.weft.vm.Argument;
 import dev.weft.vm.Executable;
 import dev.weft.vm.ExecutableBuilder;
-import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.Tuple;
-import dev.weft.vm.VmModule;
 import dev.weft.vm.internal.NestedFunction;
+import dev.weft.vm.internal.SaveableModule;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -34,13 +32,12 @@ import org.jspecify.annotations.Nullable;
  * A procedure as the import of an executable. Any region may have to be compiled again, for a new rank or value, so what
  * it saves is the ONNX model with its external data, and loading makes the procedure anew.
  */
-public final class ProcedureModule implements VmModule, Saveable {
+public final class ProcedureModule extends SaveableModule {
     public static final String TYPE_KEY = "weft.Procedure";
     private static final String RUN = "weft.run_procedure";
 
     private final OnnxSource source;
     private final boolean isLoaded;
-    private final Imports imports = new Imports();
     private final List<SavedHint> saved;
     private @Nullable Procedure procedure;
     private @Nullable Engine ownEngine;
@@ -87,6 +84,7 @@ public final class ProcedureModule implements VmModule, Saveable {
     }
 
     private ProcedureModule(OnnxSource source, @Nullable Procedure procedure, List<SavedHint> saved) {
+        super(TYPE_KEY);
         this.saved = saved;
         this.source = source;
         this.procedure = procedure;
@@ -186,20 +184,5 @@ public final class ProcedureModule implements VmModule, Saveable {
         if (isLoaded) {
             source.close();
         }
-    }
-
-    @Override
-    public String typeKey() {
-        return TYPE_KEY;
-    }
-
-    @Override
-    public int getPropertyMask() {
-        return BINARY_SERIALIZABLE | RUNNABLE;
-    }
-
-    @Override
-    public Imports imports() {
-        return imports;
     }
 }

@@ -4,26 +4,24 @@ import dev.weft.WeftException;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
-import dev.weft.format.Saveable;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.Executable;
-import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
 import dev.weft.vm.ReportingFunction;
 import dev.weft.vm.Tuple;
 import dev.weft.vm.VmModule;
+import dev.weft.vm.internal.SaveableModule;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A whole program as one function, for other bytecode to call. Its one import is that program's executable. */
-public final class FunctionModule implements VmModule, Saveable {
+public final class FunctionModule extends SaveableModule {
     private static final String TYPE_KEY = "weft.Function";
 
     private final String name;
-    private final Imports imports = new Imports();
     private @Nullable Program program;
 
     /** The service that reads one. */
@@ -40,6 +38,7 @@ public final class FunctionModule implements VmModule, Saveable {
     }
 
     private FunctionModule(String name, @Nullable Program program) {
+        super(TYPE_KEY);
         this.name = name;
         this.program = program;
     }
@@ -85,7 +84,7 @@ public final class FunctionModule implements VmModule, Saveable {
 
     private synchronized Program program() {
         if (program == null) {
-            if (imports.isEmpty() || !(imports.getFirst() instanceof Executable executable)) {
+            if (imports().isEmpty() || !(imports().getFirst() instanceof Executable executable)) {
                 throw new WeftException("the module of " + name + " lacks its executable");
             }
             program = new Program(executable, null, null);
@@ -110,21 +109,6 @@ public final class FunctionModule implements VmModule, Saveable {
         }
         List<Tensor> results = linked.run(tensors, observers);
         return results.size() == 1 ? results.getFirst() : Tuple.of(results.toArray());
-    }
-
-    @Override
-    public String typeKey() {
-        return TYPE_KEY;
-    }
-
-    @Override
-    public int getPropertyMask() {
-        return BINARY_SERIALIZABLE | RUNNABLE;
-    }
-
-    @Override
-    public Imports imports() {
-        return imports;
     }
 
     @Override

@@ -7,14 +7,12 @@ import dev.weft.format.DataArea;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
-import dev.weft.format.Saveable;
 import dev.weft.fuse.ProvedRoutine;
 import dev.weft.fuse.Routine;
 import dev.weft.tune.SavedHint;
 import dev.weft.vm.Executable;
-import dev.weft.vm.Imports;
 import dev.weft.vm.PackedFunction;
-import dev.weft.vm.VmModule;
+import dev.weft.vm.internal.SaveableModule;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -22,12 +20,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** The import through which a program's bytecode finds its kernels. It saves their blueprint, never their code. */
-public final class KernelModule implements VmModule, Saveable {
+public final class KernelModule extends SaveableModule {
     private static final String TYPE_KEY = "weft.Kernels";
 
     final Blueprint blueprint;
 
-    private final Imports imports = new Imports();
     private final Set<String> names = new HashSet<>(BytecodeGenerator.HELPERS);
 
     /** Empty if the compiler made the blueprint, and so vouches for its subscripts. */
@@ -58,6 +55,7 @@ public final class KernelModule implements VmModule, Saveable {
     }
 
     KernelModule(Blueprint blueprint, @Nullable DataArea data) {
+        super(TYPE_KEY);
         this.blueprint = blueprint;
         this.data = data;
         for (Blueprint.Step launch : blueprint.launches()) {
@@ -147,23 +145,8 @@ public final class KernelModule implements VmModule, Saveable {
     }
 
     @Override
-    public String typeKey() {
-        return TYPE_KEY;
-    }
-
-    @Override
-    public int getPropertyMask() {
-        return BINARY_SERIALIZABLE | RUNNABLE;
-    }
-
-    @Override
     public @Nullable PackedFunction getFunction(String name) {
         return names.contains(name) ? linkage().functions().get(name) : null;
-    }
-
-    @Override
-    public Imports imports() {
-        return imports;
     }
 
     @Override

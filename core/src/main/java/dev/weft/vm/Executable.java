@@ -1,7 +1,7 @@
 package dev.weft.vm;
 
 import dev.weft.WeftException;
-import dev.weft.format.Saveable;
+import dev.weft.vm.internal.SaveableModule;
 import dev.weft.vm.internal.VmAccess;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -103,7 +103,7 @@ public final class Executable implements VmModule, AutoCloseable {
     @Override
     public void close() {
         for (VmModule module : imports.reachable()) {
-            if (module instanceof Saveable loaded) {
+            if (module instanceof SaveableModule loaded) {
                 loaded.release();
             }
         }

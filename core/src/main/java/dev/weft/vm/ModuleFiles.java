@@ -5,9 +5,9 @@ import dev.weft.format.Container;
 import dev.weft.format.Decoder;
 import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
-import dev.weft.format.Saveable;
 import dev.weft.io.AtomicFile;
 import dev.weft.io.FileErrors;
+import dev.weft.vm.internal.SaveableModule;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -81,7 +81,7 @@ final class ModuleFiles {
         if (module instanceof Executable executable) {
             ExecutableCodec.write(out, executable);
         } else {
-            ((Saveable) module).save(out);
+            ((SaveableModule) module).save(out);
         }
         List<VmModule> imports = new ArrayList<>();
         collectSaveable(module, imports, depth);
@@ -96,7 +96,7 @@ final class ModuleFiles {
     private static void collectSaveable(VmModule module, List<VmModule> found, int depth) {
         checkDepth(depth);
         for (VmModule imported : module.imports()) {
-            if (imported instanceof Executable || imported instanceof Saveable) {
+            if (imported instanceof Executable || imported instanceof SaveableModule) {
                 found.add(imported);
             } else {
                 collectSaveable(imported, found, depth + 1);

@@ -1,4 +1,4 @@
-/** What Weft's own packages may do with a VM: share a pool, and take part in an invocation. Not exported. */
+/** What Weft's own packages may do with a VM: share a pool, save a module, and take part in an invocation. Not exported. */
 @NullMarked
 package dev.weft.vm.internal;
 
