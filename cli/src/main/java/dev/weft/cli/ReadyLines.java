@@ -3,6 +3,7 @@ package dev.weft.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.WeftException;
+import dev.weft.io.ByteOrderMark;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,7 +19,6 @@ import java.util.List;
 final class ReadyLines {
     private static final int MOST_LINES = 1024;
     private static final int ENOUGH_CHARACTERS = 1 << 20;
-    private static final String MARK = "\uFEFF";
 
     private final InputStream in;
     private final String name;
@@ -83,6 +83,6 @@ final class ReadyLines {
         String text =
                 UTF_8.newDecoder().decode(ByteBuffer.wrap(line.toByteArray())).toString();
         line.reset();
-        return count == 1 && text.startsWith(MARK) ? text.substring(1) : text;
+        return count == 1 ? ByteOrderMark.strip(text) : text;
     }
 }
