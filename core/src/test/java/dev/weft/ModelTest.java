@@ -11,7 +11,6 @@ import dev.weft.runtime.Targets;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
-import java.nio.FloatBuffer;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -88,8 +87,13 @@ class ModelTest {
                             input.getValue().shape()));
         }
         try (OrtSession.Result result = peer.run(feed)) {
-            FloatBuffer expected = ((OnnxTensor) result.get(0)).getFloatBuffer();
-            assertThat(run(loaded, inputs)).containsExactly(expected.array(), ROUNDING);
+            float[] expected = ((OnnxTensor) result.get(0)).getFloatBuffer().array();
+            float[] actual = run(loaded, inputs);
+            // AssertJ's own comparison of arrays takes quadratic time.
+            assertThat(actual).hasSameSizeAs(expected);
+            for (int element = 0; element < expected.length; element++) {
+                assertThat(actual[element]).isCloseTo(expected[element], ROUNDING);
+            }
         } finally {
             feed.values().forEach(OnnxTensor::close);
         }
