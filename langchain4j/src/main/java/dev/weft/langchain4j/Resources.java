@@ -20,13 +20,15 @@ record Resources(Model model, Tokenizer tokenizer) {
     }
 
     private static Tokenizer tokenizer(ClassLoader loader, String name) {
-        try (InputStream in = loader.getResourceAsStream(name)) {
+        // Like the model's name, this one may begin with a slash.
+        try (InputStream in = loader.getResourceAsStream(name.startsWith("/") ? name.substring(1) : name)) {
             if (in == null) {
-                throw new WeftException(name + ": no such resource on the class path");
+                throw new WeftException("no such resource on the class path");
             }
             return Tokenizer.load(in);
-        } catch (IOException e) {
-            throw new WeftException(name + ": " + e, e);
+        } catch (IOException | WeftException e) {
+            // A stream's reader cannot know where it comes from.
+            throw new WeftException(name + ": " + e.getMessage(), e);
         }
     }
 }

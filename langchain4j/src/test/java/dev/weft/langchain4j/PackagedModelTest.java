@@ -142,11 +142,14 @@ class PackagedModelTest {
     }
 
     @Test
-    void anAbsentResourceIsNamed() {
+    void aResourceThatIsAbsentOrDoesNotSuitIsNamed() {
+        assertThatThrownBy(() -> WeftEmbeddingModel.loadResources(TOKENIZER, MODEL))
+                .isInstanceOf(WeftException.class)
+                .hasMessageStartingWith(MODEL);
         assertThatThrownBy(() -> WeftEmbeddingModel.loadResources(MODEL, "absent.json"))
                 .isInstanceOf(WeftException.class)
                 .hasMessageContaining("absent.json");
-        assertThatThrownBy(() -> WeftEmbeddingModel.loadResources("absent.onnx", TOKENIZER))
+        assertThatThrownBy(() -> WeftEmbeddingModel.loadResources("absent.onnx", "/" + TOKENIZER))
                 .isInstanceOf(WeftException.class)
                 .hasMessageContaining("absent.onnx");
     }

@@ -1,6 +1,7 @@
 package dev.weft.springai;
 
 import dev.weft.Model;
+import dev.weft.RunStoppedException;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.text.Embedder;
@@ -52,6 +53,8 @@ final class Loader {
     private static <T> T read(Resource resource, Function<InputStream, T> reader) {
         try (InputStream in = resource.getInputStream()) {
             return reader.apply(in);
+        } catch (RunStoppedException e) {
+            throw e;
         } catch (IOException | WeftException e) {
             // A stream's reader cannot know where it comes from.
             throw failure(resource, e);
