@@ -7,6 +7,7 @@ import java.util.List;
 import org.apache.spark.api.java.function.MapPartitionsFunction;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoder;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.internal.SQLConf;
@@ -49,10 +50,18 @@ final class Columns {
             numbered = numbered.add("_" + position, field.dataType(), field.nullable());
             restored[position] = new Column("_" + position).as(field.name(), field.metadata());
         }
-        return dataset.toDF(
-                        Arrays.copyOf(numbered.fieldNames(), dataset.schema().size()))
-                .mapPartitions(function, Encoders.row(numbered))
+        Dataset<Row> rows = dataset.toDF(
+                Arrays.copyOf(numbered.fieldNames(), dataset.schema().size()));
+        return rows.as(exactEncoder(rows.schema()))
+                .mapPartitions(function, exactEncoder(numbered))
                 .select(restored);
+    }
+
+    /** By default dates become java.sql's, which lack some days of 1582 and need a package of the JDK to be opened. */
+    private static Encoder<Row> exactEncoder(StructType schema) {
+        SQLConf settings = SQLConf.get().clone();
+        settings.setConfString("spark.sql.datetime.java8API.enabled", "true");
+        return SQLConf.withExistingConf(settings, () -> Encoders.row(schema));
     }
 
     private static List<Integer> positions(StructType schema, String name) {

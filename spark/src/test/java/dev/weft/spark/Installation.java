@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -136,10 +137,11 @@ final class Installation implements AutoCloseable {
                 try {
                     System.in.readAllBytes();
                 } catch (IOException failure) {
-                    failure.printStackTrace();
+                    throw new UncheckedIOException(failure);
+                } finally {
+                    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
+                    Runtime.getRuntime().halt(1);
                 }
-                ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
-                Runtime.getRuntime().halt(1);
             });
             if (arguments.length > 0) {
                 Worker.main(arguments);

@@ -126,14 +126,17 @@ class WeftTransformerTest {
     }
 
     @Test
-    void anEndlessPartitionIsStreamed() throws IOException {
+    void anEndlessPartitionIsStreamedAndOldDatesSurvive() throws IOException {
         Path file = Onnx.identity(folder.resolve("model.onnx"), Onnx.INT64, "n", 1, 1);
         WeftTransformer transformer =
                 new WeftTransformer().setModelPath(file.toString()).setInputCol("id");
 
-        List<Row> first = transformer.transform(spark.range(0, 1L << 50, 1, 1)).takeAsList(3);
+        Dataset<Row> endless = spark.range(0, 1L << 50, 1, 1).selectExpr("id", "date'1582-10-10' as day");
 
-        assertThat(first.getLast().json()).isEqualTo("{\"id\":2,\"y\":[[2]]}");
+        List<Row> first =
+                transformer.transform(endless).selectExpr("string(day)", "y").takeAsList(3);
+
+        assertThat(first.getLast().json()).isEqualTo("{\"day\":\"1582-10-10\",\"y\":[[2]]}");
     }
 
     @Test
