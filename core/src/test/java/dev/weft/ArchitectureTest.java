@@ -88,7 +88,7 @@ class ArchitectureTest {
             Map.entry("kernel", List.of("tensor", "graph")),
             Map.entry("schedule", List.of("tensor", "graph", "math", "fuse", "kernel")),
             Map.entry("primitive", List.of("tensor", "graph", "fuse", "kernel", "schedule", "target")),
-            Map.entry("target", List.of("tensor", "graph", "kernel")),
+            Map.entry("target", List.of("memory", "tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
                     List.of(

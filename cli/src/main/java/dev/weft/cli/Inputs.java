@@ -22,12 +22,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
 
 /** Collects a model's inputs, and either insists on the missing ones or makes them up. */
 final class Inputs {
     private static final long LARGEST_DEFAULT_SIZE = 128;
     /** Default sizes shrink until no input passes this many elements, so that high ranks stay affordable. */
     private static final long DEFAULT_ELEMENT_BUDGET = 1 << 20;
+
+    private static final Pattern NUMBER = Pattern.compile("[0-9]{1,18}");
 
     private final List<Port> ports;
     private final Map<String, Long> requestedSizes;
@@ -94,6 +98,24 @@ final class Inputs {
         Map<String, Tensor> ordered = new LinkedHashMap<>();
         ports.forEach(port -> ordered.put(port.name(), tensors.get(port.name())));
         return ordered;
+    }
+
+    /** The same inputs so far, with more sizes given. */
+    Inputs with(Map<String, Long> sizes) {
+        Map<String, Long> all = new HashMap<>(requestedSizes);
+        all.putAll(sizes);
+        Inputs copy = new Inputs(ports, all);
+        copy.tensors.putAll(tensors);
+        return copy;
+    }
+
+    /** The sizes that {@link #makeUpMissing} would have to assume, by symbol. */
+    Map<String, Long> assumedSizes() {
+        Map<String, Long> known = knownSizes();
+        Map<String, Long> sizes = new TreeMap<>(known);
+        assumeSizes(missing(), sizes);
+        sizes.keySet().removeAll(known.keySet());
+        return sizes;
     }
 
     /** All inputs. What was made up, and each size that was assumed, is told to {@code notes}. */
@@ -218,6 +240,6 @@ final class Inputs {
     }
 
     private static boolean isNumber(String extent) {
-        return extent.matches("[0-9]{1,18}");
+        return NUMBER.matcher(extent).matches();
     }
 }

@@ -88,7 +88,9 @@ class LoadOptions {
             }
         }
         try {
-            options = memoryLimit == null ? options : options.withMemoryLimit(bytes(memoryLimit));
+            options = memoryLimit == null
+                    ? options
+                    : options.withMemoryLimit(bytes(command, "--memory-limit", memoryLimit));
             options = threads == null ? options : options.withThreads(threads);
             options = outputs.isEmpty() ? options : options.withOutputs(outputs.toArray(String[]::new));
             return target == null ? options : options.withTarget(target);
@@ -119,10 +121,11 @@ class LoadOptions {
     }
 
     /** Spelt as for the JVM's own {@code -Xmx}. */
-    private static long bytes(String text) {
+    static long bytes(CommandLine command, String option, String text) {
         Matcher size = SIZE.matcher(text.toLowerCase(Locale.ROOT));
         if (!size.matches()) {
-            throw new WeftException("--memory-limit needs a number of bytes, or of k, m or g, but got '" + text + "'");
+            throw new ParameterException(
+                    command, option + " needs a number of bytes, or of k, m or g, but got '" + text + "'");
         }
         int shift = size.group(2).isEmpty() ? 0 : 10 * ("kmg".indexOf(size.group(2)) + 1);
         return Math.min(Long.parseLong(size.group(1)), Long.MAX_VALUE >> shift) << shift;

@@ -3,12 +3,9 @@ package dev.weft.cli;
 import dev.weft.Model;
 import dev.weft.Tuning;
 import dev.weft.tensor.Tensor;
-import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -19,9 +16,6 @@ import picocli.CommandLine.Option;
 final class TuneCommand extends ModelCommand {
     static final String EXAMPLE = "  weft tune model.onnx --size sequence_length=128 --budget 60s --cache model.tuning";
 
-    private static final Pattern TIME = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?)(ms|s|m|h|)");
-    private static final Map<String, Double> SECONDS = Map.of("ms", 1e-3, "s", 1.0, "", 1.0, "m", 60.0, "h", 3600.0);
-    private static final double LONGEST_SECONDS = 365 * 24 * 3600;
     private static final int LONGEST_ORIGIN = 60;
 
     @Option(names = "--budget", paramLabel = "TIME", description = "Such as 500ms, 90s, 5m or 1h. Default: 60s.")
@@ -33,7 +27,9 @@ final class TuneCommand extends ModelCommand {
     @Override
     public Integer call() {
         requireUsage(loadOptions.cache != null, "tune needs --cache FILE, to keep what it finds");
-        Tuning tuning = Tuning.defaults().withBudget(duration()).withSeed(seed);
+        Tuning tuning = Tuning.defaults()
+                .withBudget(Durations.parse(commandLine(), "--budget", budget))
+                .withSeed(seed);
         loadOptions.createsCache = true;
         try (Model model = load()) {
             Map<String, Tensor> inputs = givenInputs(model).makeUpMissing(err());
@@ -51,16 +47,6 @@ final class TuneCommand extends ModelCommand {
             }
         }
         return 0;
-    }
-
-    private Duration duration() {
-        Matcher time = TIME.matcher(budget);
-        double seconds =
-                time.matches() ? Double.parseDouble(time.group(1)) * SECONDS.getOrDefault(time.group(2), 0.0) : 0;
-        requireUsage(
-                seconds >= 1e-3 && seconds <= LONGEST_SECONDS,
-                "--budget needs a time from 1ms to 8760h, such as 90s or 5m, but got '" + budget + "'");
-        return Duration.ofNanos(Math.round(seconds * 1e9));
     }
 
     private void print(List<Tuning.Kernel> kernels) {

@@ -69,6 +69,7 @@ public final class Interrupts {
             do {
                 terms.check();
             } while (!wait.atMost(Math.min(longest, terms.nanosLeft())));
+            terms.noteWait();
         } catch (InterruptedException interrupt) {
             Thread.currentThread().interrupt();
             terms.check();

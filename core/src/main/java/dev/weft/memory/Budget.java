@@ -20,6 +20,18 @@ public final class Budget {
     private final List<Pool> reclaimable = new CopyOnWriteArrayList<>();
     private long takenBytes;
 
+    /** A refusal, for those above to say what the bytes were for. */
+    public static final class Exceeded extends WeftException {
+        private static final long serialVersionUID = 1L;
+
+        public final long bytes;
+
+        Exceeded(long bytes, String message) {
+            super(message);
+            this.bytes = bytes;
+        }
+    }
+
     /** {@link Long#MAX_VALUE} leaves only the machine's limit. */
     public Budget(long limitBytes) {
         this.limitBytes = limitBytes;
@@ -54,10 +66,12 @@ public final class Budget {
         }
         synchronized (this) {
             if (!tryTake(bytes)) {
-                throw new WeftException("cannot allocate " + bytes + " bytes: " + takenBytes + " are in use, and the "
-                        + (bytes > limitBytes - takenBytes
-                                ? "memory limit is " + limitBytes
-                                : "machine's memory is " + Machine.BYTES));
+                throw new Exceeded(
+                        bytes,
+                        "cannot allocate " + bytes + " bytes: " + takenBytes + " are in use, and the "
+                                + (bytes > limitBytes - takenBytes
+                                        ? "memory limit is " + limitBytes
+                                        : "machine's memory is " + Machine.BYTES));
             }
         }
     }

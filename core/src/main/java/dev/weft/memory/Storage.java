@@ -54,9 +54,11 @@ public final class Storage {
 
     static MemorySegment collect(long bytes) {
         try {
-            return bytes <= SmallBlocks.LARGEST_BYTES
-                    ? SMALL_BLOCKS.allocate(bytes)
-                    : Arena.ofAuto().allocate(bytes, ALIGNMENT);
+            if (bytes <= SmallBlocks.LARGEST_BYTES) {
+                return SMALL_BLOCKS.allocate(bytes);
+            }
+            Ballast.match(bytes);
+            return Arena.ofAuto().allocate(bytes, ALIGNMENT);
         } catch (OutOfMemoryError e) {
             throw new WeftException(
                     "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);

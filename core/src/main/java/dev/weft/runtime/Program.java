@@ -4,6 +4,9 @@ import dev.weft.WeftException;
 import dev.weft.blueprint.Boundary;
 import dev.weft.graph.Atom;
 import dev.weft.graph.Formula;
+import dev.weft.graph.GraphSource;
+import dev.weft.graph.TensorType;
+import dev.weft.memory.Budget;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.internal.TensorAccess;
@@ -193,10 +196,32 @@ public final class Program {
     }
 
     private @Nullable Object invoke(String function, List<Tensor> arguments, List<ExecutionObserver> observers) {
-        return engine.run(
-                boundary().name(),
-                arguments,
-                observers,
-                () -> machine.invoke(observers, function, arguments.toArray()));
+        try {
+            return engine.run(
+                    boundary().name(),
+                    arguments,
+                    observers,
+                    () -> machine.invoke(observers, function, arguments.toArray()));
+        } catch (Budget.Exceeded refused) {
+            List<Tensor> inputs = arguments.subList(
+                    0, Math.min(arguments.size(), boundary().inputs().size()));
+            String purpose = purposeOf(
+                    refused.bytes,
+                    function.equals(BytecodeGenerator.MAIN) ? boundary().bind(inputs) : null);
+            throw new WeftException(
+                    boundary().name() + " on " + inputs + ", for " + purpose + ": " + refused.getMessage(), refused);
+        }
+    }
+
+    /** Bytecode names nothing that it allocates, so an output is known by its size. Null sizes rule the outputs out. */
+    private String purposeOf(long bytes, @Nullable ToLongFunction<Atom> sizes) {
+        for (GraphSource.Port output : boundary().outputs()) {
+            TensorType type =
+                    new TensorType(Objects.requireNonNull(output.type()), Objects.requireNonNull(output.shape()));
+            if (sizes != null && type.byteSize().evaluate(sizes) == bytes) {
+                return "output " + output.name();
+            }
+        }
+        return "its intermediate tensors";
     }
 }

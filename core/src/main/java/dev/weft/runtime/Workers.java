@@ -1,7 +1,6 @@
 package dev.weft.runtime;
 
 import dev.weft.interrupt.Interrupts;
-import dev.weft.target.x86.X86Target;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,7 +47,7 @@ final class Workers {
         workers = List.copyOf(more);
     }
 
-    /** The last to leave waits for the workers to end, so that no thread is left, and lets the targets rest. */
+    /** The last to leave waits for the workers to end, so that no thread is left. */
     static synchronized void leave() {
         if (--users == 0) {
             for (Worker worker : workers) {
@@ -59,7 +58,7 @@ final class Workers {
                 Interrupts.awaitRegardless(nanos -> worker.join(Duration.ofNanos(nanos)));
             }
             workers = List.of();
-            X86Target.rest();
+            Unloading.prepare();
         }
     }
 

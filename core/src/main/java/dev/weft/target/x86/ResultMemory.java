@@ -1,5 +1,6 @@
 package dev.weft.target.x86;
 
+import dev.weft.memory.Ballast;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.WeakReference;
@@ -15,8 +16,7 @@ import org.jspecify.annotations.Nullable;
  * fills them, so a block that has become garbage serves again. One that is still unused after the next collection
  * gives way to blocks of other sizes, and after some seconds to nothing. Thread-safe.
  *
- * <p>A run makes next to no garbage on the heap, so a loop of runs would pile up gigabytes here before any collection
- * came. Each block therefore comes with a little, which brings the quick young collections sooner. Where that is not
+ * <p>Each block comes with a little {@link Ballast}. Where that is not
  * enough a full one is asked for, but only when it is cheap beside what it frees.
  */
 @SuppressWarnings("restricted")
@@ -28,9 +28,6 @@ final class ResultMemory {
 
     /** The bytes of a block for each byte of garbage on the heap. */
     private static final long BYTES_PER_BALLAST = 8;
-
-    /** Small enough for any collector to put among its young objects. */
-    private static final int BALLAST_PIECE_BYTES = 8 << 10;
 
     /** Sizes are rounded up by an eighth at most, so that a growing cache finds blocks to use again. */
     private static final long SIZES_PER_DOUBLING = 8;
@@ -64,8 +61,8 @@ final class ResultMemory {
 
     private long earliestCollection;
 
-    @SuppressWarnings("UnusedVariable") // The store keeps the JIT from dropping the allocation.
-    private volatile byte @Nullable [] ballast;
+    /** Set when a collection was asked for in vain, as under {@code -XX:+DisableExplicitGC}. */
+    private volatile boolean cannotCollect;
 
     ResultMemory(long limitBytes, Runnable collect, LongSupplier nanoClock) {
         this.pages = new HugePages(limitBytes);
@@ -91,8 +88,10 @@ final class ResultMemory {
         if (block == null) {
             return null;
         }
-        for (long left = bytes / BYTES_PER_BALLAST; left >= BALLAST_PIECE_BYTES; left -= BALLAST_PIECE_BYTES) {
-            ballast = new byte[BALLAST_PIECE_BYTES];
+        if (cannotCollect) {
+            Ballast.match(bytes);
+        } else {
+            Ballast.drop(bytes / BYTES_PER_BALLAST);
         }
         return lend(block).asSlice(0, bytes);
     }
@@ -178,7 +177,9 @@ final class ResultMemory {
             }
             keptBytes = lentBytes;
         }
+        WeakReference<Object> probe = new WeakReference<>(new Object());
         collect.run();
+        cannotCollect = !probe.refersTo(null);
         synchronized (this) {
             earliestCollection = start + TIME_PER_COLLECTION * (nanoClock.getAsLong() - start);
         }
