@@ -28,6 +28,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 
 /** Tells the formats apart, and hands each to its front end. */
 final class Sources {
@@ -59,7 +60,7 @@ final class Sources {
         String name = given.startsWith("/") ? given.substring(1) : given;
         URL address = loader.getResource(name);
         if (address == null) {
-            throw new WeftException(name + ": no such resource"
+            throw new WeftException(name + ": no such resource on the class path"
                     + (Sources.class.getModule().isNamed()
                             ? "; a named module must open the package that it lies in"
                             : ""));
@@ -83,6 +84,8 @@ final class Sources {
     }
 
     static GraphSource stream(String name, InputStream in, Options options, Engine engine) {
+        // It would otherwise be reported as closed.
+        Objects.requireNonNull(in, "the stream is null, as getResourceAsStream gives for a name that it cannot find");
         ExternalFiles none = _ -> {
             throw new IOException(
                     "bytes and streams have no folder to look in; load the model from a path or a resource");

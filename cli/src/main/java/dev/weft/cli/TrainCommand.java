@@ -23,19 +23,12 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IModelTransformer;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
-@Command(
-        name = "train",
-        description = "Train or fine-tune an ONNX model.",
-        footer = TrainCommand.EXAMPLE,
-        modelTransformer = TrainCommand.HiddenOptions.class)
+@Command(name = "train", description = "Train or fine-tune an ONNX model.", footer = TrainCommand.EXAMPLE)
 @SuppressWarnings("NullAway.Init") // Picocli sets the required options.
 final class TrainCommand extends Subcommand {
     static final String EXAMPLE = "  weft train model.onnx --data train.npz --test test.npz --epochs 3 -o trained.onnx";
@@ -124,20 +117,7 @@ final class TrainCommand extends Subcommand {
     Path page;
 
     @Mixin
-    FunctionOptions loadOptions = new FunctionOptions();
-
-    /** Keeps the shared options that do not apply out of the help. They still parse, so as to be refused with a reason. */
-    static final class HiddenOptions implements IModelTransformer {
-        @Override
-        public CommandSpec transform(CommandSpec command) {
-            for (String name : List.of("--function", "--grad")) {
-                OptionSpec option = command.findOption(name);
-                command.remove(option);
-                command.addOption(option.toBuilder().hidden(true).build());
-            }
-            return command;
-        }
-    }
+    LoadOptions loadOptions = new LoadOptions();
 
     private final Curves curves = new Curves();
     private final BatchRecorder batches = new BatchRecorder();
@@ -153,8 +133,6 @@ final class TrainCommand extends Subcommand {
         requireUsage(
                 page == null || page.toString().matches("(?is).*\\.html?"),
                 "--html must name a .html file, but is " + page);
-        requireUsage(
-                loadOptions.gradients.isEmpty(), "--grad does not apply to train; --freeze chooses what is trained");
         Loss loss = loss();
         Optimizer optimizer;
         List<Callback> callbacks;

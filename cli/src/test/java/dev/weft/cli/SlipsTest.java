@@ -55,7 +55,7 @@ class SlipsTest {
             run @wide.tc                                 | 1 | wide.tc:1:1                | not UTF-8
             compile @m.onnx -o @text.txt/m.weft          | 1 | cannot be written          | needs a folder
             train @m.onnx --data @text.txt -o @o.onnx    | 1 | not a .npz file            | numpy.savez
-            train @m.onnx --data @d.npz -o @o.onnx --grad x          | 2 | --grad            | --freeze
+            train @m.onnx --data @d.npz -o @o.onnx --grad x          | 2 | Unknown option    | train --help
             train @m.onnx --data @d.npz -o @o.onnx --trace @text.txt | 1 | cannot be written | in the way
             train @m.onnx --data @d.npz -o @o.onnx --batch 1 --lr 1e30 | 1 | step 1, in epoch 1 | lower learning rate
             """)
