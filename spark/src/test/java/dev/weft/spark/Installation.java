@@ -25,7 +25,6 @@ final class Installation implements AutoCloseable {
     static final List<String> FLAGS = List.of(
             "-XX:TieredStopAtLevel=1",
             "-XX:+UseSerialGC",
-            "-XX:-BytecodeVerificationRemote",
             "-Dweft.log.level=info",
             "-Dlog4j2.configurationFile="
                     + Path.of("src/test/resources/log4j2-test.properties").toUri());
