@@ -4,6 +4,7 @@ import dev.weft.WeftException;
 import dev.weft.text.tokenize.Pipeline;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -32,7 +33,7 @@ public final class Tokenizer {
         try (InputStream in = Files.newInputStream(file)) {
             return read(in, file.toString());
         } catch (IOException e) {
-            throw new WeftException(file + ": " + (e instanceof NoSuchFileException ? "no such file" : e), e);
+            throw new WeftException(file + ": " + reason(e), e);
         }
     }
 
@@ -46,8 +47,16 @@ public final class Tokenizer {
         try {
             return read(Objects.requireNonNull(in, "in"), "tokenizer.json");
         } catch (IOException e) {
-            throw new WeftException("tokenizer.json: " + e, e);
+            throw new WeftException("tokenizer.json: " + reason(e), e);
         }
+    }
+
+    private static String reason(IOException error) {
+        return switch (error) {
+            case NoSuchFileException _ -> "no such file or folder";
+            case AccessDeniedException _ -> "permission denied";
+            default -> Objects.toString(error.getMessage(), "no reason given");
+        };
     }
 
     private static Tokenizer read(InputStream in, String name) throws IOException {

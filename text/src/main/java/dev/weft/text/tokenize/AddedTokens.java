@@ -92,6 +92,9 @@ final class AddedTokens {
             if (start < done) {
                 out.add(token.id(), text.substring(start, done));
             }
+            if (!out.wantsMore()) {
+                return false;
+            }
         }
         return done == text.length() || rest.accept(text, done, text.length(), lead);
     }

@@ -32,9 +32,7 @@ final class BertNormalizer implements Normalizer {
             out = spaceIdeographs(out);
         }
         if (stripsAccents) {
-            out = Normalizer.map(
-                    java.text.Normalizer.normalize(out, java.text.Normalizer.Form.NFD),
-                    c -> Unicode.isNonSpacingMark(c) ? DROP : c);
+            out = Normalizer.map(NormalForm.NFD.apply(out), c -> Unicode.isNonSpacingMark(c) ? DROP : c);
         }
         return lowers ? Normalizer.lowercase(out) : out;
     }

@@ -7,7 +7,7 @@ interface PieceSink {
      * Takes the characters from {@code start} to {@code end}, of which there is at least one.
      *
      * @param lead the characters of {@code text} before this index stem from the very first one that the user gave;
-     *     only Metaspace asks
+     *     only {@link Metaspace} asks
      * @return whether more pieces are wanted
      */
     boolean accept(String text, int start, int end, int lead);

@@ -12,6 +12,9 @@ public final class Pipeline {
     @SuppressWarnings("ArrayRecordComponent") // It only carries them, and is never compared.
     public record Result(int[] ids, int[] typeIds, String[] tokens) {}
 
+    /** More than prose takes, so that the first try at a long text usually yields enough tokens. */
+    private static final int CHARACTERS_PER_TOKEN = 8;
+
     private final AddedTokens rawTokens;
     private final Normalizer normalizer;
     private final AddedTokens normalizedTokens;
@@ -21,6 +24,7 @@ public final class Pipeline {
     private final Template single;
     private final Template pair;
     private final int padId;
+    private final boolean hasSafeCuts;
 
     private Pipeline(Json json) {
         if (!json.has("model")) {
@@ -40,6 +44,7 @@ public final class Pipeline {
                 added.stream().filter(token -> !token.normalized()).toList(), UnaryOperator.identity());
         normalizedTokens = new AddedTokens(
                 added.stream().filter(AddedTokens.Token::normalized).toList(), normalizer::apply);
+        hasSafeCuts = SafeCuts.existIn(json, normalizer, added);
         padId = json.has("padding") ? json.get("padding").get("pad_id").id() : usualPadId(added, model.vocabulary());
     }
 
@@ -93,17 +98,32 @@ public final class Pipeline {
     }
 
     /** All of a text's tokens, or at least the first {@code enough}. */
-    private Tokens tokenize(String given, long enough) {
+    private Tokens tokenize(String text, long enough) {
+        long reach = Math.min(enough, text.length()) * CHARACTERS_PER_TOKEN;
+        while (hasSafeCuts && 2 * reach < text.length()) {
+            int cut = SafeCuts.next(text, (int) reach);
+            Tokens tokens = runStages(text.substring(0, cut), enough);
+            if (cut == text.length() || !tokens.wantsMore()) {
+                return tokens;
+            }
+            reach = 4L * cut;
+        }
+        return runStages(text, enough);
+    }
+
+    private Tokens runStages(String given, long enough) {
         String whole = Unicode.wellFormed(given);
-        Tokens out = new Tokens((int) Math.min(enough, whole.length() / 4) + 8);
+        Tokens out = new Tokens((int) Math.min(enough, whole.length() / 4) + 8, enough);
         PieceSink words = (text, start, end, _) -> {
             model.tokenize(text, start, end, out);
-            return out.size() < enough;
+            return out.wantsMore();
         };
         PieceSink normalized = (text, start, end, lead) -> preTokenizer.split(text, start, end, lead, words);
         rawTokens.split(whole, 0, out, (text, start, end, _) -> {
             String piece = text.substring(start, end);
-            return normalizedTokens.split(normalizer.apply(piece), 0, out, normalized);
+            int lead =
+                    start == 0 && preTokenizer.needsLead() ? normalizer.lead(piece, piece.offsetByCodePoints(0, 1)) : 0;
+            return normalizedTokens.split(normalizer.apply(piece), lead, out, normalized);
         });
         return out;
     }

@@ -4,11 +4,18 @@ import java.util.Arrays;
 
 /** The tokens of one text, as they are found. */
 final class Tokens {
+    private final long enough;
     private int[] ids;
     private String[] texts;
     private int size;
 
     Tokens(int capacity) {
+        this(capacity, Long.MAX_VALUE);
+    }
+
+    /** Those after the first {@code enough} will be truncated, and need not be found. */
+    Tokens(int capacity, long enough) {
+        this.enough = enough;
         ids = new int[capacity];
         texts = new String[capacity];
     }
@@ -20,6 +27,10 @@ final class Tokens {
         }
         ids[size] = id;
         texts[size++] = text;
+    }
+
+    boolean wantsMore() {
+        return size < enough;
     }
 
     int size() {

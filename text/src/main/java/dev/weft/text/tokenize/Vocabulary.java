@@ -1,5 +1,6 @@
 package dev.weft.text.tokenize;
 
+import dev.weft.WeftException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HexFormat;
@@ -57,6 +58,12 @@ final class Vocabulary {
             throw place.fault("the token " + Json.quote(text) + " is not in the vocabulary");
         }
         return id;
+    }
+
+    /** For a character that is not in the vocabulary, when the unknown token at {@code place} is not either. */
+    static WeftException noTokenFor(int character, String place) {
+        return new WeftException("%s: the vocabulary has neither U+%04X, which is in the text, nor an unknown token"
+                .formatted(place, character));
     }
 
     String text(int id) {
