@@ -20,8 +20,12 @@ final class TextModel {
     /** So many texts are tokenized and sorted at a time, which bounds the memory for a long list. */
     private static final int WINDOW = 4096;
 
+    /** With MiniLM on two cores of Zen 4, a token costs the same in batches of 200 to 1,000, and a run about 8 more. */
     private static final int BATCH_TOKENS_PER_THREAD = 256;
+
     private static final int RUN_TOKENS_PER_THREAD = 4;
+
+    /** A guess that makes batches large enough to fill a card. */
     private static final int GPU_AS_THREADS = 64;
 
     final BatchRunner runner;

@@ -7,7 +7,7 @@ import java.util.Objects;
 
 /** Finds out what a model's file does not say, by running it on made-up rows. */
 final class Trials {
-    /** Of the largest number. Another order of sums moves MiniLM's by under 1e-6, and a neighbour's range by 1e-2. */
+    /** As a share of the largest number. Too strict a bound costs only speed. */
     private static final double ROUNDING = 1e-5;
 
     private final BatchRunner runner;
