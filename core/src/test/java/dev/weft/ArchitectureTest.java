@@ -88,10 +88,12 @@ class ArchitectureTest {
             Map.entry("kernel", List.of("tensor", "graph")),
             Map.entry("schedule", List.of("tensor", "graph", "math", "fuse", "kernel")),
             Map.entry("primitive", List.of("tensor", "graph", "fuse", "kernel", "schedule", "target")),
+            Map.entry("threads", List.of("target")),
             Map.entry("target", List.of("memory", "tensor", "graph", "kernel")),
             Map.entry(
                     "runtime",
                     List.of(
+                            "threads",
                             "memory",
                             "tensor",
                             "profile",

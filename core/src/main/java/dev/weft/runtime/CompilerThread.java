@@ -1,6 +1,7 @@
 package dev.weft.runtime;
 
 import dev.weft.interrupt.Interrupts;
+import dev.weft.threads.Background;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Lock;

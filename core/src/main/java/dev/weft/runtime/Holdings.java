@@ -8,6 +8,8 @@ import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
+import dev.weft.threads.Background;
+import dev.weft.threads.Workers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.ConcurrentHashMap;

@@ -9,6 +9,7 @@ import dev.weft.format.Encoder;
 import dev.weft.format.ModuleReader;
 import dev.weft.fuse.ProvedRoutine;
 import dev.weft.fuse.Routine;
+import dev.weft.threads.Workers;
 import dev.weft.tune.SavedHint;
 import dev.weft.vm.Executable;
 import dev.weft.vm.PackedFunction;

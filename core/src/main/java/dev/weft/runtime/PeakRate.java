@@ -15,6 +15,7 @@ import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
+import dev.weft.threads.Workers;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -5,6 +5,9 @@ import dev.weft.interrupt.Interrupts;
 import dev.weft.profile.Span;
 import dev.weft.schedule.Plan;
 import dev.weft.target.CompiledKernel;
+import dev.weft.threads.Background;
+import dev.weft.threads.SharedWork;
+import dev.weft.threads.Workers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -113,12 +116,12 @@ final class Task extends SharedWork {
     }
 
     @Override
-    int threads() {
+    protected int threads() {
         return sizing.threads();
     }
 
     @Override
-    void work(int thread) {
+    protected void work(int thread) {
         if (onBehalf == null) {
             takePart(thread);
         } else {

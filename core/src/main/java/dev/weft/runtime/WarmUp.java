@@ -15,6 +15,7 @@ import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import dev.weft.threads.Workers;
 import java.util.List;
 
 /**

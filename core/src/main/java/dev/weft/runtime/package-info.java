@@ -4,6 +4,10 @@
  *
  * <p>The bytecode is the same for every target. Code and packed weights belong to the engine, and are shared by all its
  * programs.
+ *
+ * <p>Where to start: {@code BytecodeGenerator} and {@code MemoryPlan} lay a program out; {@code Launch} runs one {@code
+ * Binary}, as a {@code Task} on the processor or within a {@code DeviceCall} on a GPU; {@code Variants} keeps what a model has
+ * compiled for each set of sizes; {@code RunProfile} and {@code ModelTuner} measure; {@code Listing} prints.
  */
 @NullMarked
 package dev.weft.runtime;

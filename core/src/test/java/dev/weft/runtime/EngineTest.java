@@ -22,6 +22,7 @@ import dev.weft.memory.Budget;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
+import dev.weft.threads.Background;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;

@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 /** A thread of Weft's. It may outlive whoever started it, so it keeps neither their class loader nor their thread-locals. */
 abstract class OwnThread extends Thread {

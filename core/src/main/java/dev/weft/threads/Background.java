@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import dev.weft.interrupt.Interrupts;
 import java.util.concurrent.Callable;
@@ -12,15 +12,15 @@ import java.util.concurrent.TimeoutException;
  * A step that may run beside the caller. Whichever thread reaches it first does it, so loading is right on one processor
  * too, where it starts no thread.
  */
-final class Background<T> {
+public final class Background<T> {
     private final FutureTask<T> task;
 
-    Background(Callable<T> step) {
+    public Background(Callable<T> step) {
         this.task = new FutureTask<>(step);
     }
 
     /** Works through steps of loading in order on so many threads, which then end. */
-    static void start(Iterable<? extends Background<?>> steps, int threads) {
+    public static void start(Iterable<? extends Background<?>> steps, int threads) {
         for (int started = 0; Workers.PROCESSORS > 1 && started < threads; started++) {
             new OwnThread("weft-loader") {
                 @Override
@@ -34,7 +34,7 @@ final class Background<T> {
     }
 
     /** On a thread of its own, however many processors there are. */
-    void start(String threadName) {
+    public void start(String threadName) {
         new OwnThread(threadName) {
             @Override
             public void run() {
@@ -44,7 +44,7 @@ final class Background<T> {
     }
 
     /** The result, or what the step threw. An interrupt is kept for the caller to notice later. */
-    T get() {
+    public T get() {
         if (!task.isDone()) {
             task.run();
             Interrupts.awaitRegardless(this::ends);
@@ -53,7 +53,7 @@ final class Background<T> {
     }
 
     /** The same for a step that has been started, unless the caller's run is stopped first. The step then goes on. */
-    T await() {
+    public T await() {
         Interrupts.await(this::ends);
         return outcome();
     }

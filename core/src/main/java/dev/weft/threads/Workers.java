@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import dev.weft.interrupt.Interrupts;
 import java.time.Duration;
@@ -11,9 +11,9 @@ import java.util.concurrent.locks.LockSupport;
  * The process's one pool of threads. A caller offers its task to whichever workers are free, and always works on it too,
  * so it never waits for a worker that has not started. The workers end when the last user leaves.
  */
-final class Workers {
+public final class Workers {
     /** Follows the CPU quota. The caller is one of these. */
-    static final int PROCESSORS = Runtime.getRuntime().availableProcessors();
+    public static final int PROCESSORS = Runtime.getRuntime().availableProcessors();
 
     /** Outlasts the gap between two kernels or two runs in a row; waking a parked thread takes 50 µs or more. */
     private static final long SPIN_NANOS = 500_000;
@@ -37,7 +37,7 @@ final class Workers {
     private Workers() {}
 
     /** Makes sure that a task can have this many threads, until {@link #leave}. */
-    static synchronized void join(int threads) {
+    public static synchronized void join(int threads) {
         users++;
         List<Worker> more = new ArrayList<>(workers);
         while (more.size() < Math.min(threads, PROCESSORS) - 1) {
@@ -48,7 +48,7 @@ final class Workers {
     }
 
     /** The last to leave waits for the workers to end, so that no thread is left. */
-    static synchronized void leave() {
+    public static synchronized void leave() {
         if (--users == 0) {
             for (Worker worker : workers) {
                 worker.retired = true;
@@ -66,7 +66,7 @@ final class Workers {
      * Returns when no thread is inside the task any more. A cache line takes up to a quarter of a microsecond from one
      * core to another, so each worker's mailbox alone carries the offer, its taking and its end.
      */
-    static void run(SharedWork task) {
+    public static void run(SharedWork task) {
         List<Worker> all = task.threads() > 1 ? workers : List.of();
         int offers = 0;
         int asked = 0;

@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import dev.weft.target.x86.X86Target;
 import java.lang.invoke.MethodHandle;

@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import dev.weft.interrupt.Interrupts;
 import java.time.Duration;

@@ -1,19 +1,19 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import org.jspecify.annotations.Nullable;
 
 /** What a caller offers to the {@link Workers}. Any one thread must be able to do all of it, since none may come. */
-abstract class SharedWork {
+public abstract class SharedWork {
     /** Once it is set, threads start nothing more. */
-    volatile @Nullable Throwable failure;
+    protected volatile @Nullable Throwable failure;
 
     /** The most that may take part, the caller among them. */
-    abstract int threads();
+    protected abstract int threads();
 
     /** The caller is thread 0. It never throws: memory must stay until every thread has left. */
-    abstract void work(int thread);
+    protected abstract void work(int thread);
 
-    final void throwIfFailed() {
+    public final void throwIfFailed() {
         if (failure instanceof RuntimeException exception) {
             throw exception;
         }

@@ -1,4 +1,4 @@
-package dev.weft.runtime;
+package dev.weft.threads;
 
 import dev.weft.interrupt.Interrupts;
 import java.util.concurrent.Executor;
@@ -6,26 +6,26 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntConsumer;
 
 /** A loop in plain Java whose turns are shared among threads, first come first served. */
-final class ParallelLoop extends SharedWork {
+public final class ParallelLoop extends SharedWork {
     private final int turns;
     private final int threads;
     private final IntConsumer body;
     private final Executor onBehalf = Interrupts.onBehalf();
     private final AtomicLong claimed = new AtomicLong();
 
-    ParallelLoop(int turns, int threads, IntConsumer body) {
+    public ParallelLoop(int turns, int threads, IntConsumer body) {
         this.turns = turns;
         this.threads = Math.min(turns, threads);
         this.body = body;
     }
 
     @Override
-    int threads() {
+    protected int threads() {
         return threads;
     }
 
     @Override
-    void work(int thread) {
+    protected void work(int thread) {
         onBehalf.execute(this::takeTurns);
     }
 
