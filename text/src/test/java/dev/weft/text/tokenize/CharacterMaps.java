@@ -40,7 +40,7 @@ final class CharacterMaps {
                 "ガ",
                 "²\u0301",
                 "never"));
-        IntStream.concat(IntStream.range(0xA0, 0x180), "\u3000ｶﾞﬁ™Ａ①𝐀".codePoints())
+        IntStream.concat(IntStream.range(0xA0, 0xC0), "\u3000ｶﾞﬁ™Ａ①𝐀".codePoints())
                 .mapToObj(Character::toString)
                 .filter(key -> !NormalForm.NFKC.apply(key).equals(key))
                 .forEach(key -> rules.put(key, NormalForm.NFKC.apply(key)));

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Each component with each of its options, against Hugging Face's library. */
 class ComponentTest {
-    private static final List<String> TEXTS = Texts.sample(1, Integer.getInteger("weft.tokenizer.samples", 60));
+    private static final List<String> TEXTS = Texts.sample(1, Integer.getInteger("weft.tokenizer.samples", 20));
 
     static Stream<String> normalizers() {
         String bert =

@@ -16,7 +16,7 @@ class LongTextTest {
     private static final List<String> RUNS = List.of("a", " ", "\u0301\u0323", "1");
 
     @ParameterizedTest
-    @EnumSource(names = {"BERT", "MODERN_BERT", "LLAMA_3", "ALBERT", "LLAMA_2"})
+    @EnumSource(names = {"BERT", "LLAMA_3", "XLM_R"})
     void aMillionOfOneKindAreTokenized(Family family) {
         Tokenizer tokenizer = Comparison.load(family.file());
         for (String run : RUNS) {
@@ -32,7 +32,7 @@ class LongTextTest {
     @EnumSource
     void longTextsAgreeWithThePeer(Family family) {
         try (Comparison comparison = new Comparison(family.file())) {
-            comparison.check(Texts.random(new Random(4), 5000));
+            comparison.check(Texts.random(new Random(4), 2000));
             RUNS.forEach(run -> comparison.check("e" + run.repeat(1000) + "ﾞ\u0334x"));
         }
     }

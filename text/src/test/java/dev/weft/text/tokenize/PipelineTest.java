@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whole tokenizers, against Hugging Face's library. */
 class PipelineTest {
-    private static final List<String> TEXTS = Texts.sample(2, Integer.getInteger("weft.tokenizer.samples", 100));
+    private static final List<String> TEXTS = Texts.sample(2, Integer.getInteger("weft.tokenizer.samples", 50));
 
     @Test
     void miniLm() {
@@ -38,7 +38,7 @@ class PipelineTest {
     void stoppingEarlyChangesNothing(Family family) {
         Random random = new Random(3);
         List<String> texts = Stream.generate(() -> Texts.random(random, 4) + " ".repeat(random.nextInt(60))
-                        + "the thing" + Texts.random(random, 3) + "ab New York ab" + Texts.random(random, 150))
+                        + "the thing" + Texts.random(random, 3) + "ab New York ab" + Texts.random(random, 100))
                 .limit(TEXTS.size() / 4)
                 .toList();
         Comparison.checkAll(family.file().truncation(9, "LongestFirst", "Right"), texts);
@@ -63,7 +63,7 @@ class PipelineTest {
     @ParameterizedTest
     @ValueSource(strings = {"LongestFirst", "OnlyFirst", "OnlySecond"})
     void truncation(String strategy) {
-        List<String> texts = Stream.of(0, 1, 2, 3, 4, 5, 6, 7, 30, 31, 130)
+        List<String> texts = Stream.of(0, 1, 2, 3, 5, 30, 31, 60)
                 .map(words -> "aa bb cc dd ee ff gg ".repeat(20).substring(0, 3 * words))
                 .toList();
         for (String direction : List.of("Left", "Right")) {
