@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class ResultMemory {
     private static final long LEAST_GARBAGE_BYTES = 32 << 20;
 
+    /** Beyond this a block comes with its full size in ballast: collections cannot be asked for, or not often enough. */
+    private static final long MUCH_GARBAGE_BYTES = 128 << 20;
+
     /** Collections that are asked for take at most this part of the time. */
     private static final long TIME_PER_COLLECTION = 40;
 
@@ -53,6 +56,7 @@ final class ResultMemory {
     private boolean sweepIsDue;
     private boolean resting;
     private long lentBytes;
+    private long lentSinceCollection;
     /** The least that has been lent since the last collection, which is taken to be in use. */
     private long keptBytes;
 
@@ -61,8 +65,6 @@ final class ResultMemory {
 
     private long earliestCollection;
 
-    /** Set when a collection was asked for in vain, as under {@code -XX:+DisableExplicitGC}. */
-    private volatile boolean cannotCollect;
 
     ResultMemory(long limitBytes, Runnable collect, LongSupplier nanoClock) {
         this.pages = new HugePages(limitBytes);
@@ -88,7 +90,7 @@ final class ResultMemory {
         if (block == null) {
             return null;
         }
-        if (cannotCollect) {
+        if (lentSinceCollection() > MUCH_GARBAGE_BYTES) {
             Ballast.match(bytes);
         } else {
             Ballast.drop(bytes / BYTES_PER_BALLAST);
@@ -103,9 +105,14 @@ final class ResultMemory {
         pages.trim();
     }
 
+    private synchronized long lentSinceCollection() {
+return lentSinceCollection;
+}
+
     private synchronized MemorySegment lend(MemorySegment block) {
         resting = false;
         lentBytes += block.byteSize();
+        lentSinceCollection += block.byteSize();
         return block.reinterpret(Arena.ofAuto(), _ -> takeBack(block));
     }
 
@@ -132,6 +139,7 @@ final class ResultMemory {
         if (witness.refersTo(null)) {
             witness = new WeakReference<>(new Object());
             collections++;
+lentSinceCollection = 0;
             keptBytes = lentBytes;
             survivingHeapBytes =
                     Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
@@ -177,9 +185,7 @@ final class ResultMemory {
             }
             keptBytes = lentBytes;
         }
-        WeakReference<Object> probe = new WeakReference<>(new Object());
         collect.run();
-        cannotCollect = !probe.refersTo(null);
         synchronized (this) {
             earliestCollection = start + TIME_PER_COLLECTION * (nanoClock.getAsLong() - start);
         }

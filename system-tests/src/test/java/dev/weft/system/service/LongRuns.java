@@ -18,6 +18,7 @@ import java.util.function.LongFunction;
 import java.util.function.UnaryOperator;
 
 /** Each kind of work that a run can be in the middle of, at a size where one piece of it takes far more than 50 ms. */
+@SuppressWarnings("ImmutableEnumChecker") // The functions hold nothing.
 enum LongRuns {
     PRODUCT(
             options -> tc(options, "def f(float(N,K) A) -> (y) { y(m, n) +=! A(m, k) * A(n, k) }"),

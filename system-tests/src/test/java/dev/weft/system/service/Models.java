@@ -61,8 +61,8 @@ final class Models {
                 .model();
     }
 
-    static void checkLoop(Model model, long trips) {
-        check("the loop", model.run(Map.of("trips", Tensor.scalar(trips), "x", Tensor.of(new float[] {2}))), 2 + trips);
+    static void checkLoop(Model model, int trips) {
+        check("the loop", model.run(Map.of("trips", Tensor.scalar((long) trips), "x", Tensor.of(new float[] {2}))), 2 + trips);
     }
 
     /** Each length is compiled anew. */
