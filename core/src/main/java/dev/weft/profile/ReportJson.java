@@ -24,8 +24,7 @@ import java.util.Map;
 
 /** A report as JSON, both ways. Each metric is an object with one tag. Jackson is loaded only when this class is. */
 final class ReportJson {
-    private static final JsonFactory FACTORY = Json.FACTORY
-            .rebuild()
+    private static final JsonFactory FACTORY = Json.builder()
             .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
             .enable(JsonWriteFeature.WRITE_NAN_AS_STRINGS)
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)

@@ -65,7 +65,6 @@ final class ResultMemory {
 
     private long earliestCollection;
 
-
     ResultMemory(long limitBytes, Runnable collect, LongSupplier nanoClock) {
         this.pages = new HugePages(limitBytes);
         this.collect = collect;
@@ -106,8 +105,8 @@ final class ResultMemory {
     }
 
     private synchronized long lentSinceCollection() {
-return lentSinceCollection;
-}
+        return lentSinceCollection;
+    }
 
     private synchronized MemorySegment lend(MemorySegment block) {
         resting = false;
@@ -139,7 +138,7 @@ return lentSinceCollection;
         if (witness.refersTo(null)) {
             witness = new WeakReference<>(new Object());
             collections++;
-lentSinceCollection = 0;
+            lentSinceCollection = 0;
             keptBytes = lentBytes;
             survivingHeapBytes =
                     Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();

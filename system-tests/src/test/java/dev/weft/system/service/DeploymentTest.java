@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import dev.weft.Model;
 import dev.weft.Weft;
 import dev.weft.system.Child;
+import dev.weft.text.Embedder;
 import java.io.File;
 import java.io.IOException;
 import java.lang.classfile.ClassFile;
@@ -192,23 +193,42 @@ class DeploymentTest {
 
     @Test
     void inTwoClassLoadersAtOnceAndThenUnloaded() throws IOException {
-        assertUnloaded(List.of());
+        assertUnloaded(Archives.flat(), Application.class, List.of());
     }
 
     @Test
     @Tag("large")
     void unloadedUnderFlightRecorderAndWithTheVectorApi() throws IOException {
-        assertUnloaded(List.of(
-                "-XX:StartFlightRecording:filename=" + folder.resolve("run.jfr"),
-                "--add-modules",
-                "jdk.incubator.vector"));
+        assertUnloaded(
+                Archives.flat(),
+                Application.class,
+                List.of(
+                        "-XX:StartFlightRecording:filename=" + folder.resolve("run.jfr"),
+                        "--add-modules",
+                        "jdk.incubator.vector"));
     }
 
-    private void assertUnloaded(List<String> flags) throws IOException {
-        Path jar = Archives.write(folder.resolve("fat.jar"), Archives.flat());
+    @Test
+    @Tag("large")
+    void anEmbedderIsUnloadedToo() throws IOException {
+        Map<String, byte[]> entries = Archives.entriesOf(Archives.locationOf(Embedder.class));
+        entries.keySet().removeIf(name -> !name.startsWith("dev/"));
+        entries.putAll(Archives.flat());
+        Files.createSymbolicLink(
+                folder.resolve("model.onnx"),
+                Path.of(System.getProperty("weft.minilm")).toAbsolutePath());
+        Files.createSymbolicLink(
+                folder.resolve("tokenizer.json"),
+                Path.of(System.getProperty("weft.tokenizer")).toAbsolutePath());
+        Files.writeString(folder.resolve("config.json"), "{\"max_position_embeddings\": 512}");
+        assertUnloaded(entries, Search.class, List.of("-Dfolder=" + folder));
+    }
+
+    private void assertUnloaded(Map<String, byte[]> entries, Class<?> service, List<String> flags) throws IOException {
+        Path jar = Archives.write(folder.resolve("fat.jar"), entries);
         List<String> all = new ArrayList<>(flags);
         all.add("-XX:ActiveProcessorCount=3");
-        Facts facts = Facts.of(Facts.child(all, Container.class, jar.toString(), MAIN));
+        Facts facts = Facts.of(Facts.child(all, Container.class, jar.toString(), service.getName()));
         assertThat(facts.text("answers")).isEqualTo(List.of(best, best).toString());
         assertThat(facts.text("threads while serving")).contains("weft-worker-2, weft-worker-2");
         assertThat(facts.text("threads after close")).doesNotContain("weft-worker");

@@ -90,13 +90,13 @@ class MemoryTest {
         assertThat(result.err()).contains("the results have changed");
     }
 
-    /** Heaps are sized as for a machine of 16 GiB, where 4 GiB of tensors may wait for a collection. The child drops 2. */
+    /** The JVM would let 4 GiB of tensors wait for a collection, and the child drops 2. The bound follows the young generation. */
     @ParameterizedTest
     @Tag("large")
     @CsvSource({"auto, -XX:-DisableExplicitGC", "auto, -XX:+DisableExplicitGC", "jvm, -XX:+DisableExplicitGC"})
     void droppedOutputsDoNotPileUp(String target, String flag) {
-        assertThat(Facts.of(Facts.child(List.of("-XX:MaxRAM=16g", flag), Churn.class, target))
+        assertThat(Facts.of(Facts.child(List.of("-Xmx4g", "-Xmn128m", flag), Churn.class, target))
                         .number("peak MiB"))
-                .isLessThan(800);
+                .isLessThan(750);
     }
 }

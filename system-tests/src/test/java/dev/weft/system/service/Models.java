@@ -62,7 +62,10 @@ final class Models {
     }
 
     static void checkLoop(Model model, int trips) {
-        check("the loop", model.run(Map.of("trips", Tensor.scalar((long) trips), "x", Tensor.of(new float[] {2}))), 2 + trips);
+        check(
+                "the loop",
+                model.run(Map.of("trips", Tensor.scalar((long) trips), "x", Tensor.of(new float[] {2}))),
+                2 + trips);
     }
 
     /** Each length is compiled anew. */
