@@ -14,6 +14,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +41,11 @@ public final class Pool implements AutoCloseable {
         /** As {@link Storage#collected} but maybe not zeroed, for what a run hands to its caller. */
         default Storage allocateResult(long bytes) {
             return Storage.collected(bytes);
+        }
+
+        /** Has a new block made. If it stops waiting and throws, it passes the block to {@code unwanted} later. */
+        default <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+            return maker.get();
         }
 
         /** The size of the block that serves a request, which is a multiple of a page. Only equal blocks are reused. */
@@ -107,7 +114,7 @@ public final class Pool implements AutoCloseable {
         long rounded = source.blockBytes(Math.max(1, Math.ceilDiv(bytes, PAGE_BYTES)) * PAGE_BYTES);
         Block block = reserve(rounded);
         if (block == null) {
-            block = newBlock(rounded);
+            block = source.make(rounded, () -> newBlock(rounded), this::giveBack);
         }
         return block.remote == null
                 ? new Storage(block.memory.asSlice(0, bytes), new Lease(block))

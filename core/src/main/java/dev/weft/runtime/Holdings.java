@@ -16,7 +16,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentMap;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Consumer;
 import java.util.function.IntPredicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * can still be closed after one that nobody closed has become garbage.
  */
 final class Holdings implements Runnable {
+    /** An arena zeroes this much in about 10 ms, and nothing stops it. */
+    private static final long SLOW_TO_ZERO_BYTES = 16 << 20;
+
     final Pool working;
     final Pool resident;
 
@@ -70,7 +75,17 @@ final class Holdings implements Runnable {
         @Override
         public Storage allocateResult(long bytes) {
             MemorySegment memory = target.get().allocateResult(bytes);
-            return memory == null ? Storage.collected(bytes) : Storage.borrowed(memory);
+            return memory == null ? zeroing(bytes, () -> Storage.collected(bytes), _ -> {}) : Storage.borrowed(memory);
+        }
+
+        /** Pages that machine code maps are zeroed when first touched, inside its kernels. */
+        @Override
+        public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+            return target.get().callsJava() ? zeroing(bytes, maker, unwanted) : maker.get();
+        }
+
+        private static <T> T zeroing(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+            return bytes < SLOW_TO_ZERO_BYTES ? maker.get() : Background.stoppably(maker, unwanted);
         }
 
         @Override

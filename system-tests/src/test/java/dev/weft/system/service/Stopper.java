@@ -8,6 +8,7 @@ import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
@@ -37,14 +38,13 @@ public final class Stopper {
         try (Model model = kind.load(options)) {
             Tensor before = model.run(kind.shortInputs()).get("y");
             Map<String, Tensor> inputs = kind.longInputs();
-            if (kind != LongRuns.LOOP) {
-                // Compiles for these sizes, which would otherwise be all that is stopped.
-                model.describe(
-                        "stats",
-                        model.operators().containsKey("Unique")
-                                        || model.operators().containsKey("NonZero")
-                                ? Map.of()
-                                : inputs);
+            if (!List.of(LongRuns.LOOP, LongRuns.UNIQUE, LongRuns.NON_ZERO).contains(kind)) {
+                // Compiles for these sizes, which might otherwise be all that is stopped. A procedure would run for it.
+                model.describe("stats", inputs);
+            }
+            if (options.target().equals("jvm")) {
+                // The promise holds once the JIT has had the kernel.
+                timeOut(model, inputs, Duration.ofMillis(250));
             }
             measure(kind.name(), model, _ -> inputs);
             if (model.run(kind.shortInputs()).get("y").data().mismatch(before.data()) >= 0) {

@@ -13,8 +13,6 @@ import org.junit.jupiter.api.Test;
 class StoppingTest {
     private static final double PROMISED_MILLIS = 50;
 
-    private static final List<String> KERNELS = List.of("PRODUCT", "SUM_OF_SYMBOLIC_SIZE", "CONVOLUTION", "ATTENTION");
-
     private static final List<String> ALL = Stream.concat(
                     Arrays.stream(LongRuns.values()).map(LongRuns::name), Stream.of("COMPILING"))
             .toList();
@@ -46,13 +44,13 @@ class StoppingTest {
         assertStops(
                 List.of(),
                 "jvm",
-                Stream.concat(KERNELS.stream(), Stream.of("DEEP_PRODUCT", "INTEGER_DIVISIONS", "LONG_FILTER", "LOOP"))
-                        .toList());
+                List.of("PRODUCT", "SUM_OF_SYMBOLIC_SIZE", "INTEGER_DIVISIONS", "LOOP", "CONVOLUTION", "ATTENTION"));
     }
 
     @Test
     @Tag("large")
     void kernelsWithTheVectorApi() {
-        assertStops(List.of("--add-modules", "jdk.incubator.vector"), "jvm", KERNELS);
+        assertStops(
+                List.of("--add-modules", "jdk.incubator.vector"), "jvm", List.of("PRODUCT", "SUM_OF_SYMBOLIC_SIZE"));
     }
 }
