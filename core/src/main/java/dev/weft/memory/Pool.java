@@ -48,6 +48,11 @@ public final class Pool implements AutoCloseable {
             return maker.get();
         }
 
+        /** Has a block freed that a run gave back. It need not wait for the end. */
+        default void unmake(long bytes, Runnable freeing) {
+            freeing.run();
+        }
+
         /** The size of the block that serves a request, which is a multiple of a page. Only equal blocks are reused. */
         default long blockBytes(long pageRounded) {
             return pageRounded;
@@ -250,7 +255,11 @@ public final class Pool implements AutoCloseable {
                 evicted = evictDownTo(idleLimitBytes);
             }
         }
-        free(evicted);
+        for (int position = 0; position < evicted.size(); position++) {
+            Block unwanted = evicted.get(position);
+            budget.giveBack(unwanted.size);
+            source.unmake(unwanted.size, unwanted::free);
+        }
     }
 
     private synchronized List<Block> evictDownTo(long limitBytes) {

@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.graph.Primitive;
 import dev.weft.graph.RandomStream;
@@ -28,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 final class Holdings implements Runnable {
     /** An arena zeroes this much in about 10 ms, and nothing stops it. */
     private static final long SLOW_TO_ZERO_BYTES = 16 << 20;
+
+    /** The system takes up to 10 ms to take back this much. */
+    private static final long SLOW_TO_FREE_BYTES = 64 << 20;
 
     final Pool working;
     final Pool resident;
@@ -82,6 +86,24 @@ final class Holdings implements Runnable {
         @Override
         public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
             return target.get().callsJava() ? zeroing(bytes, maker, unwanted) : maker.get();
+        }
+
+        @Override
+        public void unmake(long bytes, Runnable freeing) {
+            if (bytes < SLOW_TO_FREE_BYTES) {
+                freeing.run();
+                return;
+            }
+            try {
+                Background.stoppably(
+                        () -> {
+                            freeing.run();
+                            return true;
+                        },
+                        _ -> {});
+            } catch (RunStoppedException stopped) {
+                // The run is on its way out, or its next check ends it.
+            }
         }
 
         private static <T> T zeroing(long bytes, Supplier<T> maker, Consumer<T> unwanted) {

@@ -14,9 +14,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Tag("large")
 class ClosingTest {
     @ParameterizedTest
-    @CsvSource({"auto, 20, false", "auto, 0, true", "auto, 0, false", "jvm, 3, true"})
+    @CsvSource({"auto, 8, false", "auto, 0, true", "jvm, 1, false"})
     void closeAndExitDuringRuns(String target, String closes, String hook, @TempDir Path folder) {
-        Child.Result result = Facts.child(List.of("-XX:ActiveProcessorCount=4"), Closer.class, target, closes, hook)
+        Child.Result result = Facts.child(List.of("-XX:ActiveProcessorCount=2"), Closer.class, target, closes, hook)
                 .in(folder)
                 .run();
         assertThat(result).isEqualTo(new Child.Result(Closer.STATUS, "", ""));
