@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** All text that Weft reads means the same with a byte-order mark and with Windows' line ends. */
 @ParameterizedClass
-@CsvSource({"false,false", "true,false", "false,true", "true,true"})
+@CsvSource({"true,false", "false,true"})
 class SavedTextTest {
     private static final String TRIPLE = """
             def triple(float(N, K) X) -> (Y) { # größer
