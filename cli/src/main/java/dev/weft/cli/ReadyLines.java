@@ -3,7 +3,6 @@ package dev.weft.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.WeftException;
-import dev.weft.io.ByteOrderMark;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -83,6 +82,6 @@ final class ReadyLines {
         String text =
                 UTF_8.newDecoder().decode(ByteBuffer.wrap(line.toByteArray())).toString();
         line.reset();
-        return count == 1 ? ByteOrderMark.strip(text) : text;
+        return count == 1 && text.startsWith("\uFEFF") ? text.substring(1) : text;
     }
 }
