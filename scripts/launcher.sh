@@ -74,7 +74,7 @@ train() {
 
 # use_cache TRAINING_CLASS: has launch use an AOT cache in $cache_folder, if there is or can be a current one.
 use_cache() {
-  local cache=$cache_folder/start.aot stamp=$cache_folder/start.stamp wanted
+  local cache=$cache_folder/start.aot stamp=$cache_folder/start.stamp wanted jar
   # The JVM refuses to start with two kinds of archive.
   [[ ${WEFT_AOT-} == off || "${JDK_JAVA_OPTIONS-} ${JAVA_TOOL_OPTIONS-} ${_JAVA_OPTIONS-}" =~ AOT|Xshare|Shared|Archive ]] &&
     return 0
@@ -88,6 +88,8 @@ use_cache() {
       rm -f "$stamp"
       train "$cache" "$1" || true
       echo "$wanted" >"$stamp" || return 0
+      # A jar that is dated ahead of this machine's clock must not count as new at every start.
+      for jar in "${jars[@]}"; do [[ ! $jar -nt $stamp ]] || touch -r "$jar" "$stamp"; done
     fi
   } 9<"$cache_folder"
   # A JVM that cannot use it, as with another collector, goes without and need not say so.
