@@ -248,8 +248,9 @@ public final class Engine implements AutoCloseable {
 
     /** Generates the module's code and makes its weights resident. */
     Linkage link(KernelModule module) {
-        FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
         return whileOpen(module.blueprint.boundary().name(), () -> {
+            // No lambda may capture an event: linking it would load a class of jdk.jfr, which may be absent.
+            FlightEvents.Compile event = FlightEvents.possible() ? new FlightEvents.Compile() : null;
             try (Pool temporaries = new Pool(holdings.resident.budget());
                     Slabs resident = new Slabs(holdings.resident)) {
                 if (event != null) {
@@ -380,8 +381,8 @@ public final class Engine implements AutoCloseable {
             List<ExecutionObserver> observers,
             Supplier<T> call) {
         HEAP_TRIM.beforeRun();
-        FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
         return whileOpen(name, () -> {
+            FlightEvents.Run event = FlightEvents.possible() ? new FlightEvents.Run() : null;
             if (event != null) {
                 event.begin();
             }

@@ -28,7 +28,7 @@ public final class Application {
                 System.out.println("read-only=" + folder);
             }
         }
-        System.out.println("target=" + serve(() -> {}));
+        System.out.println("target=" + serve(() -> {}, Boolean.getBoolean("profile")));
         System.out.println("module=" + Weft.class.getModule().getName());
         System.out.println("modules="
                 + ModuleLayer.boot().modules().stream()
@@ -39,6 +39,11 @@ public final class Application {
 
     /** Gives the target's name. The callback comes while models are open. */
     public static String serve(Runnable meanwhile) {
+        return serve(meanwhile, true);
+    }
+
+    /** A profile measures the machine, which takes a moment. */
+    private static String serve(Runnable meanwhile, boolean profiles) {
         ClassLoader own = Application.class.getClassLoader();
         Options options = Options.defaults().withTimeout(Duration.ofMinutes(2));
         try (Model layers = Weft.loadResource("models/layers.onnx");
@@ -53,8 +58,10 @@ public final class Application {
             Models.checkLayers(saved, LAYERS, 100);
             Models.checkLoop(loop, 5);
             Models.checkSquares(squares, 100);
-            Report report = squares.profile(Map.of("x", Tensor.zeros(DataType.FLOAT32, 100)));
-            Report.fromJson(report.asJson());
+            if (profiles) {
+                Report report = squares.profile(Map.of("x", Tensor.zeros(DataType.FLOAT32, 100)));
+                Report.fromJson(report.asJson());
+            }
             return layers.target();
         }
     }

@@ -123,7 +123,6 @@ class DeploymentTest {
     }
 
     @Test
-    @Tag("large")
     void onTheModulePath() throws IOException {
         Facts facts = onModulePath("--enable-native-access=dev.weft", "--illegal-native-access=deny");
         assertThat(facts.text("target")).isEqualTo(best);
@@ -131,8 +130,10 @@ class DeploymentTest {
     }
 
     @Test
+    @Tag("large")
     void onTheModulePathWithNoModuleOfTheJdkButItsBase() throws IOException {
-        Facts facts = onModulePath("--enable-native-access=dev.weft", "--limit-modules", "application");
+        Facts facts =
+                onModulePath("--enable-native-access=dev.weft", "--limit-modules", "application", "-Dprofile=true");
         assertThat(facts.text("modules"))
                 .contains("java.base")
                 .doesNotContain("java.management", "java.logging", "java.desktop", "jdk.jfr");
@@ -168,6 +169,8 @@ class DeploymentTest {
         Child child = Child.java(List.of(
                         "-Djava.io.tmpdir=" + folder,
                         "-Duser.home=" + folder,
+                        "--limit-modules",
+                        "java.base",
                         "-jar",
                         jar.toString(),
                         ".",
@@ -192,6 +195,7 @@ class DeploymentTest {
     }
 
     @Test
+    @Tag("large")
     void inTwoClassLoadersAtOnceAndThenUnloaded() throws IOException {
         assertUnloaded(Archives.flat(), Application.class, List.of());
     }

@@ -27,8 +27,9 @@ class StoppingTest {
     }
 
     @Test
-    void oneEndlessTileOnOneProcessor() {
-        assertStops(List.of("-XX:ActiveProcessorCount=1"), "auto", List.of("SUM_OF_FIXED_SIZE"));
+    void oneEndlessTileOnOneProcessorWithoutTheOptimisingCompiler() {
+        assertStops(
+                List.of("-XX:ActiveProcessorCount=1", "-XX:TieredStopAtLevel=1"), "auto", List.of("SUM_OF_FIXED_SIZE"));
     }
 
     @Test
