@@ -14,6 +14,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -167,6 +168,7 @@ class ModelProfileTest {
         }
         List<RecordedEvent> events = RecordingFile.readAllEvents(file).stream()
                 .filter(event -> event.getEventType().getName().startsWith("dev.weft."))
+                .sorted(Comparator.comparing(RecordedEvent::getEndTime))
                 .toList();
         assertThat(events)
                 .extracting(event -> event.getEventType().getLabel())

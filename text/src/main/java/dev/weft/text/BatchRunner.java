@@ -3,6 +3,7 @@ package dev.weft.text;
 import dev.weft.Model;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -31,7 +32,9 @@ final class BatchRunner {
         this.hasOneOutput = model.outputs().size() == 1;
         List<Row> rows = filled(List.of(sample));
         int length = Math.max(feed.fixedLength, sample.length());
-        this.readout = chooser.apply(new Readout.Trial(model.run(feed.fill(rows, length)), rows.size(), length));
+        // The first run of a cold JVM is a part of loading, and must not be held to the timeout of a request.
+        Map<String, Tensor> outputs = model.run(feed.fill(rows, length), ChronoUnit.FOREVER.getDuration());
+        this.readout = chooser.apply(new Readout.Trial(outputs, rows.size(), length));
     }
 
     /** Copies of a row change no range that the model may take over the batch, and rows of padding might give NaN. */
