@@ -25,7 +25,7 @@ class ArchitectureTest {
     private static final Map<String, List<String>> MAY_USE = Map.ofEntries(
             Map.entry("io", List.of()),
             Map.entry("memory", List.of()),
-            Map.entry("device", List.of("io")),
+            Map.entry("device", List.of("io", "memory")),
             // One layer in two packages: TensorProto makes tensors, and only it stays unexported.
             Map.entry("tensor", List.of("io", "memory", "proto")),
             Map.entry("proto", List.of("memory", "tensor")),

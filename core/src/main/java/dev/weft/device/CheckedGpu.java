@@ -1,6 +1,7 @@
 package dev.weft.device;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Shortage;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
@@ -75,7 +76,7 @@ final class CheckedGpu implements Gpu {
     }
 
     private WeftException shortOfMemory(long bytes, String reason) {
-        return new WeftException(name() + " lacks the memory for " + bytes + " bytes: " + reason
+        return new Shortage(name() + " lacks the memory for " + bytes + " bytes: " + reason
                 + ". Use smaller inputs, close other models, or choose another device with "
                 + Settings.variable(driver.deviceSetting()));
     }

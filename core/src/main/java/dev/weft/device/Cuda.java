@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Shortage;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -128,7 +129,7 @@ final class Cuda implements Backend {
 
     private static void check(Library library, Prototype function, long status) {
         if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-            throw new WeftException("the CUDA device is out of memory in " + function.symbol()
+            throw new Shortage("the CUDA device is out of memory in " + function.symbol()
                     + ". Use smaller inputs, or close other programs that use it");
         }
         if (status != CUDA_SUCCESS) {

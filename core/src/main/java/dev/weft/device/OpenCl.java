@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.weft.WeftException;
+import dev.weft.memory.Shortage;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -182,7 +183,7 @@ final class OpenCl implements Backend {
         if (status != CL_SUCCESS) {
             String failure = function.symbol() + " gave error " + status;
             throw isShortage(status)
-                    ? new WeftException("the OpenCL device is out of memory or other resources (" + failure
+                    ? new Shortage("the OpenCL device is out of memory or other resources (" + failure
                             + "). Use smaller inputs, or close other programs that use it")
                     : new IllegalStateException(failure);
         }

@@ -21,7 +21,7 @@ public final class Budget {
     private long takenBytes;
 
     /** A refusal, for those above to say what the bytes were for. */
-    public static final class Exceeded extends WeftException {
+    public static final class Exceeded extends Shortage {
         private static final long serialVersionUID = 1L;
 
         public final long bytes;

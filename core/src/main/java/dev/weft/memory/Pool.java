@@ -183,7 +183,7 @@ public final class Pool implements AutoCloseable {
     private synchronized @Nullable Block reserve(long bytes) {
         checkOpen();
         if (bytes > liveLimitBytes - liveBytes) {
-            throw new WeftException("cannot allocate " + bytes + " bytes: " + liveBytes
+            throw new Shortage("cannot allocate " + bytes + " bytes: " + liveBytes
                     + " are in use and the limit is " + liveLimitBytes);
         }
         liveBytes += bytes;
@@ -368,7 +368,7 @@ public final class Pool implements AutoCloseable {
                 return new Block(arena, memory, remote, remote == null ? memory.byteSize() : bytes);
             } catch (OutOfMemoryError e) {
                 arena.close();
-                throw new WeftException("cannot allocate " + bytes + " bytes: the system has no more memory", e);
+                throw new Shortage("cannot allocate " + bytes + " bytes: the system has no more memory", e);
             }
         }
     }

@@ -60,8 +60,8 @@ public final class Storage {
             Ballast.match(bytes);
             return Arena.ofAuto().allocate(bytes, ALIGNMENT);
         } catch (OutOfMemoryError e) {
-            throw new WeftException(
-                    "cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
+            throw new Shortage(
+"cannot allocate " + bytes + " bytes for a tensor; -XX:MaxDirectMemorySize sets the limit", e);
         }
     }
 
@@ -86,7 +86,7 @@ public final class Storage {
     static void checkSize(long bytes) {
         // The upper limit, far past any address space, keeps rounding and sums of sizes from overflowing.
         if (bytes < 0 || bytes > 1L << 60) {
-            throw new WeftException("cannot allocate " + bytes + " bytes");
+            throw new Shortage("cannot allocate " + bytes + " bytes");
         }
     }
 

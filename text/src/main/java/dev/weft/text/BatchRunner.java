@@ -1,40 +1,45 @@
 package dev.weft.text;
 
 import dev.weft.Model;
+import dev.weft.WeftException;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Queue;
-import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.function.Function;
 
 /** Runs a model on one batch of rows and reads their numbers. Thread-safe. */
 final class BatchRunner {
+    /** In elements. One huge text must not leave its output held for good, nor get it before the model has judged its size. */
+    private static final long LARGEST_SPARE = 1 << 24;
+
     final Model model;
     final Feed feed;
     final Readout readout;
 
-    /** Only a collection frees a tensor, and pooling makes little garbage on the heap, so outputs are used again. */
-    private final Queue<Tensor> spareOutputs =
-            new ArrayBlockingQueue<>(4 * Runtime.getRuntime().availableProcessors());
-
-    private final boolean hasOneOutput;
+    /**
+     * Only a collection frees a tensor, and pooling makes little garbage on the heap, so outputs are used again. Their
+     * number is fixed, or each of thousands of virtual threads would hold one while it waits for its turn.
+     */
+    private final Deque<Tensor> spareOutputs = new ConcurrentLinkedDeque<>();
 
     /** Runs the model once, on a row of two tokens or more, to see what it gives. */
     BatchRunner(Model model, Feed feed, Row sample, Function<Readout.Trial, Readout> chooser) {
         this.model = model;
         this.feed = feed;
-        this.hasOneOutput = model.outputs().size() == 1;
         List<Row> rows = filled(List.of(sample));
         int length = Math.max(feed.fixedLength, sample.length());
-        // The first run of a cold JVM is a part of loading, and must not be held to the timeout of a request.
-        Map<String, Tensor> outputs = model.run(feed.fill(rows, length), ChronoUnit.FOREVER.getDuration());
-        this.readout = chooser.apply(new Readout.Trial(outputs, rows.size(), length));
+        this.readout = chooser.apply(new Readout.Trial(runUntimed(rows, length), rows.size(), length));
+        if (model.outputs().size() == 1) {
+            spareOutputs.addAll(Collections.nCopies(4 * Runtime.getRuntime().availableProcessors(), Tensor.zeros(readout.type, 0)));
+        }
     }
 
     /** Copies of a row change no range that the model may take over the batch, and rows of padding might give NaN. */
@@ -46,6 +51,18 @@ final class BatchRunner {
         return filled;
     }
 
+    /** The first runs of a cold JVM are a part of loading, and must not be held to the timeout of a request. */
+    private Map<String, Tensor> runUntimed(List<Row> rows, int length) {
+        return model.run(feed.fill(rows, length), ChronoUnit.FOREVER.getDuration());
+    }
+
+    /** As {@link #run} does, for a trial at load. */
+    float[][] runAtLoad(List<Row> rows, int padTo) {
+        List<Row> filled = filled(rows);
+        int length = Math.max(feed.fixedLength, padTo);
+        return read(runUntimed(filled, length), readout.shape(filled.size(), length), rows);
+    }
+
     float[] runAlone(Row row) {
         return run(List.of(row), row.length(), List.of())[0];
     }
@@ -55,23 +72,33 @@ final class BatchRunner {
         List<Row> filled = filled(rows);
         int length = Math.max(feed.fixedLength, padTo);
         Map<String, Tensor> inputs = feed.fill(filled, length);
-        if (!hasOneOutput || !observers.isEmpty()) {
-            return read(Objects.requireNonNull(model.run(inputs, observers).get(readout.output)), rows);
-        }
         long[] shape = readout.shape(filled.size(), length);
         long count = Arrays.stream(shape).reduce(1, Math::multiplyExact);
-        Tensor spare = spareOutputs.poll();
-        if (spare == null || spare.elementCount() < count) {
-            // Powers of two, so that growing batches drop few of them.
-            spare = Tensor.zeros(readout.type, Long.highestOneBit(2 * count - 1));
+        Tensor spare = observers.isEmpty() && count <= LARGEST_SPARE ? spareOutputs.poll() : null;
+        if (spare == null) {
+            return read(model.run(inputs, observers), shape, rows);
         }
         try {
+            if (spare.elementCount() < count) {
+                // Powers of two, so that growing batches drop few of them.
+                spare = Tensor.zeros(readout.type, Long.highestOneBit(2 * count - 1));
+            }
             Tensor output = spare.slice(0, count).reshape(shape);
             model.run(inputs, Map.of(readout.output, output));
             return read(output, rows);
         } finally {
-            spareOutputs.offer(spare);
+            // At the front, so that one caller grows only one of them.
+            spareOutputs.push(spare);
         }
+    }
+
+    private float[][] read(Map<String, Tensor> outputs, long[] shape, List<Row> rows) {
+        Tensor output = Objects.requireNonNull(outputs.get(readout.output));
+        if (!Arrays.equals(output.shape(), shape)) {
+            throw new WeftException(
+                    "output " + readout.output + " is " + output + ", but these texts need " + Arrays.toString(shape));
+        }
+        return read(output, rows);
     }
 
     private float[][] read(Tensor output, List<Row> rows) {

@@ -28,6 +28,9 @@ final class TextModel {
     /** A guess that makes batches large enough to fill a card. */
     private static final int GPU_AS_THREADS = 64;
 
+    /** Beyond every usual table of positions. */
+    private static final int LONGEST_TRIAL = 16_384;
+
     final BatchRunner runner;
 
     private final TextOptions options;
@@ -36,6 +39,9 @@ final class TextModel {
 
     /** Replaced when the model turns out to have fewer positions. */
     private volatile Tokenizer tokenizer;
+
+    /** A row up to twice as long goes to the model untried. */
+    private volatile int triedLength = 1024;
 
     private TextModel(Model model, Tokenizer given, TextOptions options, Function<Readout.Trial, Readout> chooser) {
         Feed feed = new Feed(model.inputs(), given.padId());
@@ -122,29 +128,41 @@ final class TextModel {
                 rows.add(new Row(encoder.apply(used, index)));
                 tokenCounts[index] = rows.getLast().length();
             }
+            int longest = rows.stream().mapToInt(Row::length).max().orElseThrow();
+            // A very long row could use up the memory or the time before the model refused it.
+            int trial = Math.min(longest / 2, LONGEST_TRIAL);
+            if (trial > triedLength && shortens(used, trial)) {
+                continue;
+            }
             try {
                 System.arraycopy(run(rows, observers), 0, numbers, start, rows.size());
                 start += rows.size();
             } catch (WeftException failure) {
-                shorten(rows.stream().mapToInt(Row::length).max().orElseThrow(), failure);
+                Trials.requireOfTheModel(failure);
+                if (!shortens(used, longest)) {
+                    throw failure;
+                }
             }
         }
     }
 
-    /** Lowers the limit on length if the model failed for lack of positions, and otherwise throws that failure. */
-    private synchronized void shorten(int longest, WeftException failure) {
-        Trials.requireOfTheModel(failure);
-        if (longest <= tokenizer.maxLength()) {
-            int positions = trials.positions(longest);
-            if (positions == longest) {
-                throw failure;
-            }
-            tokenizer = tokenizer.withMaxLength(positions);
-            System.getLogger(TextModel.class.getPackageName())
-                    .log(
-                            System.Logger.Level.WARNING,
-                            "the model takes at most " + positions + " tokens, so longer texts are cut there");
+    /** Lowers the limit if the model has fewer positions than a length, and tells whether a tokenizer is now outdated. */
+    @SuppressWarnings("ReferenceEquality") // Each limit has its own tokenizer.
+    private synchronized boolean shortens(Tokenizer used, int length) {
+        if (used != tokenizer) {
+            return true;
         }
+        int positions = trials.positions(length);
+        triedLength = Math.max(triedLength, positions);
+        if (positions >= Math.min(length, used.maxLength())) {
+            return false;
+        }
+        tokenizer = used.withMaxLength(positions);
+        System.getLogger(TextModel.class.getPackageName())
+                .log(
+                        System.Logger.Level.WARNING,
+                        "the model takes at most " + positions + " tokens, so longer texts are cut there");
+        return true;
     }
 
     private float[][] run(List<Row> rows, List<ExecutionObserver> observers) {

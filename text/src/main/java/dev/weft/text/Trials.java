@@ -3,7 +3,6 @@ package dev.weft.text;
 import dev.weft.WeftException;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 
 /** Finds out what a model's file does not say, by running it on made-up rows. */
 final class Trials {
@@ -55,9 +54,10 @@ final class Trials {
 
     private boolean givesTheSame(List<Row> rows, int length) {
         try {
-            float[][] together = runner.run(rows, length, List.of());
+            float[][] together = runner.runAtLoad(rows, length);
             for (int row = 0; row < rows.size(); row++) {
-                if (!areClose(runner.runAlone(rows.get(row)), together[row])) {
+                Row alone = rows.get(row);
+                if (!areClose(runner.runAtLoad(List.of(alone), alone.length())[0], together[row])) {
                     return false;
                 }
             }
@@ -97,7 +97,8 @@ final class Trials {
         }
         // This throws if the model has stopped taking anything, as when it was closed.
         runner.runAlone(sample.resized(good));
-        return good;
+        // A table's end refuses all that is longer. A model that takes only some lengths, such as even ones, does not.
+        return good < atMost && takes(2 * Integer.highestOneBit(good)) ? atMost : good;
     }
 
     private boolean takes(int length) {
@@ -110,12 +111,15 @@ final class Trials {
         }
     }
 
-    /** Throws again what says nothing about the model: an interrupt, a deadline, or a lack of memory. */
+    /** Throws again what says nothing about the model. An interrupt, a deadline and a lack of memory have types of their own. */
     static void requireOfTheModel(WeftException failure) {
-        if (failure.getClass() != WeftException.class
-                || Thread.currentThread().isInterrupted()
-                || Objects.toString(failure.getMessage()).contains("cannot allocate")) {
+        if (Thread.currentThread().isInterrupted()) {
             throw failure;
+        }
+        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+            if (cause instanceof WeftException && cause.getClass() != WeftException.class) {
+                throw failure;
+            }
         }
     }
 }

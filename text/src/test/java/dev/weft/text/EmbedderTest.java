@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.weft.Model;
 import dev.weft.Options;
+import dev.weft.RunStoppedException;
 import dev.weft.Weft;
 import dev.weft.WeftException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -201,6 +203,39 @@ class EmbedderTest {
                     embeddings.vectors(), expected(model, TOKENIZER.withMaxLength(most), texts, Pooling.MEAN), 1e-5f);
             assertThat(embeddings.tokenCount()).isEqualTo(4 + most);
             assertThat(embedder.options().maxLength()).isEqualTo(most);
+        }
+    }
+
+    @Test
+    void aTextTooLongForTheMemoryIsStillCutToThePositions() {
+        Model model = Weft.load(
+                SmallModel.bytes(IDS + MASK + "axis=Squeeze [1]; at=CumSum attention_mask axis; p=Gather PLACES at;"
+                        + " y=CumSum p axis; return y"),
+                Options.defaults().withMemoryLimit(1 << 20));
+        try (Embedder embedder = Embedder.of(model, TOKENIZER)) {
+            assertThat(embedder.run(List.of("a ".repeat(200_000)), List.of()).tokenCount())
+                    .isEqualTo(SmallModel.POSITIONS - 1);
+        }
+    }
+
+    @Test
+    void aModelThatRefusesOddLengthsCutsNoText() {
+        String model = IDS + WORDS + "s=Shape x; pairs=Reshape x [0,-1,12]; y=Reshape pairs s; return y";
+        try (Embedder embedder = embedder(model, RAW)) {
+            assertThatThrownBy(() -> embedder.embed("a b c d e")).isInstanceOf(WeftException.class);
+            assertThat(embedder.run(List.of("a b c d e f g h"), List.of()).tokenCount())
+                    .isEqualTo(10);
+        }
+    }
+
+    @Test
+    void aTimeoutSparesTheLoadAndCutsNoText() {
+        Model model = Weft.load(SmallModel.bytes(PLAIN), Options.defaults().withTimeout(Duration.ofNanos(1)));
+        try (Embedder embedder = Embedder.of(model, TOKENIZER)) {
+            for (String text : List.of("a b c d e f", "a ".repeat(3000))) {
+                assertThatThrownBy(() -> embedder.embed(text)).isInstanceOf(RunStoppedException.class);
+            }
+            assertThat(embedder.tokenizer().maxLength()).isEqualTo(Integer.MAX_VALUE);
         }
     }
 
