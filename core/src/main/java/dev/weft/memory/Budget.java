@@ -1,6 +1,5 @@
 package dev.weft.memory;
 
-import dev.weft.WeftException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;

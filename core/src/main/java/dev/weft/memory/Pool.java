@@ -183,8 +183,8 @@ public final class Pool implements AutoCloseable {
     private synchronized @Nullable Block reserve(long bytes) {
         checkOpen();
         if (bytes > liveLimitBytes - liveBytes) {
-            throw new Shortage("cannot allocate " + bytes + " bytes: " + liveBytes
-                    + " are in use and the limit is " + liveLimitBytes);
+            throw new Shortage("cannot allocate " + bytes + " bytes: " + liveBytes + " are in use and the limit is "
+                    + liveLimitBytes);
         }
         liveBytes += bytes;
         ArrayDeque<Block> sameSize = idleBySize.get(bytes);

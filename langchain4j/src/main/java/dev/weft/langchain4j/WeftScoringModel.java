@@ -6,6 +6,7 @@ import dev.langchain4j.model.output.TokenUsage;
 import dev.langchain4j.model.scoring.ScoringModel;
 import dev.weft.text.CrossEncoder;
 import dev.weft.text.TextOptions;
+import dev.weft.text.Tokenizer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -115,7 +116,10 @@ public final class WeftScoringModel implements ScoringModel, AutoCloseable {
     }
 
     private int countTokens(String text) {
-        return encoder.tokenizer().encode(text).length() - specialTokens;
+        // A tokenizer that cuts only the second of a pair refuses a long text on its own.
+        Tokenizer tokenizer = encoder.tokenizer();
+        int whole = tokenizer.withMaxLength(Integer.MAX_VALUE).encode(text).length();
+        return Math.min(whole, tokenizer.maxLength()) - specialTokens;
     }
 
     /** Waits for the runs in flight, then frees the model. */

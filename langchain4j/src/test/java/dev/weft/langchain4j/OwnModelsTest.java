@@ -134,6 +134,16 @@ class OwnModelsTest {
     }
 
     @Test
+    void aTokenizerThatCutsOnlyTheSecondTextScoresALongOne() throws IOException {
+        Files.writeString(tokenizer, Files.readString(tokenizer).replace("LongestFirst", "OnlySecond"));
+        SmallEncoder.writeCrossEncoder(folder.resolve("model.onnx"));
+        try (WeftScoringModel model = WeftScoringModel.load(folder)) {
+            assertThat(model.score("word ".repeat(200), "who").tokenUsage().inputTokenCount())
+                    .isEqualTo(1 + 126);
+        }
+    }
+
+    @Test
     void anEmbedderIsNoScoringModel() throws IOException {
         SmallEncoder.writeEmbedder(folder.resolve("model.onnx"));
         assertThatThrownBy(() -> WeftScoringModel.load(folder))

@@ -59,8 +59,9 @@ record Ports(List<Slot> inputs, List<Slot> outputs) {
         try {
             Map<String, Tensor> zeros = new HashMap<>();
             for (Slot input : inputs) {
+                // An extent of 1 might be squeezed away.
                 long[] shape = Objects.requireNonNullElse(input.shape, List.of(FREE)).stream()
-                        .mapToLong(extent -> extent == FREE ? 1 : extent)
+                        .mapToLong(extent -> extent == FREE ? 2 : extent)
                         .toArray();
                 zeros.put(input.name, Tensor.zeros(input.type, shape));
             }

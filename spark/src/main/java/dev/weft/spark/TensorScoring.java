@@ -2,6 +2,7 @@ package dev.weft.spark;
 
 import dev.weft.Model;
 import dev.weft.Options;
+import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.tensor.Tensor;
@@ -17,7 +18,7 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * Runs a model on columns of tensors. Rows of equal shapes share a run; nothing but a fixed batch is ever padded.
+ * Runs a model on columns of tensors. Rows of equal shapes share a run; no row is ever made longer.
  *
  * @param fixedBatch the rows that each run must have, or {@link Ports#FREE}
  */
@@ -105,15 +106,9 @@ record TensorScoring(List<InputColumn> inputs, List<OutputColumn> outputs, long 
             int size = fixedBatch == Ports.FREE ? group.size() : (int) fixedBatch;
             for (int start = 0; start < group.size(); start += size) {
                 List<Integer> members = group.subList(start, Math.min(start + size, group.size()));
-                List<Row> batch =
-                        new ArrayList<>(members.stream().map(rows::get).toList());
-                // A real row is the one padding that the model is sure to accept.
-                while (batch.size() < size) {
-                    batch.add(batch.getLast());
-                }
-                Map<String, Tensor> tensors = run(model, batch, observers);
-                for (OutputColumn output : outputs) {
-                    List<Object> values = output.split(Objects.requireNonNull(tensors.get(output.output())), size);
+                List<List<Object>> columns =
+                        columns(model, members.stream().map(rows::get).toList(), size, observers);
+                for (List<Object> values : columns) {
                     for (int member = 0; member < members.size(); member++) {
                         results.get(members.get(member)).add(values.get(member));
                     }
@@ -121,6 +116,32 @@ record TensorScoring(List<InputColumn> inputs, List<OutputColumn> outputs, long 
             }
         }
         return results;
+    }
+
+    /** Each output's values for rows that are filled up to a size. */
+    private List<List<Object>> columns(Model model, List<Row> rows, int size, List<ExecutionObserver> observers) {
+        List<Row> batch = new ArrayList<>(rows);
+        // A real row is the one padding that the model is sure to accept.
+        while (batch.size() < size) {
+            batch.add(batch.getLast());
+        }
+        try {
+            Map<String, Tensor> tensors = run(model, batch, observers);
+            return outputs.stream()
+                    .map(output -> output.split(Objects.requireNonNull(tensors.get(output.output())), size))
+                    .toList();
+        } catch (WeftException failure) {
+            if (size > 1 || fixedBatch != Ports.FREE || failure instanceof RunStoppedException) {
+                throw failure;
+            }
+            // A Squeeze without axes, which is PyTorch's squeeze(), would take away a batch of one.
+            try {
+                return columns(model, rows, 2, observers);
+            } catch (WeftException again) {
+                failure.addSuppressed(again);
+                throw failure;
+            }
+        }
     }
 
     /** Equal for rows that can share a run: they agree on the shapes that are stacked and on the values that are not. */
@@ -145,11 +166,9 @@ record TensorScoring(List<InputColumn> inputs, List<OutputColumn> outputs, long 
         }
         try {
             return model.run(tensors, observers);
+        } catch (RunStoppedException noFaultOfTheData) {
+            throw noFaultOfTheData;
         } catch (WeftException failure) {
-            if (failure.getClass() != WeftException.class) {
-                // A run that was stopped is no fault of the data.
-                throw failure;
-            }
             String columns = inputs.stream().map(InputColumn::column).collect(Collectors.joining(", "));
             throw new WeftException(
                     (inputs.size() == 1 ? "column " : "columns ") + columns + ": " + failure.getMessage(), failure);

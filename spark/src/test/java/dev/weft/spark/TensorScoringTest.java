@@ -83,6 +83,16 @@ class TensorScoringTest {
     }
 
     @Test
+    void aLoneRowSurvivesASqueezeOfAllAxes() throws IOException {
+        Path model = new Onnx(file())
+                .input("x", Onnx.FLOAT, "n", 1)
+                .node("y", "Squeeze", "x")
+                .write("y");
+
+        assertThat(score(model, "double", 7.0)).containsExactly(7f);
+    }
+
+    @Test
     void flatValuesTakeTheDeclaredShape() throws IOException {
         Path model = Onnx.identity(file(), Onnx.UINT8, "n", "height", 2);
 

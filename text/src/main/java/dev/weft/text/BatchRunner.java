@@ -38,7 +38,8 @@ final class BatchRunner {
         int length = Math.max(feed.fixedLength, sample.length());
         this.readout = chooser.apply(new Readout.Trial(runUntimed(rows, length), rows.size(), length));
         if (model.outputs().size() == 1) {
-            spareOutputs.addAll(Collections.nCopies(4 * Runtime.getRuntime().availableProcessors(), Tensor.zeros(readout.type, 0)));
+            spareOutputs.addAll(
+                    Collections.nCopies(4 * Runtime.getRuntime().availableProcessors(), Tensor.zeros(readout.type, 0)));
         }
     }
 
