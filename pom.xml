@@ -190,14 +190,10 @@
           <version>3.2.0</version>
         </plugin>
         <plugin>
-          <!-- Finds the assembly plugin's jar up to date, and makes it the module's artifact. -->
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
           <configuration>
-            <skipIfEmpty>${weft.unpublished}</skipIfEmpty>
-            <archive>
-              <addMavenDescriptor>false</addMavenDescriptor>
-            </archive>
+            <skipIfEmpty>true</skipIfEmpty>
           </configuration>
         </plugin>
         <plugin>
@@ -314,10 +310,8 @@
                 </goals>
                 <configuration>
                   <descriptors>${weft.packaging}/classes.xml</descriptors>
+                  <!-- Makes it the module's artifact. .mvn/jvm.config silences the plugin's warning that it does. -->
                   <appendAssemblyId>false</appendAssemblyId>
-                  <attach>false</attach>
-                  <!-- A new jar has every module that depends on it compiled again. -->
-                  <updateOnly>true</updateOnly>
                 </configuration>
               </execution>
               <execution>
@@ -330,6 +324,15 @@
                   <skipAssembly>${weft.unpublished}</skipAssembly>
                   <descriptors>${weft.packaging}/sources.xml,${weft.packaging}/javadoc.xml</descriptors>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-jar</id>
+                <phase>none</phase>
               </execution>
             </executions>
           </plugin>
