@@ -218,12 +218,8 @@ class DeploymentTest {
         Map<String, byte[]> entries = Archives.entriesOf(Archives.locationOf(Embedder.class));
         entries.keySet().removeIf(name -> !name.startsWith("dev/"));
         entries.putAll(Archives.flat());
-        Files.createSymbolicLink(
-                folder.resolve("model.onnx"),
-                Path.of(System.getProperty("weft.minilm")).toAbsolutePath());
-        Files.createSymbolicLink(
-                folder.resolve("tokenizer.json"),
-                Path.of(System.getProperty("weft.tokenizer")).toAbsolutePath());
+        Files.copy(Path.of(System.getProperty("weft.minilm")), folder.resolve("model.onnx"));
+        Files.copy(Path.of(System.getProperty("weft.tokenizer")), folder.resolve("tokenizer.json"));
         Files.writeString(folder.resolve("config.json"), "{\"max_position_embeddings\": 512}");
         assertUnloaded(entries, Search.class, List.of("-Dfolder=" + folder));
     }

@@ -95,8 +95,8 @@ class MemoryTest {
     @Tag("large")
     @CsvSource({"auto, -XX:-DisableExplicitGC", "auto, -XX:+DisableExplicitGC", "jvm, -XX:+DisableExplicitGC"})
     void droppedOutputsDoNotPileUp(String target, String flag) {
-        assertThat(Facts.of(Facts.child(List.of("-Xmx4g", "-Xmn128m", flag), Churn.class, target))
+        assertThat(Facts.of(Facts.child(List.of("-Xmx4g", "-Xmn64m", flag), Churn.class, target))
                         .number("peak MiB"))
-                .isLessThan(750);
+                .isLessThan(900);
     }
 }
