@@ -39,6 +39,7 @@ import org.apache.spark.sql.types.Metadata;
 import org.apache.spark.sql.types.StructType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import scala.collection.Seq;
@@ -126,6 +127,7 @@ class WeftTransformerTest {
     }
 
     @Test
+    @Tag("large")
     void anEndlessPartitionIsStreamedAndOldDatesSurvive() throws IOException {
         Path file = Onnx.identity(folder.resolve("model.onnx"), Onnx.INT64, "n", 1, 1);
         WeftTransformer transformer =
@@ -176,6 +178,7 @@ class WeftTransformerTest {
     }
 
     @Test
+    @Tag("large")
     void aSavedPipelineOfTextModelsNeedsNoFiles() throws IOException {
         Path model = Files.createDirectory(folder.resolve("model"));
         Path file = Onnx.encoder(model.resolve("model.onnx")).write("last_hidden_state", "logits");
@@ -238,6 +241,28 @@ class WeftTransformerTest {
     }
 
     @Test
+    @Tag("large")
+    void aChangedParamActsOnLaterResultsAlone() throws IOException {
+        Path twice = Files.writeString(folder.resolve("twice.tc"), "def f(float(N) x) -> (y) { y(n) = 2 * x(n) }");
+        Path thrice = Files.writeString(folder.resolve("thrice.tc"), "def f(float(N) x) -> (y) { y(n) = 3 * x(n) }");
+        WeftTransformer transformer =
+                new WeftTransformer().setModelPath(twice.toString()).setInputCol("id");
+
+        Dataset<Row> first = transformer.setOutputCol("a.b c").transform(spark.range(1, 2));
+        Dataset<Row> second = transformer
+                .setInputCol("a.b c")
+                .setOutputCol("second")
+                .transform(first, new ParamMap().put(transformer.modelPath().w(thrice.toString())));
+        Dataset<Row> third = transformer.setOutputCol("third").transform(second);
+        Dataset<Row> fourth = transformer
+                .setModelPath(thrice.toString())
+                .setOutputCol("fourth")
+                .transform(third);
+
+        assertThat(fourth.collectAsList()).containsExactly(RowFactory.create(1L, 2f, 6f, 4f, 6f));
+    }
+
+    @Test
     void theFirstFormatLoadsAndALaterOneIsRefused() throws IOException {
         WeftTransformer transformer = WeftTransformer.load(FIXTURE.toString());
         Dataset<Row> data = spark.createDataFrame(List.of(RowFactory.create("b a b")), StructType.fromDDL("t string"));
@@ -251,6 +276,7 @@ class WeftTransformerTest {
     }
 
     @Test
+    @Tag("large")
     void aStreamIsScored() throws Exception {
         Path file = Onnx.identity(folder.resolve("model.onnx"), Onnx.STRING, "n");
         Path incoming = Files.createDirectory(folder.resolve("incoming"));

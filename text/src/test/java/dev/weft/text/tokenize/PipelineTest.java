@@ -9,6 +9,7 @@ import dev.weft.text.Tokenizer;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -35,6 +36,7 @@ class PipelineTest {
     /** The texts are long enough to be cut off before they are normalised, and the cuts fall near the last token. */
     @ParameterizedTest
     @EnumSource
+    @Tag("large")
     void stoppingEarlyChangesNothing(Family family) {
         Random random = new Random(3);
         List<String> texts = Stream.generate(() -> Texts.random(random, 4) + " ".repeat(random.nextInt(60))
