@@ -47,8 +47,10 @@
     <!-- Every module lies one folder below the root. -->
     <weft.packaging>${project.basedir}/../packaging</weft.packaging>
     <weft.models>${project.basedir}/../target/models</weft.models>
-    <!-- Tests with this tag are for .ci/run, which passes -Dgroups=large -DexcludedGroups=none. -->
+    <!-- Tests with this tag are for .ci/run, which passes -DexcludedGroups=none. -->
     <excludedGroups>large</excludedGroups>
+    <!-- Short tests take twice as long with the optimising JIT. The jvm target has vectors only with it, at level 4. -->
+    <weft.jit.level>1</weft.jit.level>
   </properties>
 
   <dependencyManagement>
@@ -207,7 +209,7 @@
             <useModulePath>false</useModulePath>
             <!-- Most tests use one thread. -->
             <forkCount>2</forkCount>
-            <argLine>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector</argLine>
+            <argLine>--enable-native-access=ALL-UNNAMED --add-modules jdk.incubator.vector -XX:TieredStopAtLevel=${weft.jit.level}</argLine>
             <!-- Maven forwards -Dweft.shared=FOLDER, the larger test data. Tests that need it are skipped without. -->
             <systemPropertyVariables>
               <weft.minilm>${weft.models}/all-minilm-l6-v2.onnx</weft.minilm>

@@ -26,6 +26,7 @@ import java.util.stream.IntStream;
 import org.assertj.core.data.Offset;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -115,6 +116,7 @@ class ModelTest {
 
     /** The property {@code weft.lengths.step=1} runs every length, which takes half a minute. */
     @Test
+    @Tag("thorough")
     void newSizesCompileNothing() throws OrtException {
         try (Model loaded = Weft.load(MINILM)) {
             for (int length = 512; length > 0; length -= Integer.getInteger("weft.lengths.step", 73)) {

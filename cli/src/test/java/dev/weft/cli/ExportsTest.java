@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.MethodSource;
         named = "weft.exports",
         matches = ".+",
         disabledReason = "weft.exports must list folders of models, such as scripts/exports/architectures.py writes")
+@Tag("large")
 class ExportsTest {
     static List<Path> folders() {
         return Stream.of(System.getProperty("weft.exports").split(",", -1))

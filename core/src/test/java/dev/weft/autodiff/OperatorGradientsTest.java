@@ -36,6 +36,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -43,6 +44,7 @@ import org.junit.jupiter.api.io.TempDir;
  * Every operator of ONNX's node tests that takes floats and gives floats, against finite differences. A few cases of each
  * run; with {@code -Dweft.gradients.all=true} all do, and their gradients are compiled too.
  */
+@Tag("large")
 class OperatorGradientsTest {
     private static final boolean ALL = Boolean.getBoolean("weft.gradients.all");
     private static final int CASES_PER_OPERATOR = 3;

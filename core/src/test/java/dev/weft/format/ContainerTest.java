@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -161,6 +162,7 @@ class ContainerTest {
 
     /** The file is sparse where the file system allows, so it takes no room. */
     @Test
+    @Tag("large")
     void blocksLiePastTwoGibibytes() throws IOException {
         int count = 2100;
         Encoder encoder = new Encoder();

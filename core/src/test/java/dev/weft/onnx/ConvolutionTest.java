@@ -27,12 +27,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Convolution, pooling and batch normalisation, compiled once for each target, against ONNX Runtime. */
+@Tag("thorough")
 class ConvolutionTest {
     /** Values of n and m: every remainder by the strides, and rows longer than a vector. */
     private static final long[][] SIZES = {{7, 8}, {8, 9}, {9, 7}, {10, 37}};

@@ -26,11 +26,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Products of bytes on every target, against the interpreter on the graph as it was imported. */
+@Tag("thorough")
 class IntegerKernelTest {
     /** Values of n and m: nothing, one row, and remainders by the word and by the register tile. */
     private static final long[][] SIZES = {{0, 4}, {1, 5}, {7, 3}, {2, 6}};

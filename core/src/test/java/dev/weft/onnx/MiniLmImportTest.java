@@ -19,6 +19,7 @@ import java.util.Collections;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class MiniLmImportTest {
@@ -56,6 +57,7 @@ class MiniLmImportTest {
     }
 
     @Test
+    @Tag("large")
     void agreesWithOnnxRuntime() throws Exception {
         Tensor ids = Tensor.of(new long[] {101, 7592}, 1, 2);
         List<Tensor> inputs = List.of(ids, Tensor.of(new long[] {1, 1}, 1, 2), Tensor.of(new long[] {0, 1}, 1, 2));

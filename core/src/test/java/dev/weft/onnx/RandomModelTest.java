@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.MethodSource;
  * unoptimised graph, the compiled model and the saved executable must all give what ONNX Runtime gives node by node.
  * {@code -Dweft.random.first} and {@code -Dweft.random.count} choose other seeds.
  */
+@Tag("thorough")
 class RandomModelTest {
     private static final List<String> TARGETS =
             Targets.usable().stream().map(Target::name).toList();

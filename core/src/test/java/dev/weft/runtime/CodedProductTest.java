@@ -24,10 +24,12 @@ import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Products with weights that stay codes, between guard pages. Their sums are exact in any order. */
+@Tag("thorough")
 class CodedProductTest {
     private static final int[] ROWS = {0, 1, 2, 3, 4, 5, 13};
 

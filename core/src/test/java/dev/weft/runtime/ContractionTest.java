@@ -20,11 +20,13 @@ import dev.weft.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Contractions on both sides of every tile and block edge, which are too large for the random graphs. */
+@Tag("thorough")
 class ContractionTest {
     private static final int[] ROWS = {0, 1, 2, 5, 6, 7, 13, 65, 145, 530};
 

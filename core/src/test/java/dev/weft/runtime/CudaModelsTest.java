@@ -18,12 +18,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** NVRTC compiles every kernel of real models, and the contractions stay in registers. It needs no card. */
 @EnabledIfSystemProperty(named = "weft.corpus", matches = ".+", disabledReason = "-Dweft.corpus names no folder")
+@Tag("large")
 class CudaModelsTest {
     private static final Pattern MEMORY_USE =
             Pattern.compile("(\\d+) bytes stack frame, (\\d+) bytes spill stores, (\\d+) bytes spill loads");

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Test;
 /** The GPU targets against the interpreter, bit for bit. Building the kernels is slow, so there are few seeds by default. */
 class GpuRandomGraphTest {
     @Test
+    @Tag("thorough")
     void openClAgreesWithTheInterpreter() {
         Devices.openCl();
         agree("opencl", Long.getLong("weft.gpu.count", 6));

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.TestInfo;
  * {@link Lockstep} and OpenCL spell the statement for tensor cores out by its documented layout. That tests the indexing
  * around it, and only a card tests the instruction.
  */
+@Tag("thorough")
 class GridContractionTest {
     @Nested
     class InLockstep extends GridContractionContract {

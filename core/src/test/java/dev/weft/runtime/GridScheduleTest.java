@@ -39,11 +39,13 @@ import java.util.Map;
 import java.util.function.ToLongFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The schedules for GPUs in {@link Lockstep}, which needs no device: right values, and no races. */
+@Tag("thorough")
 class GridScheduleTest {
     private static final GridMachine MACHINE = new GridMachine(1024, 48 << 10, 8, true, false, false);
 

@@ -12,9 +12,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Gradients of random graphs against finite differences. Every fourth is also compiled, and run between guard pages. */
+@Tag("thorough")
 class RandomGradientTest {
     @Test
     void gradientsMatchFiniteDifferences() {

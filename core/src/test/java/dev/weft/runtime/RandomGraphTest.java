@@ -6,10 +6,12 @@ import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import java.util.List;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Every target against the interpreter, bit for bit, between guard pages. A stray access kills the JVM. */
+@Tag("thorough")
 class RandomGraphTest {
     private static final int SEEDS_PER_TEST = 50;
 

@@ -19,10 +19,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Random programs far larger than a method, whose variables change across every kind of cut. */
+@Tag("thorough")
 class OutliningTest {
     private static final List<Operator> OPERATORS = List.of(Operator.ADD, Operator.SUBTRACT, Operator.XOR);
     private static final DataType TYPE = DataType.INT32;

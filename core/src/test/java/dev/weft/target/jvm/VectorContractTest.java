@@ -4,7 +4,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.weft.target.Target;
 import dev.weft.target.TargetContract;
+import org.junit.jupiter.api.Tag;
 
+@Tag("large")
 class VectorContractTest extends TargetContract {
     @Override
     protected Target target() {
