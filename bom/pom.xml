@@ -6,7 +6,7 @@
   <!-- No parent, since whoever imports this would get the parent's managed versions too. -->
   <groupId>dev.weft</groupId>
   <artifactId>weft-bom</artifactId>
-  <version>0.1.0-SNAPSHOT</version>
+  <version>0.1.0</version>
   <packaging>pom</packaging>
 
   <name>Weft bill of materials</name>

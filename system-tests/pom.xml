@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.weft</groupId>
     <artifactId>weft-parent</artifactId>
-    <version>0.1.0-SNAPSHOT</version>
+    <version>0.1.0</version>
   </parent>
   <artifactId>weft-system-tests</artifactId>
 
