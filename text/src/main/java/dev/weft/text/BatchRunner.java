@@ -36,7 +36,14 @@ final class BatchRunner {
         this.feed = feed;
         List<Row> rows = filled(List.of(sample));
         int length = Math.max(feed.fixedLength, sample.length());
-        this.readout = chooser.apply(new Readout.Trial(runUntimed(rows, length), rows.size(), length));
+        Map<String, Tensor> outputs;
+        try {
+            outputs = runUntimed(rows, length);
+        } catch (WeftException failure) {
+            Trials.requireOfTheModel(failure);
+            throw explained(failure, sample);
+        }
+        this.readout = chooser.apply(new Readout.Trial(outputs, rows.size(), length));
         if (model.outputs().size() == 1) {
             spareOutputs.addAll(
                     Collections.nCopies(4 * Runtime.getRuntime().availableProcessors(), Tensor.zeros(readout.type, 0)));
@@ -55,6 +62,26 @@ final class BatchRunner {
     /** The first runs of a cold JVM are a part of loading, and must not be held to the timeout of a request. */
     private Map<String, Tensor> runUntimed(List<Row> rows, int length) {
         return model.run(feed.fill(rows, length), ChronoUnit.FOREVER.getDuration());
+    }
+
+    /** Blames the tokenizer if the model refuses a row, but takes one as long of the first token, which every table has. */
+    WeftException explained(WeftException failure, Row suspect) {
+        return takes(suspect) || !takes(new Row(new long[suspect.length()]))
+                ? failure
+                : new WeftException(
+                        "the model does not know these tokens, so the tokenizer may be another model's: "
+                                + failure.getMessage(),
+                        failure);
+    }
+
+    private boolean takes(Row row) {
+        try {
+            runUntimed(filled(List.of(row)), Math.max(feed.fixedLength, row.length()));
+            return true;
+        } catch (WeftException failure) {
+            Trials.requireOfTheModel(failure);
+            return false;
+        }
     }
 
     /** As {@link #run} does, for a trial at load. */

@@ -22,6 +22,11 @@ final class Row {
         return ids.length;
     }
 
+    /** -1 if it has no tokens. */
+    long largestId() {
+        return Arrays.stream(ids).max().orElse(-1);
+    }
+
     /** A made-up row, longer or shorter, with this one's last token at its end and its last but one as the filling. */
     Row resized(int length) {
         long[] resized = Arrays.copyOf(ids, length);

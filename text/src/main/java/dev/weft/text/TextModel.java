@@ -8,6 +8,7 @@ import dev.weft.profile.ExecutionObserver;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
@@ -140,7 +141,7 @@ final class TextModel {
             } catch (WeftException failure) {
                 Trials.requireOfTheModel(failure);
                 if (!shortens(used, longest)) {
-                    throw failure;
+                    throw runner.explained(failure, Collections.max(rows, Comparator.comparingLong(Row::largestId)));
                 }
             }
         }

@@ -222,9 +222,26 @@ class EmbedderTest {
     void aModelThatRefusesOddLengthsCutsNoText() {
         String model = IDS + WORDS + "s=Shape x; pairs=Reshape x [0,-1,12]; y=Reshape pairs s; return y";
         try (Embedder embedder = embedder(model, RAW)) {
-            assertThatThrownBy(() -> embedder.embed("a b c d e")).isInstanceOf(WeftException.class);
+            assertThatThrownBy(() -> embedder.embed("a b c d e"))
+                    .isInstanceOf(WeftException.class)
+                    .hasMessageNotContaining("tokenizer");
             assertThat(embedder.run(List.of("a b c d e f g h"), List.of()).tokenCount())
                     .isEqualTo(10);
+        }
+    }
+
+    @Test
+    void anotherModelsTokenizerIsNamedAsTheCause() {
+        String json = SmallModel.tokenizerJson("null");
+        Tokenizer strangeStart = SmallModel.tokenizer(json.replace("\"a\":4", "\"a\":77"));
+        assertThatThrownBy(() -> Embedder.of(SmallModel.load(PLAIN), strangeStart))
+                .hasMessageContainingAll("the tokenizer may be another model's", "index 77");
+
+        Tokenizer strangeEnd = SmallModel.tokenizer(json.replace("\"z\":29", "\"z\":77"));
+        try (Embedder embedder = Embedder.of(SmallModel.load(PLAIN), strangeEnd)) {
+            assertThatThrownBy(() -> embedder.embed(TEXTS))
+                    .hasMessageContainingAll("the tokenizer may be another model's", "index 77");
+            assertThat(embedder.embed("a b c")).hasSize(SmallModel.WIDTH);
         }
     }
 
