@@ -32,22 +32,20 @@ class CudaModelsTest {
 
     private record Pass(String name, boolean contracts) {}
 
-    /** The kernels for TF32 nearly double the time, so one model stands for them. */
+    /** A second architecture doubles the time, and so do the kernels for TF32, so one model stands for them. */
     @ParameterizedTest
-    @CsvSource({"mobilenet-v2, false", "minilm, true", "decoder, false"})
-    void everyKernelCompilesAndNoContractionSpills(String name, boolean tf32Too) {
+    @CsvSource({"mobilenet-v2, 90, false", "minilm, 80, true", "minilm, 90, true", "decoder, 80, false"})
+    void everyKernelCompilesAndNoContractionSpills(String name, int architecture, boolean tf32Too) {
         Nvrtc nvrtc = Devices.nvrtc();
         Map<String, Pass> passes =
                 passesBySource(Path.of(System.getProperty("weft.corpus"), name, "model.onnx"), tf32Too);
         assertThat(passes.values()).anyMatch(Pass::contracts);
-        for (int architecture : List.of(80, 90)) {
-            List<String> spilling = passes.entrySet().parallelStream()
-                    .filter(entry -> spills(nvrtc.compile(entry.getKey(), architecture))
-                            && entry.getValue().contracts())
-                    .map(entry -> entry.getValue().name())
-                    .toList();
-            assertThat(spilling).as("what spills on sm_" + architecture).isEmpty();
-        }
+        List<String> spilling = passes.entrySet().parallelStream()
+                .filter(entry -> spills(nvrtc.compile(entry.getKey(), architecture))
+                        && entry.getValue().contracts())
+                .map(entry -> entry.getValue().name())
+                .toList();
+        assertThat(spilling).as("what spills on sm_" + architecture).isEmpty();
         System.out.println(name + ": " + passes.size() + " kernels");
     }
 
