@@ -27,6 +27,7 @@ final class CompileCommand extends ModelCommand {
         requireUsage(
                 destination.toString().toLowerCase(Locale.ROOT).endsWith(".weft"),
                 "-o needs a name that ends in .weft, but got " + destination);
+        Destinations.requireWritable(destination);
         try (Model model = load()) {
             model.executable(inputsToCompileFor(model)).saveToFile(destination);
         }

@@ -85,6 +85,9 @@ final class ProfileCommand extends ModelCommand {
                 page == null || page.toString().matches("(?is).*\\.html?"),
                 "--html must name a .html file, but is " + page);
         Profile baseline = baselineFile == null ? null : Profile.read(baselineFile);
+        if (page != null) {
+            Destinations.requireWritable(page);
+        }
         List<MetricCollector> collectors = new ArrayList<>();
         try {
             collectorNames.forEach(name -> collectors.add(collector(name)));

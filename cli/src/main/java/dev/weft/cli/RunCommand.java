@@ -30,6 +30,9 @@ final class RunCommand extends ModelCommand {
                 destination == null
                         || destination.toString().toLowerCase(Locale.ROOT).endsWith(".npz"),
                 "-o needs a name that ends in .npz, but got " + destination);
+        if (destination != null) {
+            Destinations.requireWritable(destination);
+        }
         try (Model model = load()) {
             Map<String, Tensor> outputs = model.run(givenInputs(model).requireAll());
             if (destination == null) {

@@ -5,7 +5,6 @@ import dev.weft.WeftException;
 import dev.weft.cli.profile.BatchRecorder;
 import dev.weft.cli.profile.Curves;
 import dev.weft.cli.profile.TrainingPage;
-import dev.weft.io.FileErrors;
 import dev.weft.train.Callback;
 import dev.weft.train.Callbacks;
 import dev.weft.train.Checkpoint;
@@ -16,8 +15,6 @@ import dev.weft.train.Optimizer;
 import dev.weft.train.Phase;
 import dev.weft.train.ProfilerCallback;
 import dev.weft.train.Trainer;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -143,12 +140,11 @@ final class TrainCommand extends Subcommand {
             throw new ParameterException(commandLine(), Terminal.printable(Terminal.describe(e)), e);
         }
         Options options = loadOptions.toOptions(commandLine());
-        requireWritable(destination);
+        // First, since other files may go into the folder that this makes.
+        TraceFolder trace = traceDirectory == null ? null : new TraceFolder(traceDirectory);
+        Destinations.requireWritable(destination);
         if (page != null) {
-            requireWritable(page);
-        }
-        if (traceDirectory != null) {
-            makeFolder(traceDirectory);
+            Destinations.requireWritable(page);
         }
 
         Network network = Network.load(file, options).freeze(frozen.toArray(String[]::new));
@@ -179,6 +175,10 @@ final class TrainCommand extends Subcommand {
             throw failure;
         }
         report();
+        // A run that continues a finished one has nothing to trace.
+        if (trace != null && profiler != null && !profiler.report().calls().isEmpty()) {
+            trace.requireWritten();
+        }
         return 0;
     }
 
@@ -249,26 +249,6 @@ final class TrainCommand extends Subcommand {
                     .withKeep(CHECKPOINTS_KEPT));
         }
         return callbacks;
-    }
-
-    /** Hours of training must not end at a misspelt folder. */
-    private static void requireWritable(Path target) {
-        Path folder = target.toAbsolutePath().resolveSibling("");
-        if (!Files.isDirectory(folder)) {
-            throw new WeftException(target + ": cannot be written: no such folder");
-        } else if (Files.exists(target) && !Files.isRegularFile(target)) {
-            throw new WeftException(target + ": cannot be written: " + FileErrors.whyNoFile(target));
-        } else if (!Files.isWritable(folder)) {
-            throw new WeftException(target + ": cannot be written: permission denied");
-        }
-    }
-
-    private static void makeFolder(Path folder) {
-        try {
-            Files.createDirectories(folder);
-        } catch (IOException e) {
-            throw FileErrors.unwritable(folder, e);
-        }
     }
 
     private void report() {

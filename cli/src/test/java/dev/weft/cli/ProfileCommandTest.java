@@ -2,6 +2,7 @@ package dev.weft.cli;
 
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.profile.Metric;
 import dev.weft.profile.Report;
@@ -83,17 +84,22 @@ class ProfileCommandTest {
     }
 
     @Test
-    void aFileThatCannotBeWrittenNeverCostsTheResult() throws IOException {
+    void aPageThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
+        Path taken = Files.createDirectory(folder.resolve("taken.html"));
+        profile("--html", folder.resolve("absent/page.html")).refused(1, "page.html: cannot be written: no such folder");
+        profile("--html", taken).refused(1, "taken.html: cannot be written", "a folder");
+    }
+
+    @Test
+    void aTraceThatCannotBeWrittenNeverCostsTheResult() {
         assertThat(profile("--trace", dense.resolve("trace")).succeeded()).contains("us lost");
-        for (Path page : new Path[] {
-            folder.resolve("absent/page.html"),
-            Files.createDirectories(folder.resolve("taken.html/inside")).getParent()
-        }) {
-            Outcome outcome = profile("--html", page);
-            assertThat(outcome.status()).isEqualTo(1);
-            assertThat(outcome.out()).contains("us lost");
-            assertThat(outcome.err()).contains("weft: cannot write the page " + page);
-        }
+    }
+
+    @Test
+    void anOldTraceDoesNotPassForTheNewOne() {
+        profile("--trace", folder).succeeded();
+        profile("--trace", folder).succeeded();
+        assertThatThrownBy(new TraceFolder(folder)::requireWritten).hasMessageEndingWith("the trace was not written");
     }
 
     @Test

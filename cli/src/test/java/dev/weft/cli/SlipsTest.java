@@ -49,11 +49,11 @@ class SlipsTest {
             run @m.onnx --output out.npz                 | 2 | a value of the model       | -o out.npz
             run @m.onnx --output scores                  | 1 | no value                   | are [output]
             run @m.onnx --operator a.B=@                 | 1 | a folder                   | a file in it
-            run @m.onnx --input x=[[1,2]] -o @no/o.npz   | 1 | cannot be written          | no such folder
+            run @text.txt -o @no/o.npz                   | 1 | cannot be written          | no such folder
             run @                                        | 1 | a folder                   | a file in it
             run @text.txt                                | 1 | not an ONNX model          | ends in .tc
             run @wide.tc                                 | 1 | wide.tc:1:1                | not UTF-8
-            compile @m.onnx -o @text.txt/m.weft          | 1 | cannot be written          | needs a folder
+            compile @text.txt -o @text.txt/m.weft        | 1 | cannot be written          | needs a folder
             train @m.onnx --data @text.txt -o @o.onnx    | 1 | not a .npz file            | numpy.savez
             train @m.onnx --data @d.npz -o @o.onnx --grad x          | 2 | Unknown option    | train --help
             train @m.onnx --data @d.npz -o @o.onnx --trace @text.txt | 1 | cannot be written | in the way

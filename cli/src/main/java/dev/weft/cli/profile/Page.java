@@ -46,7 +46,7 @@ final class Page {
             String page = render(kind, scripts, text.toString());
             AtomicFile.write(file, out -> out.write(page.getBytes(UTF_8)));
         } catch (IOException | WeftException e) {
-            throw new WeftException("cannot write the page " + file + ": " + FileErrors.reason(e), e);
+            throw FileErrors.unwritable(file, e);
         }
     }
 
