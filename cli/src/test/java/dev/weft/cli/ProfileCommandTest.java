@@ -91,8 +91,10 @@ class ProfileCommandTest {
     }
 
     @Test
-    void aTraceThatCannotBeWrittenNeverCostsTheResult() {
-        assertThat(profile("--trace", dense.resolve("trace")).succeeded()).contains("us lost");
+    void aTraceThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
+        Path taken = Files.createDirectories(folder.resolve("taken/trace.table.md")).getParent();
+        profile("--trace", dense.resolve("trace")).refused(1, "trace: cannot be written", "needs a folder");
+        profile("--trace", taken).refused(1, "trace.table.md: cannot be written", "a folder");
     }
 
     @Test
