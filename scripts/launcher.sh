@@ -5,6 +5,9 @@ native_access=--enable-native-access=ALL-UNNAMED
 cache_folder=
 cache_flags=()
 
+# In the C locale, as in most containers, or in one that is not installed, Java spoils arguments and file names beyond ASCII.
+if [[ $(locale charmap 2>&1) =~ ANSI_X3|LC_ALL ]]; then export LC_ALL=C.UTF-8; fi
+
 fail() {
   echo "weft: $1" >&2
   exit 1

@@ -24,7 +24,7 @@ public final class Terminal {
     public static void runAndExit(Object command, String... arguments) {
         PrintWriter out = new PrintWriter(System.out, true, UTF_8);
         PrintWriter err = new PrintWriter(System.err, true, UTF_8);
-        System.exit(run(command, out, err, RawArguments.recover(arguments)));
+        System.exit(run(command, out, err, arguments));
     }
 
     /** Returns the exit status. */
@@ -39,6 +39,7 @@ public final class Terminal {
                 .setParameterExceptionHandler((e, _) -> reportUsage(e, err))
                 .setExecutionExceptionHandler((e, failed, _) -> report(failed, e));
         try {
+            requireIntact(arguments, System.getProperty("native.encoding", ""));
             int status = line.execute(arguments);
             // A full disk is worth a word; a pipe that its reader closed early is not.
             if (status == 0 && out.checkError() && Files.isRegularFile(Path.of("/dev/stdout"))) {
@@ -50,6 +51,13 @@ public final class Terminal {
         } finally {
             out.flush();
             err.flush();
+        }
+    }
+
+    /** The launcher leaves a locale of ASCII for C.UTF-8, which an old system lacks. */
+    static void requireIntact(String[] arguments, String encoding) {
+        if (encoding.equals("ANSI_X3.4-1968") && String.join("", arguments).contains("\uFFFD")) {
+            throw new WeftException("this locale has only ASCII, and spoils an argument; set LC_ALL to one with UTF-8");
         }
     }
 

@@ -104,13 +104,4 @@ class EmbedCommandTest {
         // Terminal complains if the test's own standard output happens to be a file.
         assertThat(status == 0 || err.toString().contains("cannot write")).isTrue();
     }
-
-    @Test
-    void argumentsThatTheLocaleSpoiltAreReadAgain() {
-        byte[] commandLine = "java\0-cp\0x\0Main\0\0é\0plain\0".getBytes(UTF_8);
-        assertThat(RawArguments.recover(new String[] {"", "\uFFFD\uFFFD", "plain"}, commandLine))
-                .containsExactly("", "é", "plain");
-        assertThat(RawArguments.recover(new String[] {"from", "a file\uFFFD"}, "java\0".getBytes(UTF_8)))
-                .containsExactly("from", "a file\uFFFD");
-    }
 }

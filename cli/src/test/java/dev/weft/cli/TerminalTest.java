@@ -3,6 +3,7 @@ package dev.weft.cli;
 import static dev.weft.cli.Outcome.weft;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
@@ -51,6 +52,13 @@ class TerminalTest {
             """)
     void wrongUsageIsRefusedBeforeAnyFileIsRead(String arguments, String fragment) {
         weft((Object[]) arguments.split(" ")).refused(2, fragment);
+    }
+
+    @Test
+    void anArgumentThatTheLocaleSpoiltIsRefused() {
+        String[] spoilt = {"embed", "caf\uFFFD\uFFFD"};
+        assertThatThrownBy(() -> Terminal.requireIntact(spoilt, "ANSI_X3.4-1968")).hasMessageContaining("LC_ALL");
+        Terminal.requireIntact(spoilt, "UTF-8");
     }
 
     @Test
