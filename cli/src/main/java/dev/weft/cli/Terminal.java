@@ -3,6 +3,7 @@ package dev.weft.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.weft.WeftException;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,6 +19,10 @@ public final class Terminal {
     static final int BAD_INPUT = 1;
     static final int WRONG_USAGE = 2;
     static final int FAULT = 70;
+
+    private static final int FILE_TYPE_BITS = 0xF000;
+    private static final int PIPE = 0x1000;
+    private static final int SOCKET = 0xC000;
 
     private Terminal() {}
 
@@ -42,7 +47,7 @@ public final class Terminal {
             requireIntact(arguments, System.getProperty("native.encoding", ""));
             int status = line.execute(arguments);
             // A full disk is worth a word; a pipe that its reader closed early is not.
-            if (status == 0 && out.checkError() && Files.isRegularFile(Path.of("/dev/stdout"))) {
+            if (status == 0 && out.checkError() && !isPipe(Path.of("/dev/stdout"))) {
                 throw new WeftException("cannot write to standard output");
             }
             return status;
@@ -58,6 +63,16 @@ public final class Terminal {
     static void requireIntact(String[] arguments, String encoding) {
         if (encoding.equals("ANSI_X3.4-1968") && String.join("", arguments).contains("\uFFFD")) {
             throw new WeftException("this locale has only ASCII, and spoils an argument; set LC_ALL to one with UTF-8");
+        }
+    }
+
+    /** Some shells and runtimes join processes by sockets. */
+    static boolean isPipe(Path file) {
+        try {
+            int type = (Integer) Files.getAttribute(file, "unix:mode") & FILE_TYPE_BITS;
+            return type == PIPE || type == SOCKET;
+        } catch (IOException | UnsupportedOperationException _) {
+            return false;
         }
     }
 

@@ -101,7 +101,7 @@ class EmbedCommandTest {
         StringWriter err = new StringWriter();
         int status =
                 Terminal.run(new Main(), new PrintWriter(closed), new PrintWriter(err), "embed", folder.toString());
-        // Terminal complains if the test's own standard output happens to be a file.
+        // Terminal complains if the test's own standard output is no pipe.
         assertThat(status == 0 || err.toString().contains("cannot write")).isTrue();
     }
 }

@@ -86,13 +86,15 @@ class ProfileCommandTest {
     @Test
     void aPageThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
         Path taken = Files.createDirectory(folder.resolve("taken.html"));
-        profile("--html", folder.resolve("absent/page.html")).refused(1, "page.html: cannot be written: no such folder");
+        profile("--html", folder.resolve("absent/page.html"))
+                .refused(1, "page.html: cannot be written: no such folder");
         profile("--html", taken).refused(1, "taken.html: cannot be written", "a folder");
     }
 
     @Test
     void aTraceThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
-        Path taken = Files.createDirectories(folder.resolve("taken/trace.table.md")).getParent();
+        Path taken =
+                Files.createDirectories(folder.resolve("taken/trace.table.md")).getParent();
         profile("--trace", dense.resolve("trace")).refused(1, "trace: cannot be written", "needs a folder");
         profile("--trace", taken).refused(1, "trace.table.md: cannot be written", "a folder");
     }

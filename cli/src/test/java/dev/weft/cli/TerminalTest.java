@@ -8,7 +8,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.lang.System.Logger.Level;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import picocli.CommandLine;
@@ -57,8 +61,18 @@ class TerminalTest {
     @Test
     void anArgumentThatTheLocaleSpoiltIsRefused() {
         String[] spoilt = {"embed", "caf\uFFFD\uFFFD"};
-        assertThatThrownBy(() -> Terminal.requireIntact(spoilt, "ANSI_X3.4-1968")).hasMessageContaining("LC_ALL");
+        assertThatThrownBy(() -> Terminal.requireIntact(spoilt, "ANSI_X3.4-1968"))
+                .hasMessageContaining("LC_ALL");
         Terminal.requireIntact(spoilt, "UTF-8");
+    }
+
+    @Test
+    @EnabledOnOs(OS.LINUX)
+    void onlyAPipeMayLoseOutputInSilence(@TempDir Path folder) throws Exception {
+        Path pipe = folder.resolve("pipe");
+        new ProcessBuilder("mkfifo", pipe.toString()).start().waitFor();
+        assertThat(Terminal.isPipe(pipe)).isTrue();
+        assertThat(Terminal.isPipe(Path.of("/dev/full"))).isFalse();
     }
 
     @Test
