@@ -31,7 +31,8 @@ build() {
   mkdir -p "$root/target" || fail "cannot build in $root"
   {
     lock "$root/target"
-    [[ ! -f $root/$1/target/weft-$1.jar ]] || is_stale "$stamp" "$@" || return 0
+    # Cleaning one module with those that it needs takes the models, and leaves this jar.
+    [[ ! -f $root/$1/target/weft-$1.jar || ! -d $root/target/models ]] || is_stale "$stamp" "$@" || return 0
     touch "$started" || fail "cannot build in $root"
     maven "$1" package
     # A file that was saved while Maven ran must count as newer.
