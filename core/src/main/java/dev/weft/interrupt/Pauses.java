@@ -26,8 +26,7 @@ final class Pauses {
         if (now - turnStart > TURN_NANOS || now - latest > TURN_NANOS) {
             latest = now;
             // A carrier stays with one queue for as long as that has tasks, so runs that yielded, or were ready again
-            // at
-            // once, would starve every other. This one sleeps a little longer than the turns of those before it take.
+            // at once, would starve every other. This one sleeps a little longer than the turns before its own take.
             long ahead = PAUSING.getAndIncrement();
             try {
                 LockSupport.parkNanos(Math.min(longestNanos, 1_000 + ahead * TURN_NANOS * 5 / 4 / CARRIERS));

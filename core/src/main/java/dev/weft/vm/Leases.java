@@ -1,5 +1,6 @@
 package dev.weft.vm;
 
+import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
@@ -137,6 +138,8 @@ final class Leases {
     private <T> T reclaiming(Supplier<T> request) {
         try {
             return request.get();
+        } catch (RunStoppedException stopped) {
+            throw stopped;
         } catch (WeftException refused) {
             // The second search releases what the first made spare.
             releaseGarbage();

@@ -8,14 +8,19 @@ import static dev.weft.vm.Programs.refused;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
+import dev.weft.RunStoppedException;
 import dev.weft.memory.Pool;
 import dev.weft.tensor.Tensor;
+import dev.weft.vm.internal.NestedFunction;
 import dev.weft.vm.internal.VmAccess;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -146,5 +151,30 @@ class LeasesTest {
         }
         assertThat(machine(program(1, b -> b.emitRet(b.r(0)))).invoke("main", nest))
                 .isSameAs(nest);
+    }
+
+    @Test
+    void aRunThatIsStoppedWhileItWaitsForABlockAsksForNoSecond() {
+        List<Long> requests = new ArrayList<>();
+        Pool.Source stopping = new Pool.Source() {
+            @Override
+            public MemorySegment allocate(Arena arena, long bytes) {
+                return arena.allocate(bytes);
+            }
+
+            @Override
+            public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+                requests.add(bytes);
+                unwanted.accept(maker.get());
+                throw new RunStoppedException("stopped", true);
+            }
+        };
+        NestedFunction allocate = (_, caller) -> caller.allocate(1 << 20);
+        try (Pool own = new Pool(0, Long.MAX_VALUE, stopping)) {
+            VirtualMachine machine =
+                    VmAccess.sharing(program(0, b -> b.emitRet(b.call("allocate"))), Map.of("allocate", allocate), own);
+            refused(() -> machine.invoke("main"), "stopped");
+        }
+        assertThat(requests).hasSize(1);
     }
 }
