@@ -17,6 +17,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class Partition {
     private final OnnxSource source;
     private final Engine engine;
+    private final BiConsumer<Region, Replan> obstructed;
     private final Block whole;
     private final Set<String> borders = new HashSet<>();
     private final Set<String> outside = new HashSet<>();
@@ -44,7 +46,8 @@ final class Partition {
     /** The key of the statement whose block holds each. */
     private final Map<String, String> enclosing = new HashMap<>();
 
-    Partition(OnnxSource source, Engine engine) {
+    Partition(OnnxSource source, Engine engine, BiConsumer<Region, Replan> obstructed) {
+        this.obstructed = obstructed;
         this.source = source;
         this.engine = engine;
         this.whole = Translation.of(source);
@@ -251,7 +254,7 @@ final class Partition {
         List<List<String>> key = List.of(keys, inputs, outputs);
         Region region = regions.getOrDefault(key, earlier.get(key));
         if (region == null) {
-            region = new Region(source, engine, run, constants, inputs, outputs);
+            region = new Region(source, engine, run, constants, inputs, outputs, obstructed);
         }
         regions.put(key, region);
         return region;

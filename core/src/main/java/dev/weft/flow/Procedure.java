@@ -39,7 +39,7 @@ public final class Procedure implements Runner {
         this.values = new Values(source);
         this.hosts = new HostFunctions(source.file(), engine::forEach);
         try {
-            this.partition = new Partition(source, engine);
+            this.partition = new Partition(source, engine, this::obstructed);
             this.plan = plan(Map.of());
         } catch (WeftException fault) {
             throw new WeftException(source.file().name() + ": " + fault.getMessage(), fault);
@@ -77,6 +77,13 @@ public final class Procedure implements Runner {
         } catch (Replan obstacle) {
             partition.learn(obstacle);
             return null;
+        }
+    }
+
+    private void obstructed(Region region, Replan obstacle) {
+        Plan current = plan;
+        if (current.regions.containsValue(region)) {
+            replace(current, obstacle);
         }
     }
 

@@ -9,6 +9,7 @@ import dev.weft.onnx.host.Guess;
 import dev.weft.onnx.host.HostCall;
 import dev.weft.runtime.Engine;
 import dev.weft.runtime.Listing;
+import dev.weft.runtime.Variants;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.vm.internal.Caller;
@@ -21,6 +22,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A run of dense statements, compiled with symbolic sizes for each set of types and ranks that reaches it. */
@@ -38,9 +40,6 @@ final class Region {
     /** As many shapes as are likely to be in flight at once. To pass over one costs nanoseconds. */
     private static final int RECENT = 32;
 
-    /** An input whose values decide shapes is a list of sizes or axes, so this is far above real use. */
-    private static final int MOST_ELEMENTS = 1 << 16;
-
     final OnnxSource source;
     final Engine engine;
     final List<Statement> statements;
@@ -50,6 +49,9 @@ final class Region {
 
     final List<String> inputs;
     final List<String> outputs;
+
+    /** Is told on the compiler's thread, since the run that met the obstacle may have been stopped by then. */
+    private final BiConsumer<Region, Replan> obstructed;
 
     // Changed only while loading and on the compiler's thread, and guarded by this, which is never held while
     // compiling.
@@ -73,7 +75,9 @@ final class Region {
             List<Statement> statements,
             Map<String, Statement> constants,
             List<String> inputs,
-            List<String> outputs) {
+            List<String> outputs,
+            BiConsumer<Region, Replan> obstructed) {
+        this.obstructed = obstructed;
         this.source = source;
         this.engine = engine;
         this.statements = statements;
@@ -206,7 +210,7 @@ final class Region {
             tensors.add(tensor);
         }
         Binding known = bindCompiled(tensors);
-        return known != null ? known : engine.compiling(() -> compileAndBind(tensors));
+        return known != null ? known : engine.compiling(tensors, this::compileAndBind);
     }
 
     private synchronized @Nullable Binding bindCompiled(List<Tensor> tensors) {
@@ -234,6 +238,7 @@ final class Region {
             } catch (Replan obstacle) {
                 obstacle.seen = new HashMap<>();
                 key.forEach(guess -> obstacle.seen.put(inputs.get(obstacle.seen.size()), guess));
+                obstructed.accept(this, obstacle);
                 throw obstacle;
             }
         }
@@ -246,9 +251,11 @@ final class Region {
         if (needs[input] == Need.NOTHING && !foreseen) {
             return guesses.fitShape(name, guess, tensor, fixedAxes[input]);
         }
-        if (tensor.elementCount() > MOST_ELEMENTS || tensor.type() == DataType.STRING) {
+        if (tensor.elementCount() > Variants.MAXIMUM_PINNED_VALUES || tensor.type() == DataType.STRING) {
             throw cannotTake(
-                    name, "decides a shape, so it may have " + MOST_ELEMENTS + " numbers at most, but it is " + tensor);
+                    name,
+                    "decides a shape, so it may have " + Variants.MAXIMUM_PINNED_VALUES + " numbers at most, but it is "
+                            + tensor);
         }
         return guesses.fitElements(name, guess, tensor, needs[input] != Need.NUMBERS);
     }

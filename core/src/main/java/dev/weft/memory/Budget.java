@@ -61,7 +61,7 @@ public final class Budget {
             return;
         }
         for (Pool pool : reclaimable) {
-            pool.clear();
+            pool.reclaim();
         }
         synchronized (this) {
             if (!tryTake(bytes)) {
@@ -75,7 +75,8 @@ public final class Budget {
         }
     }
 
-    private synchronized boolean tryTake(long bytes) {
+    /** The same if they fit as things are. */
+    synchronized boolean tryTake(long bytes) {
         boolean fits = bytes <= limitBytes - takenBytes && machineHas(takenBytes + bytes);
         takenBytes += fits ? bytes : 0;
         return fits;

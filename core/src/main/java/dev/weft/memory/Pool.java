@@ -53,6 +53,9 @@ public final class Pool implements AutoCloseable {
             freeing.run();
         }
 
+        /** Waits until what {@link #make} stopped waiting for has been passed on. This may stop waiting and throw too. */
+        default void settle() {}
+
         /** The size of the block that serves a request, which is a multiple of a page. Only equal blocks are reused. */
         default long blockBytes(long pageRounded) {
             return pageRounded;
@@ -119,7 +122,7 @@ public final class Pool implements AutoCloseable {
         long rounded = source.blockBytes(Math.max(1, Math.ceilDiv(bytes, PAGE_BYTES)) * PAGE_BYTES);
         Block block = reserve(rounded);
         if (block == null) {
-            block = source.make(rounded, () -> newBlock(rounded), this::giveBack);
+            block = obtain(rounded);
         }
         return block.remote == null
                 ? new Storage(block.memory.asSlice(0, bytes), new Lease(block))
@@ -161,6 +164,12 @@ public final class Pool implements AutoCloseable {
         free(evictDownTo(0));
     }
 
+    /** The same, with the blocks that are still being made for runs which have been stopped. */
+    void reclaim() {
+        source.settle();
+        clear();
+    }
+
     /** Frees every block, in use or not. The owner must first wait for any generated code that has their addresses. */
     @Override
     public void close() {
@@ -187,6 +196,10 @@ public final class Pool implements AutoCloseable {
                     + liveLimitBytes);
         }
         liveBytes += bytes;
+        return takeIdle(bytes);
+    }
+
+    private synchronized @Nullable Block takeIdle(long bytes) {
         ArrayDeque<Block> sameSize = idleBySize.get(bytes);
         if (sameSize == null || sameSize.isEmpty()) {
             return null;
@@ -197,16 +210,29 @@ public final class Pool implements AutoCloseable {
         return block;
     }
 
-    /** Runs outside the lock, as zeroing a large block takes milliseconds. */
-    private Block newBlock(long bytes) {
+    /** For bytes that count as live, but found no idle block. */
+    private Block obtain(long bytes) {
         try {
-            budget.take(bytes);
+            if (!budget.tryTake(bytes)) {
+                // To free a stopped run's block and make another could time out again, and so for ever.
+                source.settle();
+                Block late = takeIdle(bytes);
+                if (late != null) {
+                    return late;
+                }
+                budget.take(bytes);
+            }
         } catch (WeftException beyond) {
             synchronized (this) {
                 liveBytes -= bytes;
             }
             throw beyond;
         }
+        return source.make(bytes, () -> newBlock(bytes), this::giveBack);
+    }
+
+    /** Runs outside the lock, as zeroing a large block takes milliseconds. */
+    private Block newBlock(long bytes) {
         Block block;
         try {
             block = allocateBlock(bytes);

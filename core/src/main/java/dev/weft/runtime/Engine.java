@@ -210,7 +210,12 @@ public final class Engine implements AutoCloseable {
 
     /** Does compiling that a run needs, while no other such work goes on. See {@link CompilerThread}. */
     public <T> T compiling(Supplier<T> work) {
-        return compiler.run(work);
+        return compiler.run(List.of(), _ -> work.get());
+    }
+
+    /** The same for work that reads the values of a run's tensors, which is given copies of those that it may read. */
+    public <T> T compiling(List<Tensor> tensors, Function<List<Tensor>, T> work) {
+        return compiler.run(tensors, work);
     }
 
     public Program compile(Graph graph, ScheduleHints hints) {

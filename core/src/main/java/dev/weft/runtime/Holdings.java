@@ -4,12 +4,14 @@ import dev.weft.RunStoppedException;
 import dev.weft.WeftException;
 import dev.weft.graph.Primitive;
 import dev.weft.graph.RandomStream;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Budget;
 import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.target.Target;
 import dev.weft.tensor.Tensor;
 import dev.weft.threads.Background;
+import dev.weft.threads.Errands;
 import dev.weft.threads.Workers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -46,6 +48,8 @@ final class Holdings implements Runnable {
     final SharedResources<Weights.Weight> weights = new SharedResources<>();
     final ConcurrentMap<Primitive.Random, RandomStream> streams = new ConcurrentHashMap<>();
 
+    private final Errands errands = new Errands();
+
     /** Runs and compilations hold it for reading, so that closing waits for them. */
     private final ReentrantReadWriteLock lifetime = new ReentrantReadWriteLock();
 
@@ -57,11 +61,11 @@ final class Holdings implements Runnable {
     Holdings(Background<Target> target, @Nullable Accelerator device, int threads, Budget budget) {
         this.device = device;
         // Under a cap, rounding up would refuse what fits.
-        Memory rounding = new Memory(target, !budget.isCapped());
+        Memory rounding = new Memory(target, errands, !budget.isCapped());
         this.host = new Pool(Pool.DEFAULT_IDLE_LIMIT_BYTES, Long.MAX_VALUE, rounding, budget);
         this.working = device == null ? host : device.memory.newPool(Pool.DEFAULT_IDLE_LIMIT_BYTES, budget);
         this.resident = device == null
-                ? new Pool(0, Long.MAX_VALUE, new Memory(target, false), budget)
+                ? new Pool(0, Long.MAX_VALUE, new Memory(target, errands, false), budget)
                 : device.memory.newPool(0, budget);
         Workers.join(threads);
     }
@@ -70,7 +74,7 @@ final class Holdings implements Runnable {
      * Blocks from the target. Working blocks come in powers of two, so that a few serve every input length, and all the
      * idle ones together are under twice the largest.
      */
-    private record Memory(Background<Target> target, boolean working) implements Pool.Source {
+    private record Memory(Background<Target> target, Errands errands, boolean working) implements Pool.Source {
         @Override
         public MemorySegment allocate(Arena arena, long bytes) {
             return target.get().allocate(arena, bytes);
@@ -95,7 +99,7 @@ final class Holdings implements Runnable {
                 return;
             }
             try {
-                Background.stoppably(
+                errands.run(
                         () -> {
                             freeing.run();
                             return true;
@@ -106,8 +110,13 @@ final class Holdings implements Runnable {
             }
         }
 
-        private static <T> T zeroing(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
-            return bytes < SLOW_TO_ZERO_BYTES ? maker.get() : Background.stoppably(maker, unwanted);
+        @Override
+        public void settle() {
+            errands.awaitAbandoned();
+        }
+
+        private <T> T zeroing(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+            return bytes < SLOW_TO_ZERO_BYTES ? maker.get() : errands.run(maker, unwanted);
         }
 
         @Override
@@ -127,9 +136,14 @@ final class Holdings implements Runnable {
         }
     }
 
+    /** By this thread. */
+    boolean isEntered() {
+        return lifetime.getReadHoldCount() > 0;
+    }
+
     /** Keeps everything in place until the returned lock is released. */
     Lock enter() {
-        if (closing && lifetime.getReadHoldCount() == 0) {
+        if (closing && !isEntered()) {
             throw afterClose();
         }
         return enterForAnother();
@@ -156,7 +170,7 @@ final class Holdings implements Runnable {
     /** Waits for those who have entered, then frees everything. */
     @Override
     public void run() {
-        if (lifetime.getReadHoldCount() > 0) {
+        if (isEntered()) {
             throw new WeftException("cannot close from inside a run, which closing would wait for");
         }
         closing = true;
@@ -164,6 +178,7 @@ final class Holdings implements Runnable {
         try {
             if (!closed) {
                 closed = true;
+                Interrupts.defer(errands::awaitAbandoned);
                 binaries.close();
                 weights.close();
                 resident.close();

@@ -28,7 +28,7 @@ public final class Variants {
     private static final int KEPT = 256;
 
     /** An input whose values decide shapes is a list of sizes or axes, so this is far above real use. */
-    private static final int MAXIMUM_PINNED_VALUES = 1 << 16;
+    public static final int MAXIMUM_PINNED_VALUES = 1 << 16;
 
     private static final class Variant {
         final Graph graph;
@@ -74,7 +74,7 @@ public final class Variants {
     /** The inputs have the declared types and ranks. */
     public Program programFor(List<Tensor> inputs) {
         Program known = known(inputs);
-        return known != null ? known : engine.compiling(() -> specialised(inputs));
+        return known != null ? known : engine.compiling(inputs, this::specialised);
     }
 
     /** The same if it has been compiled, and otherwise null. */

@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * thousands would each hold a workspace. They take turns instead. Thread-safe.
  */
 public final class Admission {
+    private static final ScopedValue<Place> PLACE = ScopedValue.newInstance();
+
     /** Twice the processors, so that a few long runs do not hold up the short ones. */
     private final Semaphore places = new Semaphore(2 * Workers.PROCESSORS, true);
 
@@ -26,12 +28,40 @@ public final class Admission {
             return timeout == null ? run.get() : Interrupts.within(timeout, false, run);
         }
         return Interrupts.within(timeout, true, () -> {
-            Interrupts.await(nanos -> places.tryAcquire(nanos, TimeUnit.NANOSECONDS));
+            Place place = new Place();
+            place.take();
             try {
-                return run.get();
+                return ScopedValue.where(PLACE, place).call(run::get);
             } finally {
-                places.release();
+                place.leave();
             }
         });
+    }
+
+    /** Lets another run have this one's turn during a long wait. It must hold no working memory, and end if this throws. */
+    public static <T> T aside(Supplier<T> wait) {
+        if (!PLACE.isBound()) {
+            return wait.get();
+        }
+        PLACE.get().leave();
+        T result = wait.get();
+        PLACE.get().take();
+        return result;
+    }
+
+    private final class Place {
+        private boolean held;
+
+        void take() {
+            Interrupts.await(nanos -> places.tryAcquire(nanos, TimeUnit.NANOSECONDS));
+            held = true;
+        }
+
+        void leave() {
+            if (held) {
+                held = false;
+                places.release();
+            }
+        }
     }
 }

@@ -1,16 +1,12 @@
 package dev.weft.threads;
 
-import dev.weft.RunStoppedException;
 import dev.weft.interrupt.Interrupts;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
 
 /**
  * A step that may run beside the caller. Whichever thread reaches it first does it, so loading is right on one processor
@@ -34,23 +30,6 @@ public final class Background<T> {
                     }
                 }
             }.start();
-        }
-    }
-
-    /** Does work that cannot be stopped on another thread. If the caller's run stops first, the result is unwanted. */
-    public static <T> T stoppably(Supplier<T> work, Consumer<T> unwanted) {
-        CompletableFuture<T> made = new CompletableFuture<>();
-        Background<T> step = new Background<>(() -> {
-            T result = work.get();
-            made.complete(result);
-            return result;
-        });
-        step.start("weft-runner");
-        try {
-            return step.await();
-        } catch (RunStoppedException stopped) {
-            var _ = made.thenAccept(unwanted);
-            throw stopped;
         }
     }
 

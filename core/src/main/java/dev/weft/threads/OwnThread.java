@@ -7,4 +7,8 @@ abstract class OwnThread extends Thread {
         setDaemon(true);
         setContextClassLoader(null);
     }
+
+    /** It works for many callers, and one who interrupts a whole group of threads must not stop the others' runs. */
+    @Override
+    public final void interrupt() {}
 }

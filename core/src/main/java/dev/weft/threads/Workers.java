@@ -152,8 +152,6 @@ public final class Workers {
             parked = true;
             if (!(mailbox.get(SLOT) instanceof Offer) && !retired) {
                 LockSupport.park();
-                // An interrupt that stayed set would turn parking into spinning.
-                Thread.interrupted();
             }
             parked = false;
         }

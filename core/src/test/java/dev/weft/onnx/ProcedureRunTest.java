@@ -6,12 +6,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import ai.onnxruntime.OrtException;
 import dev.weft.Model;
 import dev.weft.Options;
+import dev.weft.RunStoppedException;
 import dev.weft.Weft;
 import dev.weft.WeftException;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -101,6 +103,28 @@ class ProcedureRunTest {
             List<Tensor> expected = Runs.reference(written.bytes(), List.copyOf(feed.values()));
             Runs.assertClose("a chain", List.copyOf(model.run(feed).values()), expected, 1e-4);
             assertThat(model.compilations()).isEqualTo(count + 1);
+        }
+    }
+
+    /** The obstacle lies behind a chain that takes longer to lower than any of these runs waits. */
+    @Test
+    void runsThatTimeOutStillGetANewPlan() throws IOException, InterruptedException {
+        StringBuilder text = new StringBuilder(X + "s=ReduceSum x keepdims=0; c=Greater s 0.0;"
+                + " r=If c then_branch={a=Neg x} else_branch={b=Unsqueeze x [0]}; v0=Reshape r [-1]");
+        for (int link = 0; link < 400; link++) {
+            text.append("; v" + (link + 1) + "=Neg v" + link);
+        }
+        text.append("; g=Greater v400 0.0; f=Cast g to=7; k=ReduceSum f; y=Slice v0 [0] k");
+        try (Model model = Weft.load(new ModelText(17, text.toString()).write(folder))) {
+            for (int attempt = 0; ; attempt++) {
+                try {
+                    model.run(feed(2, 3), Duration.ofMillis(1));
+                    return;
+                } catch (RunStoppedException stopped) {
+                    assertThat(attempt).isLessThan(3000);
+                    Thread.sleep(10);
+                }
+            }
         }
     }
 

@@ -1,0 +1,182 @@
+package dev.weft.runtime;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.weft.RunStoppedException;
+import dev.weft.interrupt.Interrupts;
+import dev.weft.memory.Pool;
+import dev.weft.schedule.ScheduleHints;
+import dev.weft.target.CompiledKernel;
+import dev.weft.target.Target;
+import dev.weft.target.jvm.JvmTarget;
+import dev.weft.tensor.Tensor;
+import dev.weft.threads.Admission;
+import dev.weft.threads.Workers;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** What lets a run stop changes no result, and what it leaves behind harms no other. How soon it stops is measured in a JVM of its own, by the system tests. */
+class StoppedRunTest {
+    static List<Target> targets() {
+        return Agreement.targets();
+    }
+
+    @ParameterizedTest
+    @MethodSource("targets")
+    void theStoppableCopyOfAKernelGivesTheSameBits(Target target) {
+        try (Engine plain = new Engine(target, 1);
+                Engine stoppable = new Engine(alwaysStoppable(target), 1)) {
+            for (long seed = 0; seed < Long.getLong("weft.stoppable.count", 12); seed++) {
+                RandomGraph random = new RandomGraph(seed);
+                List<Tensor> expected =
+                        plain.compile(random.graph, ScheduleHints.DEFAULT).run(random.inputs);
+                List<Tensor> actual =
+                        stoppable.compile(random.graph, ScheduleHints.DEFAULT).run(random.inputs);
+                for (int output = 0; output < expected.size(); output++) {
+                    assertThat(actual.get(output)
+                                    .data()
+                                    .mismatch(expected.get(output).data()))
+                            .as("the first byte that differs, for seed %d", seed)
+                            .isNegative();
+                }
+            }
+        }
+    }
+
+    private static Target alwaysStoppable(Target real) {
+        return (Target) Proxy.newProxyInstance(
+                Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
+                    Object result = method.invoke(real, arguments);
+                    return result instanceof CompiledKernel code ? new StoppableCopy(code) : result;
+                });
+    }
+
+    private record StoppableCopy(CompiledKernel code) implements CompiledKernel {
+        private static final MemorySegment NEVER = Arena.global().allocate(Long.BYTES);
+
+        @Override
+        public int run(MemorySegment[] buffers, long[] sizes, long firstTile, long endTile, MemorySegment scratch) {
+            return code.runStoppably(buffers, sizes, firstTile, endTile, scratch, NEVER);
+        }
+
+        @Override
+        public void close() {
+            code.close();
+        }
+    }
+
+    @Test
+    void compilingThatOutlivesItsRunReadsThatRunsValues() {
+        Tensor sizes = Tensor.of(new long[] {2, 3});
+        Thread caller = Thread.currentThread();
+        CompletableFuture<Boolean> reused = new CompletableFuture<>();
+        CompletableFuture<long[]> read = new CompletableFuture<>();
+        try (Engine engine = new Engine(Targets.AUTO, 1)) {
+            try {
+                assertThatThrownBy(() -> engine.compiling(List.of(sizes), tensors -> {
+                            caller.interrupt();
+                            reused.join();
+                            return read.complete(tensors.getFirst().toLongArray());
+                        }))
+                        .isInstanceOf(RunStoppedException.class);
+                assertThat(Thread.interrupted()).isTrue();
+                sizes.data().fill((byte) 1);
+            } finally {
+                reused.complete(true);
+            }
+            assertThat(read.join()).containsExactly(2, 3);
+        }
+    }
+
+    /** Leaves the block to be zeroed by another thread. */
+    private static void abandon(Pool pool, long bytes) {
+        Thread.currentThread().interrupt();
+        try {
+            assertThatThrownBy(() -> pool.allocate(bytes)).isInstanceOf(RunStoppedException.class);
+        } finally {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
+
+    @Test
+    void aBlockThatIsStillBeingZeroedRefusesNoLaterRun() {
+        long limit = 48 << 20;
+        try (Engine engine = new Engine("jvm", 1, limit)) {
+            Pool pool = engine.working();
+            abandon(pool, limit);
+            pool.budget().take(limit);
+            pool.budget().giveBack(limit);
+
+            abandon(pool, limit);
+            pool.allocate(limit).release();
+            assertThat(pool.liveBytes()).isZero();
+            assertThat(pool.idleBytes()).isEqualTo(limit);
+        }
+    }
+
+    @Test
+    void closingWaitsForThatBlockAndFreesIt() {
+        Target real = new JvmTarget(false);
+        CompletableFuture<Arena> used = new CompletableFuture<>();
+        Target slow = (Target) Proxy.newProxyInstance(
+                Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
+                    if (method.getName().equals("allocate")) {
+                        used.complete((Arena) arguments[0]);
+                        Thread.sleep(100);
+                    }
+                    return method.invoke(real, arguments);
+                });
+        try (Engine engine = new Engine(slow, 1)) {
+            abandon(engine.working(), 16 << 20);
+        }
+        assertThat(used.join().scope().isAlive()).isFalse();
+    }
+
+    @Test
+    void anInterruptOfWeftsOwnThreadStopsNoRun() {
+        try (Engine engine = new Engine(Targets.AUTO, 1)) {
+            assertThat(engine.compiling(() -> {
+                        Thread.currentThread().interrupt();
+                        Interrupts.check();
+                        return "compiled";
+                    }))
+                    .isEqualTo("compiled");
+        }
+    }
+
+    @Test
+    void virtualThreadsThatWaitForTheCompilerLeaveTheirTurnsToOthers() throws Exception {
+        int places = 2 * Workers.PROCESSORS;
+        Admission admission = new Admission();
+        CountDownLatch admitted = new CountDownLatch(places);
+        CompletableFuture<Boolean> compiled = new CompletableFuture<>();
+        try (Engine engine = new Engine(Targets.AUTO, 1);
+                ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
+            try {
+                for (int place = 0; place < places; place++) {
+                    virtual.execute(() -> admission.run(null, false, () -> {
+                        admitted.countDown();
+                        return engine.compiling(compiled::join);
+                    }));
+                }
+                admitted.await();
+                assertThat(virtual.submit(() -> admission.run(Duration.ofSeconds(10), false, () -> "served"))
+                                .get())
+                        .isEqualTo("served");
+            } finally {
+                compiled.complete(true);
+            }
+        }
+    }
+}
