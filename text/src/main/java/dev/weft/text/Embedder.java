@@ -69,8 +69,12 @@ public final class Embedder implements AutoCloseable {
     }
 
     private static Embedder load(ModelFiles files, TextOptions options) {
-        return new Embedder(
-                TextModel.load(files, options, trial -> Readout.ofVectors(trial, options.pooling(), files::pooling)));
+        Pooling chosen = options.pooling();
+        TextModel model = TextModel.load(files, options, trial -> Readout.ofVectors(trial, chosen, files::pooling));
+        if (chosen != null && model.runner.readout.pooling != null) {
+            files.warnUnlessTrainedWith(chosen);
+        }
+        return new Embedder(model);
     }
 
     /**

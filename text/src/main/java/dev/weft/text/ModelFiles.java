@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /** Where a model's files lie, and what the configuration files that Hugging Face puts beside the tokenizer say. */
@@ -19,6 +20,12 @@ record ModelFiles(Path model, Path tokenizer) {
     private static final List<String> MODELS =
             List.of("model.onnx", "model.weft", "onnx/model.onnx", "onnx/model.weft");
     private static final String POOLING_MODE = "pooling_mode";
+    private static final Map<String, Pooling> POOLINGS = Map.of(
+            "mean", Pooling.MEAN,
+            "mean_tokens", Pooling.MEAN,
+            "cls", Pooling.CLS,
+            "cls_token", Pooling.CLS,
+            "lasttoken", Pooling.LAST_TOKEN);
 
     /** Python writes NaN and Infinity. */
     private static final JsonFactory JSON = JsonFactory.builder()
@@ -58,27 +65,54 @@ record ModelFiles(Path model, Path tokenizer) {
 
     /** For a model that gives only its tokens' vectors. */
     Pooling pooling() {
-        Path dense = tokenizer.resolveSibling("2_Dense");
-        if (Files.isDirectory(dense)) {
-            throw new WeftException("it lacks the layer in " + dense + "; export it with sentence-transformers' layers,"
+        if (Files.isDirectory(dense())) {
+            throw new WeftException("it lacks the layer in " + dense() + "; export it with sentence-transformers' layers,"
                     + " or choose a pooling to go without");
         }
-        Path file = tokenizer.resolveSibling("1_Pooling/config.json");
-        Map<String, Object> settings = settings(file);
+        String mode = poolingMode();
+        Pooling pooling = mode.isEmpty() ? Pooling.MEAN : POOLINGS.get(mode);
+        if (pooling == null) {
+            throw new WeftException(poolingFile() + ": pooling by " + mode
+                    + " is not supported; choose the mean, the first token or the last");
+        }
+        return pooling;
+    }
+
+    /** Vectors that are not made as in training look as good as any, and only rank worse. */
+    void warnUnlessTrainedWith(Pooling chosen) {
+        try {
+            String mode = poolingMode();
+            if (!mode.isEmpty() && POOLINGS.get(mode) != chosen) {
+                TextModel.warn(poolingFile() + " asks for pooling by " + mode + ", but the pooling is "
+                        + chosen.name().toLowerCase(Locale.ROOT));
+            }
+        } catch (WeftException unreadable) {
+            // Whoever chooses a pooling does not need the file.
+            TextModel.warn(String.valueOf(unreadable.getMessage()));
+        }
+        if (Files.isDirectory(dense())) {
+            TextModel.warn("the vectors go without the layer in " + dense());
+        }
+    }
+
+    private Path dense() {
+        return tokenizer.resolveSibling("2_Dense");
+    }
+
+    private Path poolingFile() {
+        return tokenizer.resolveSibling("1_Pooling/config.json");
+    }
+
+    /** As the file spells it, or empty. */
+    private String poolingMode() {
+        Map<String, Object> settings = settings(poolingFile());
         List<String> modes = settings.get(POOLING_MODE) instanceof String mode
                 ? List.of(mode)
                 : settings.keySet().stream()
                         .filter(key -> key.startsWith(POOLING_MODE + "_") && Boolean.TRUE.equals(settings.get(key)))
                         .map(key -> key.substring(POOLING_MODE.length() + 1))
                         .toList();
-        return switch (String.join(" and ", modes)) {
-            case "", "mean", "mean_tokens" -> Pooling.MEAN;
-            case "cls", "cls_token" -> Pooling.CLS;
-            case "lasttoken" -> Pooling.LAST_TOKEN;
-            default ->
-                throw new WeftException(file + ": pooling by " + String.join(" and ", modes)
-                        + " is not supported; choose the mean, the first token or the last");
-        };
+        return String.join(" and ", modes);
     }
 
     /** The numbers, booleans and strings at the top level of a file, or none if there is no such file. */

@@ -159,11 +159,12 @@ final class TextModel {
             return false;
         }
         tokenizer = used.withMaxLength(positions);
-        System.getLogger(TextModel.class.getPackageName())
-                .log(
-                        System.Logger.Level.WARNING,
-                        "the model takes at most " + positions + " tokens, so longer texts are cut there");
+        warn("the model takes at most " + positions + " tokens, so longer texts are cut there");
         return true;
+    }
+
+    static void warn(String message) {
+        System.getLogger(TextModel.class.getPackageName()).log(System.Logger.Level.WARNING, message);
     }
 
     private float[][] run(List<Row> rows, List<ExecutionObserver> observers) {

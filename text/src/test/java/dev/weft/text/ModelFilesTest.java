@@ -8,7 +8,9 @@ import dev.weft.WeftException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -64,6 +66,27 @@ class ModelFilesTest {
         write("1_Pooling/config.json", "{\"pooling_mode_max_tokens\": true}");
         assertThatThrownBy(() -> settled(none)).hasMessageContaining("config.json: pooling by max_tokens");
         assertThat(settled(none.withPooling(Pooling.MEAN)).pooling()).isEqualTo(Pooling.MEAN);
+    }
+
+    @Test
+    void aChoiceThatContradictsTheFolderGetsAWarning() throws IOException {
+        List<String> warnings = new ArrayList<>();
+        Logger logger = Logger.getLogger("dev.weft.text");
+        logger.setFilter(record -> !warnings.add(record.getMessage()));
+        try {
+            settled(TextOptions.defaults().withPooling(Pooling.LAST_TOKEN));
+            write("1_Pooling/config.json", "{\"pooling_mode_cls_token\": true}");
+            settled(TextOptions.defaults().withPooling(Pooling.CLS));
+            assertThat(warnings).isEmpty();
+            write("2_Dense/config.json", "{}");
+            settled(TextOptions.defaults().withPooling(Pooling.MEAN));
+        } finally {
+            logger.setFilter(null);
+        }
+        assertThat(warnings)
+                .satisfiesExactly(
+                        first -> assertThat(first).endsWith("asks for pooling by cls_token, but the pooling is mean"),
+                        second -> assertThat(second).endsWith("2_Dense"));
     }
 
     @Test
