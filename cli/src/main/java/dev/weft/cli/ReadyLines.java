@@ -52,7 +52,7 @@ final class ReadyLines {
             throw new WeftException(name + ": cannot be read: " + failure.getMessage(), failure);
         }
         if (malformed && lines.isEmpty()) {
-            throw new WeftException(name + ": line " + count + " is not UTF-8");
+            throw new WeftException(name + ": line " + count + " is not UTF-8; convert the text first, as with iconv");
         }
         return lines;
     }

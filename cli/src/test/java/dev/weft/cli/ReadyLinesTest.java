@@ -49,6 +49,6 @@ class ReadyLinesTest {
     void aLineInAnotherEncodingIsNamed() {
         ReadyLines lines = lines("fine\ncafé\nmore\n".getBytes(ISO_8859_1));
         assertThat(lines.next()).containsExactly("fine");
-        assertThatThrownBy(lines::next).hasMessage("input: line 2 is not UTF-8");
+        assertThatThrownBy(lines::next).hasMessage("input: line 2 is not UTF-8; convert the text first, as with iconv");
     }
 }

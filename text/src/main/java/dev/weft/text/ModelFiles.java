@@ -42,7 +42,8 @@ record ModelFiles(Path model, Path tokenizer) {
                 .map(folder::resolve)
                 .filter(Files::exists)
                 .findFirst()
-                .orElseThrow(() -> new WeftException(folder + ": it has none of " + String.join(", ", MODELS)));
+                .orElseThrow(() -> new WeftException(folder + ": it has none of " + String.join(", ", MODELS)
+                        + "; give an ONNX file one of those names, or export a model of another format to ONNX"));
         return new ModelFiles(model, folder.resolve("tokenizer.json"));
     }
 

@@ -44,8 +44,9 @@ public final class Tokenizer {
      * @throws WeftException as {@link #load(Path)} does
      */
     public static Tokenizer load(InputStream in) {
+        Objects.requireNonNull(in, "the stream is null, as getResourceAsStream gives for a name that it cannot find");
         try {
-            return read(Objects.requireNonNull(in, "in"), "tokenizer.json");
+            return read(in, "tokenizer.json");
         } catch (IOException e) {
             throw new WeftException("tokenizer.json: " + reason(e), e);
         }

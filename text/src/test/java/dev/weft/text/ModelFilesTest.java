@@ -122,6 +122,7 @@ class ModelFilesTest {
         assertRefused(folder, "tokenizer.json: no such file");
         Files.delete(folder.resolve("model.onnx"));
         assertRefused(folder, "none of model.onnx");
+        assertRefused(folder, "export");
     }
 
     private static void assertRefused(Path folder, String complaint) {

@@ -21,12 +21,14 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Parses a document into {@link Json}, and recognises what a failed download leaves in its place. */
 final class JsonReader {
     private static final int MAXIMUM_CHARACTERS = 256 << 20;
     private static final int MAXIMUM_DEPTH = 64;
+    private static final Pattern CONTROL = Pattern.compile("[\\x00-\\x1F&&\\S]");
     private static final JsonFactory FACTORY = JsonFactory.builder()
             // A vocabulary's names occur once each, and buffers kept in threads would pin this class loader.
             .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
@@ -50,6 +52,10 @@ final class JsonReader {
             head = head.substring(3);
         }
         boolean wide = head.startsWith("\u00FF\u00FE") || head.startsWith("\u00FE\u00FF");
+        if (!wide && CONTROL.matcher(head).find()) {
+            throw new WeftException(name + ": not a tokenizer.json but a binary file, such as a model or SentencePiece's"
+                    + " tokenizer.model, or UTF-16 without a byte-order mark");
+        }
         Charset charset = wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8;
         try (JsonParser parser = FACTORY.createParser(new InputStreamReader(in, charset.newDecoder()))) {
             try {

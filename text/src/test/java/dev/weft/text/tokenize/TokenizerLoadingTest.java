@@ -45,6 +45,7 @@ class TokenizerLoadingTest {
                 arguments("\n<!DOCTYPE html>", ":2:1: this is an HTML page"),
                 arguments(
                         "version https://git-lfs.github.com/spec/v1\noid sha256:0", ":1:1: this is a Git LFS pointer"),
+                arguments("\b\6\22\7pytorch", ": not a tokenizer.json but a binary file"),
                 arguments("[".repeat(100_000), "nesting depth"),
                 arguments("[]", ": expected an object, but found an array"),
                 arguments("{\"do_lower_case\": true}", ": it has no \"model\""),
@@ -116,6 +117,8 @@ class TokenizerLoadingTest {
         assertThatThrownBy(() -> Tokenizer.load(folder))
                 .isInstanceOf(WeftException.class)
                 .hasMessageStartingWith(folder + ": ");
+        assertThatThrownBy(() -> Tokenizer.load(getClass().getResourceAsStream("absent.json")))
+                .hasMessageContaining("getResourceAsStream");
         Files.write(file, new byte[] {'{', '"', (byte) 0xE9, '"'});
         assertThatThrownBy(() -> Tokenizer.load(file))
                 .hasMessageStartingWith(file + ":1:")
