@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "embed",
         description = "Turn texts into vectors, and print each as a JSON array on a line of its own.",
-        footer = {EmbedCommand.EXAMPLE, "  weft embed target/models/minilm < sentences.txt > vectors.jsonl"},
+        footer = {EmbedCommand.EXAMPLE, "  weft embed target/models/minilm < examples/sentences.txt > vectors.jsonl"},
         preprocessor = DashedTexts.class)
 final class EmbedCommand extends Subcommand {
     static final String EXAMPLE = "  weft embed target/models/minilm \"Where is my parcel?\"";

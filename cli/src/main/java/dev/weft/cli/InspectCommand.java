@@ -16,7 +16,7 @@ import picocli.CommandLine.Option;
         description = "Show the inputs, outputs and operators, or what the compiler made of them.",
         footer = InspectCommand.EXAMPLE)
 final class InspectCommand extends ModelCommand {
-    static final String EXAMPLE = "  weft inspect dense.tc --ir kernels --size B=8";
+    static final String EXAMPLE = "  weft inspect examples/dense.tc --ir kernels --size B=8";
     private static final List<String> STAGES = List.of("graph", "optimized", "fused", "kernels", "bytecode");
 
     @Option(names = "--stats", description = "Show the executable's statistics.")

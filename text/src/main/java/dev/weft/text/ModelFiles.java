@@ -67,8 +67,8 @@ record ModelFiles(Path model, Path tokenizer) {
     /** For a model that gives only its tokens' vectors. */
     Pooling pooling() {
         if (Files.isDirectory(dense())) {
-            throw new WeftException("it lacks the layer in " + dense() + "; export it with sentence-transformers' layers,"
-                    + " or choose a pooling to go without");
+            throw new WeftException("it lacks the layer in " + dense()
+                    + "; export it with sentence-transformers' layers," + " or choose a pooling to go without");
         }
         String mode = poolingMode();
         Pooling pooling = mode.isEmpty() ? Pooling.MEAN : POOLINGS.get(mode);

@@ -53,8 +53,9 @@ final class JsonReader {
         }
         boolean wide = head.startsWith("\u00FF\u00FE") || head.startsWith("\u00FE\u00FF");
         if (!wide && CONTROL.matcher(head).find()) {
-            throw new WeftException(name + ": not a tokenizer.json but a binary file, such as a model or SentencePiece's"
-                    + " tokenizer.model, or UTF-16 without a byte-order mark");
+            throw new WeftException(
+                    name + ": not a tokenizer.json but a binary file, such as a model or SentencePiece's"
+                            + " tokenizer.model, or UTF-16 without a byte-order mark");
         }
         Charset charset = wide ? StandardCharsets.UTF_16 : StandardCharsets.UTF_8;
         try (JsonParser parser = FACTORY.createParser(new InputStreamReader(in, charset.newDecoder()))) {
