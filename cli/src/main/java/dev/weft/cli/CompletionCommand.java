@@ -3,12 +3,12 @@ package dev.weft.cli;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.List;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 
 @Command(
         name = "completion",
@@ -29,9 +29,18 @@ final class CompletionCommand extends Subcommand {
     }
 
     private static String script() {
-        // Picocli offers an enum's constants as Java spells them, and the help spells them in lower case.
-        return Pattern.compile("(?<=_option_args=)\\(.*\\)")
-                .matcher(AutoComplete.bash("weft", new CommandLine(new Main())))
-                .replaceAll(values -> Matcher.quoteReplacement(values.group().toLowerCase(Locale.ROOT)));
+        CommandLine root = new CommandLine(new Main());
+        root.getSubcommands().values().forEach(command -> offerChoices(command.getCommandSpec()));
+        return AutoComplete.bash("weft", root);
+    }
+
+    /** The values are those of a label such as {@code table|json}. Picocli knows only an enum's, as Java spells them. */
+    private static void offerChoices(CommandSpec command) {
+        for (OptionSpec option : List.copyOf(command.options())) {
+            List<String> choices = List.of(option.paramLabel().split("\\|", -1));
+            if (choices.size() > 1) {
+                command.remove(option).addOption(option.toBuilder().completionCandidates(choices).build());
+            }
+        }
     }
 }

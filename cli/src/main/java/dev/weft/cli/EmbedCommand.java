@@ -34,8 +34,8 @@ final class EmbedCommand extends Subcommand {
 
     @Option(
             names = "--pooling",
-            paramLabel = "WAY",
-            description = "mean (the default), cls, last-token, or auto for what the model's files say.")
+            paramLabel = "mean|cls|last-token|auto",
+            description = "Default: mean. auto is what the model's files say.")
     String pooling = "mean";
 
     @Option(names = "--no-normalize", description = "Do not scale the vectors to length 1.")

@@ -33,8 +33,8 @@ final class InspectCommand extends ModelCommand {
 
     @Option(
             names = "--ir",
-            paramLabel = "STAGE",
-            description = "Show the program at a stage: graph, optimized, fused, kernels or bytecode.")
+            paramLabel = "graph|optimized|fused|kernels|bytecode",
+            description = "Show the program at this stage.")
     @Nullable
     String stage;
 

@@ -76,6 +76,13 @@ class TerminalTest {
     }
 
     @Test
+    void completionOffersTheValuesThatTheHelpLists() {
+        assertThat(weft("completion").succeeded())
+                .contains("\"last-token\"", "\"adamw\"", "\"mse\"", "\"fused\"", "\"csv\"", "\"avx2\"")
+                .doesNotContain("\"CSV\"");
+    }
+
+    @Test
     void noCommandShowsTheCommands() {
         weft().refused(2, "Usage:", "inspect");
     }
