@@ -62,6 +62,8 @@ final class Loader {
     }
 
     private static WeftException failure(Resource resource, Exception cause) {
-        return new WeftException(resource.getDescription() + ": " + cause.getMessage(), cause);
+        String place = resource.getDescription();
+        String message = String.valueOf(cause.getMessage());
+        return new WeftException(message.startsWith(place) ? message : place + ": " + message, cause);
     }
 }

@@ -51,6 +51,10 @@ public final class WeftEmbeddingAutoConfiguration {
     }
 
     private static WeftEmbeddingModel load(EmbeddingProperties properties, ResourceLoader resources) {
+        // As from a placeholder whose variable is not set. It would be taken for the working folder.
+        if (properties.model().isBlank()) {
+            throw new WeftException("weft.embedding.model is empty; name a folder with model.onnx and tokenizer.json");
+        }
         Resource model = resources.getResource(properties.model());
         if (properties.tokenizer() != null) {
             return Loader.fromResources(model, resources.getResource(properties.tokenizer()), properties.options());

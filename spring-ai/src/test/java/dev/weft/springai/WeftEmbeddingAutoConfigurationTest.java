@@ -92,6 +92,8 @@ class WeftEmbeddingAutoConfigurationTest {
     void aMistakeInThePropertiesFailsTheStart() {
         assertThatThrownBy(context(Map.of("weft.embedding.model", MODEL))::refresh)
                 .hasMessageContaining("set weft.embedding.tokenizer too");
+        assertThatThrownBy(context(Map.of("weft.embedding.model", ""))::refresh)
+                .hasMessageContaining("weft.embedding.model is empty");
         assertThatThrownBy(context(Map.of("weft.embedding.model", MODEL, "weft.embedding.normalise", "true"))::refresh)
                 .rootCause()
                 .hasMessageContaining("weft.embedding.normalise");

@@ -130,7 +130,7 @@ class WeftEmbeddingModelTest {
     void aResourceThatDoesNotSuitIsNamed() throws IOException {
         assertThatThrownBy(() -> WeftEmbeddingModel.load(MODEL, new ClassPathResource("absent.json")))
                 .isInstanceOf(WeftException.class)
-                .hasMessageContaining("absent.json");
+                .hasMessageStartingWith("class path resource [absent.json] cannot be opened");
         Resource notAModel = new InputStreamResource(TOKENIZER.getInputStream(), "the wrong file");
         assertThatThrownBy(() -> WeftEmbeddingModel.load(notAModel, TOKENIZER))
                 .isInstanceOf(WeftException.class)
