@@ -39,7 +39,9 @@ final class CompletionCommand extends Subcommand {
         for (OptionSpec option : List.copyOf(command.options())) {
             List<String> choices = List.of(option.paramLabel().split("\\|", -1));
             if (choices.size() > 1) {
-                command.remove(option).addOption(option.toBuilder().completionCandidates(choices).build());
+                command.remove(option)
+                        .addOption(
+                                option.toBuilder().completionCandidates(choices).build());
             }
         }
     }
