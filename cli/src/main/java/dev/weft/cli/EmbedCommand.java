@@ -68,6 +68,10 @@ final class EmbedCommand extends Subcommand {
                     break;
                 }
             }
+            if (input.hadOnlyReturns()) {
+                err().println(
+                                "weft: warning: standard input is one text, since a lone CR ends no line; tr '\\r' '\\n' splits it");
+            }
         }
         return 0;
     }

@@ -26,6 +26,7 @@ final class ReadyLines {
     private long count;
     private boolean ended;
     private boolean malformed;
+    private boolean onlyReturns;
 
     ReadyLines(InputStream in, String name) {
         this.in = in;
@@ -41,6 +42,7 @@ final class ReadyLines {
                     break;
                 }
                 String text = decodeLine();
+                onlyReturns = ended && count == 1 && text.strip().contains("\r");
                 if (!ended || !text.isEmpty()) {
                     lines.add(text.endsWith("\r") ? text.substring(0, text.length() - 1) : text);
                     characters += text.length();
@@ -55,6 +57,11 @@ final class ReadyLines {
             throw new WeftException(name + ": line " + count + " is not UTF-8; convert the text first, as with iconv");
         }
         return lines;
+    }
+
+    /** Whether the whole input was one line with carriage returns inside, as Excel's "Macintosh" text is. */
+    boolean hadOnlyReturns() {
+        return onlyReturns;
     }
 
     /** Whether a line is complete. The end of the input completes the last, which may be empty. */

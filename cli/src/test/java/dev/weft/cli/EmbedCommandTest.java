@@ -16,6 +16,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class EmbedCommandTest {
     private final InputStream standardInput = System.in;
@@ -80,6 +82,16 @@ class EmbedCommandTest {
     void eachLineOfStandardInputGetsALine() {
         System.setIn(new ByteArrayInputStream("\uFEFFa\r\n\r\né".getBytes(UTF_8)));
         assertThat(raw()).isEqualTo("[1.0,1.0]\n[0.0,0.0]\n[3.0,3.0]\n");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"a<b<, true", "a<b, true", "a<b>, false", "a<, false", "a>b<c, false"})
+    void aFileWhoseLinesEndInReturnsGetsAWarning(String text, boolean warns) {
+        System.setIn(new ByteArrayInputStream(
+                text.replace('<', '\r').replace('>', '\n').getBytes(UTF_8)));
+        Outcome outcome = Outcome.weft("embed", folder);
+        outcome.succeeded();
+        assertThat(outcome.err().contains("lone CR")).isEqualTo(warns);
     }
 
     @Test
