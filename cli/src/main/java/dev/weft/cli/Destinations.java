@@ -11,6 +11,14 @@ import java.nio.file.Path;
 final class Destinations {
     private Destinations() {}
 
+    static void makeFolder(Path folder) {
+        try {
+            Files.createDirectories(folder);
+        } catch (IOException e) {
+            throw FileErrors.unwritable(folder, e);
+        }
+    }
+
     /** Makes a file where {@link AtomicFile} will, since permissions do not tell of every refusal. */
     static void requireWritable(Path file) {
         boolean replaces = Files.exists(file);

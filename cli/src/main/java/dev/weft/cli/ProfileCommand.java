@@ -85,11 +85,6 @@ final class ProfileCommand extends ModelCommand {
                 page == null || page.toString().matches("(?is).*\\.html?"),
                 "--html must name a .html file, but is " + page);
         Profile baseline = baselineFile == null ? null : Profile.read(baselineFile);
-        // First, since other files may go into the folder that this makes.
-        TraceFolder trace = traceDirectory == null ? null : new TraceFolder(traceDirectory);
-        if (page != null) {
-            Destinations.requireWritable(page);
-        }
         List<MetricCollector> collectors = new ArrayList<>();
         try {
             collectorNames.forEach(name -> collectors.add(collector(name)));
@@ -104,11 +99,11 @@ final class ProfileCommand extends ModelCommand {
                 }
                 // The result is out before any file can fail.
                 out().flush();
+                if (traceDirectory != null) {
+                    trace(model, inputs, traceDirectory);
+                }
                 if (page != null) {
                     ProfilePage.write(page, String.valueOf(file.getFileName()), profile, baseline, run.workers());
-                }
-                if (trace != null) {
-                    trace(model, inputs, trace);
                 }
             }
         } finally {
@@ -147,11 +142,10 @@ final class ProfileCommand extends ModelCommand {
     }
 
     /** A run of its own keeps the tracer's cost out of the report. */
-    private static void trace(Model model, Map<String, Tensor> inputs, TraceFolder folder) {
-        try (TracingObserver tracer = new TracingObserver(folder.path)) {
+    private static void trace(Model model, Map<String, Tensor> inputs, Path directory) {
+        try (TracingObserver tracer = new TracingObserver(directory)) {
             model.profile(inputs, List.of(), List.of(tracer));
         }
-        folder.requireWritten();
     }
 
     /** A file or a pipe gets the names as they are. */

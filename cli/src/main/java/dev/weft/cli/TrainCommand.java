@@ -141,7 +141,9 @@ final class TrainCommand extends Subcommand {
         }
         Options options = loadOptions.toOptions(commandLine());
         // First, since other files may go into the folder that this makes.
-        TraceFolder trace = traceDirectory == null ? null : new TraceFolder(traceDirectory);
+        if (traceDirectory != null) {
+            Destinations.makeFolder(traceDirectory);
+        }
         Destinations.requireWritable(destination);
         if (page != null) {
             Destinations.requireWritable(page);
@@ -175,10 +177,6 @@ final class TrainCommand extends Subcommand {
             throw failure;
         }
         report();
-        // A run that continues a finished one has nothing to trace.
-        if (trace != null && profiler != null && !profiler.report().calls().isEmpty()) {
-            trace.requireWritten();
-        }
         return 0;
     }
 

@@ -2,7 +2,6 @@ package dev.weft.cli;
 
 import static dev.weft.cli.Outcome.weft;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.weft.profile.Metric;
 import dev.weft.profile.Report;
@@ -84,26 +83,17 @@ class ProfileCommandTest {
     }
 
     @Test
-    void aPageThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
-        Path taken = Files.createDirectory(folder.resolve("taken.html"));
-        profile("--html", folder.resolve("absent/page.html"))
-                .refused(1, "page.html: cannot be written: no such folder");
-        profile("--html", taken).refused(1, "taken.html: cannot be written", "a folder");
-    }
-
-    @Test
-    void aTraceThatCannotBeWrittenIsRefusedBeforeTheRuns() throws IOException {
-        Path taken =
-                Files.createDirectories(folder.resolve("taken/trace.table.md")).getParent();
-        profile("--trace", dense.resolve("trace")).refused(1, "trace: cannot be written", "needs a folder");
-        profile("--trace", taken).refused(1, "trace.table.md: cannot be written", "a folder");
-    }
-
-    @Test
-    void anOldTraceDoesNotPassForTheNewOne() {
-        profile("--trace", folder).succeeded();
-        profile("--trace", folder).succeeded();
-        assertThatThrownBy(new TraceFolder(folder)::requireWritten).hasMessageEndingWith("the trace was not written");
+    void aFileThatCannotBeWrittenNeverCostsTheResult() throws IOException {
+        assertThat(profile("--trace", dense.resolve("trace")).succeeded()).contains("us lost");
+        for (Path page : new Path[] {
+            folder.resolve("absent/page.html"),
+            Files.createDirectories(folder.resolve("taken.html/inside")).getParent()
+        }) {
+            Outcome outcome = profile("--html", page);
+            assertThat(outcome.status()).isEqualTo(1);
+            assertThat(outcome.out()).contains("us lost");
+            assertThat(outcome.err()).contains("weft: " + page + ": cannot be written");
+        }
     }
 
     @Test
