@@ -46,12 +46,12 @@ class MemoryTest {
                 .run();
     }
 
-    /** One model's weights, kept from every cycle, would be 400 MiB. */
+    /** One model's weights, kept from every cycle, would be 150 MiB, and its workspace 200. */
     @Test
     @Tag("large")
     void twoHundredCyclesOfLoadAndCloseLeaveMemoryFlat() throws IOException {
-        Path model = Files.write(folder.resolve("layers.onnx"), Models.layers(8));
-        assertThat(soak(model, "--runs 200 --reload-every 1 --callers 2")
+        Path model = Files.write(folder.resolve("layers.onnx"), Models.layers(3));
+        assertThat(soak(model, "--runs 200 --vary rows=500:512 --reload-every 1 --callers 2")
                         .succeeded()
                         .out())
                 .contains("flat after 200 runs", "200 loads");

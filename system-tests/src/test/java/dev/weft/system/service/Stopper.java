@@ -23,7 +23,8 @@ public final class Stopper {
 
     /** Takes a target, and then the names of {@link LongRuns} or {@link #COMPILING}. */
     public static void main(String[] arguments) throws Exception {
-        Options options = Options.defaults().withTarget(arguments[0]);
+        // On many processors some of these runs would end before they were stopped.
+        Options options = Options.defaults().withTarget(arguments[0]).withThreads(2);
         for (String name : Arrays.asList(arguments).subList(1, arguments.length)) {
             if (name.equals(COMPILING)) {
                 stopCompiling("a graph", slowToCompile(false), options);
