@@ -44,7 +44,8 @@ final class Collector {
             throw new WeftException("it collects tensors, but its body gave " + HostCall.describe(value));
         }
         if (order == Order.SEQUENCE) {
-            sequence = sequence.append(TensorAccess.storageOf(part).isPooled() ? caller.metered(part::copy) : part);
+            sequence = sequence.append(
+                    TensorAccess.storageOf(part).isPooled() ? caller.metered(() -> caller.copy(part)) : part);
             return sequence;
         }
         if (rows == null) {

@@ -9,6 +9,7 @@ import dev.weft.onnx.host.Threads;
 import dev.weft.onnx.operators.HostOperator;
 import dev.weft.tensor.Tensor;
 import dev.weft.tensor.internal.TensorAccess;
+import dev.weft.vm.internal.Caller;
 import dev.weft.vm.internal.NestedFunction;
 import java.util.HashMap;
 import java.util.List;
@@ -38,16 +39,17 @@ final class HostFunctions {
             throw new WeftException(resolved.node().origin().describe(String.valueOf(fault.getMessage())), fault);
         }
         int count = resolved.node().outputs().size();
-        return (arguments, caller) -> ProcedureGenerator.pack(
-                caller.metered(() -> run(body, arguments)).subList(0, count).toArray());
+        return (arguments, caller) -> ProcedureGenerator.pack(caller.metered(() -> run(body, arguments, caller))
+                .subList(0, count)
+                .toArray());
     }
 
-    private List<? extends @Nullable Object> run(HostOperator.Body body, @Nullable Object[] arguments) {
+    private List<? extends @Nullable Object> run(HostOperator.Body body, @Nullable Object[] arguments, Caller caller) {
         for (int position = 0; position < arguments.length; position++) {
             // The operator may keep it in a sequence, where the VM would not find it.
             if (arguments[position] instanceof Tensor tensor
                     && TensorAccess.storageOf(tensor).isPooled()) {
-                arguments[position] = tensor.copy();
+                arguments[position] = caller.copy(tensor);
             }
         }
         return body.run(new HostCall(arguments, threads));

@@ -2,6 +2,7 @@ package dev.weft.flow;
 
 import dev.weft.WeftException;
 import dev.weft.graph.GraphSource;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.onnx.host.Guess;
 import dev.weft.profile.ExecutionObserver;
@@ -109,10 +110,7 @@ public final class Procedure implements Runner {
             Plan current = plan;
             try {
                 Object results = current.machine.invoke(observers, ProcedureGenerator.MAIN, arguments);
-                return values.results(
-                        (Tuple) Objects.requireNonNull(results),
-                        arguments,
-                        engine.working().budget());
+                return values.results((Tuple) Objects.requireNonNull(results), arguments, engine.working());
             } catch (Replan obstacle) {
                 engine.compiling(() -> replace(current, obstacle));
             }
@@ -133,7 +131,7 @@ public final class Procedure implements Runner {
             if (output.data().isReadOnly()) {
                 throw new WeftException("output " + name + " is read-only");
             }
-            output.data().copyFrom(result.data());
+            Interrupts.copy(result.data(), output.data());
         }
     }
 

@@ -3,6 +3,7 @@ package dev.weft.flow;
 import dev.weft.WeftException;
 import dev.weft.graph.GraphSource.Port;
 import dev.weft.memory.Budget;
+import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.onnx.OnnxSource;
 import dev.weft.onnx.file.ValueInfo;
@@ -105,7 +106,8 @@ public final class Values {
     }
 
     /** The outputs as the caller may keep and change them: no tensor shares memory with an input or with another. */
-    List<Object> results(Tuple tuple, @Nullable Object[] arguments, Budget budget) {
+    List<Object> results(Tuple tuple, @Nullable Object[] arguments, Pool pool) {
+        Budget budget = pool.budget();
         // A sequence may hold one tensor many times, and each becomes a copy.
         long bytes = 0;
         for (int position = 0; budget.isCapped() && position < tuple.size(); position++) {
@@ -113,7 +115,7 @@ public final class Values {
         }
         budget.take(bytes);
         try {
-            return results(tuple, arguments);
+            return ownResults(tuple, arguments, pool);
         } finally {
             budget.giveBack(bytes);
         }
@@ -129,7 +131,7 @@ public final class Values {
         };
     }
 
-    private List<Object> results(Tuple tuple, @Nullable Object[] arguments) {
+    private List<Object> ownResults(Tuple tuple, @Nullable Object[] arguments, Pool pool) {
         Set<Storage> taken = Collections.newSetFromMap(new IdentityHashMap<>());
         for (Object argument : arguments) {
             claim(argument, taken);
@@ -137,7 +139,7 @@ public final class Values {
         List<Object> results = new ArrayList<>();
         for (Port port : source.outputs()) {
             Object value = tuple.get(results.size());
-            Object own = value == null ? null : own(value, taken);
+            Object own = value == null ? null : own(value, taken, pool);
             results.add(own == null || port.kind().equals("optional") ? Optional.ofNullable(own) : own);
         }
         return results;
@@ -151,17 +153,17 @@ public final class Values {
         }
     }
 
-    private static Object own(Object value, Set<Storage> taken) {
+    private static Object own(Object value, Set<Storage> taken, Pool pool) {
         if (value instanceof MapRows rows) {
-            return new MapRows(rows.keys(), (Tensor) own(rows.matrix(), taken));
+            return new MapRows(rows.keys(), (Tensor) own(rows.matrix(), taken, pool));
         }
         if (value instanceof List<?> sequence) {
-            return sequence.stream().map(element -> own(element, taken)).toList();
+            return sequence.stream().map(element -> own(element, taken, pool)).toList();
         }
         return value instanceof Tensor tensor
                         && tensor.type() != DataType.STRING
                         && (TensorAccess.storageOf(tensor).isReadOnly() || !taken.add(TensorAccess.storageOf(tensor)))
-                ? tensor.copy()
+                ? TensorAccess.copy(tensor, pool)
                 : value;
     }
 }

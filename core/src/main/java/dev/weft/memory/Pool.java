@@ -43,6 +43,11 @@ public final class Pool implements AutoCloseable {
             return Storage.collected(bytes);
         }
 
+        /** As {@link Storage#copy}, for a run. It may stop on the way and throw. */
+        default Storage copyResult(Storage from, long offset, long bytes) {
+            return from.copy(offset, bytes);
+        }
+
         /** Has a new block made. If it stops waiting and throws, it passes the block to {@code unwanted} later. */
         default <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
             return maker.get();
@@ -137,6 +142,11 @@ public final class Pool implements AutoCloseable {
     public Storage allocateResult(long bytes) {
         Storage.checkSize(bytes);
         return source.allocateResult(bytes);
+    }
+
+    /** See {@link Source#copyResult}. */
+    public Storage copyResult(Storage from, long offset, long bytes) {
+        return source.copyResult(from, offset, bytes);
     }
 
     /** Bytes in use, in whole pages. */

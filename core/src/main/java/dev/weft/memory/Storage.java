@@ -45,7 +45,8 @@ public final class Storage {
         return new Storage(collect(bytes), null);
     }
 
-    private static void meter(long bytes) {
+    /** For bytes that are allocated in place of {@link #collected}, or by it on another thread. */
+    public static void meter(long bytes) {
         if (METER.isBound()) {
             METER.get().accept(bytes);
         }

@@ -86,6 +86,17 @@ final class Holdings implements Runnable {
             return memory == null ? zeroing(bytes, () -> Storage.collected(bytes), _ -> {}) : Storage.borrowed(memory);
         }
 
+        @Override
+        public Storage copyResult(Storage from, long offset, long bytes) {
+            if (bytes < SLOW_TO_ZERO_BYTES || from.mirror() != null) {
+                return from.copy(offset, bytes);
+            }
+            Storage.meter(bytes);
+            Storage copy = allocateResult(bytes);
+            Interrupts.copy(from.peek().asSlice(offset, bytes), copy.segment());
+            return copy;
+        }
+
         /** Pages that machine code maps are zeroed when first touched, inside its kernels. */
         @Override
         public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {

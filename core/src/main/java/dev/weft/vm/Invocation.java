@@ -5,6 +5,8 @@ import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
 import dev.weft.profile.Job;
+import dev.weft.tensor.Tensor;
+import dev.weft.tensor.internal.TensorAccess;
 import dev.weft.vm.VirtualMachine.BytecodeFunction;
 import dev.weft.vm.internal.Caller;
 import dev.weft.vm.internal.NestedFunction;
@@ -101,6 +103,11 @@ final class Invocation implements Caller {
     @Override
     public Storage allocateResult(long bytes) {
         return leases.allocateCounted(bytes);
+    }
+
+    @Override
+    public Tensor copy(Tensor tensor) {
+        return TensorAccess.copy(tensor, vm.pool);
     }
 
     @Override

@@ -267,7 +267,9 @@ final class Leases {
                     if (!copies.containsKey(item)) {
                         copies.put(
                                 item,
-                                item instanceof Tensor tensor ? tensor.copy() : storage.copy(0, storage.byteSize()));
+                                item instanceof Tensor tensor
+                                        ? TensorAccess.copy(tensor, pool)
+                                        : pool.copyResult(storage, 0, storage.byteSize()));
                     }
                     items[i] = copies.get(item);
                 }

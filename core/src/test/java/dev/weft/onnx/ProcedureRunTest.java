@@ -128,6 +128,27 @@ class ProcedureRunTest {
         }
     }
 
+    /** Nothing else in this run looks for an interrupt. */
+    @ParameterizedTest
+    @ValueSource(strings = {"auto", "jvm"})
+    void theCopyOfALargeResultCanBeStopped(String target) throws IOException {
+        Path file = new ModelText(17, "x:float32[n]; c:bool[]; y=If c then_branch={a=Identity x} else_branch={b=Neg x}")
+                .write(folder);
+        Tensor x = Tensor.zeros(DataType.FLOAT32, (4 << 20) + 3);
+        x.data().asSlice(x.byteSize() - 5).fill((byte) 1);
+        Map<String, Tensor> feed = Map.of("x", x.slice(1, x.size(0)), "c", Tensor.scalar(true));
+        try (Model model = Weft.load(file, Options.defaults().withTarget(target))) {
+            assertThat(model.run(feed).get("y").data().mismatch(feed.get("x").data()))
+                    .isNegative();
+            Thread.currentThread().interrupt();
+            try {
+                assertThatThrownBy(() -> model.run(feed)).isInstanceOf(RunStoppedException.class);
+            } finally {
+                assertThat(Thread.interrupted()).isTrue();
+            }
+        }
+    }
+
     private Model capped(String text) throws IOException {
         return Weft.load(
                 new ModelText(17, text).write(folder), Options.defaults().withMemoryLimit(2 << 20));

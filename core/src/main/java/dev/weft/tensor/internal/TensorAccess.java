@@ -1,5 +1,6 @@
 package dev.weft.tensor.internal;
 
+import dev.weft.memory.Pool;
 import dev.weft.memory.Storage;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
@@ -53,6 +54,15 @@ public final class TensorAccess {
     /** The storage that the tensor is a view of. */
     public static Storage storageOf(Tensor tensor) {
         return members().storageOf(tensor);
+    }
+
+    /** As {@link Tensor#copy}, for a run with that pool, which may be stopped on the way. */
+    public static Tensor copy(Tensor tensor, Pool pool) {
+        if (tensor.type() == DataType.STRING) {
+            return tensor.copy();
+        }
+        Storage copy = pool.copyResult(storageOf(tensor), offsetOf(tensor), tensor.byteSize());
+        return over(copy, 0, tensor.type(), tensor.shape());
     }
 
     /** Where the tensor starts in its storage, in bytes. */

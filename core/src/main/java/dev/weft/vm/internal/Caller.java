@@ -2,6 +2,7 @@ package dev.weft.vm.internal;
 
 import dev.weft.memory.Storage;
 import dev.weft.profile.ExecutionObserver;
+import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Supplier;
@@ -16,6 +17,9 @@ public interface Caller {
 
     /** Zeroed storage that may outlive the run, and counts against its memory limit until then. */
     Storage allocateResult(long bytes);
+
+    /** As {@link Tensor#copy}, but the run may be stopped on the way. */
+    Tensor copy(Tensor tensor);
 
     /** At least that many bytes, not zeroed, until the function returns or borrows again. */
     MemorySegment borrow(long bytes);
