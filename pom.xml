@@ -69,8 +69,9 @@
         <version>2.22.4</version>
       </dependency>
       <dependency>
+        <!-- Not the lite jar: it has this one's class names, and breaks an application that has both, as with gRPC. -->
         <groupId>com.google.protobuf</groupId>
-        <artifactId>protobuf-javalite</artifactId>
+        <artifactId>protobuf-java</artifactId>
         <version>4.36.2</version>
       </dependency>
       <dependency>

@@ -21,7 +21,7 @@
     <dependency>
       <!-- For the wire reader and writer only; there are no generated messages. -->
       <groupId>com.google.protobuf</groupId>
-      <artifactId>protobuf-javalite</artifactId>
+      <artifactId>protobuf-java</artifactId>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

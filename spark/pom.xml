@@ -38,7 +38,7 @@
       <groupId>dev.weft</groupId>
       <artifactId>weft-text</artifactId>
       <version>${project.version}</version>
-      <!-- Spark brings both. The lite protobuf has the full one's class names, and must never be mixed with it. -->
+      <!-- Spark brings both. -->
       <exclusions>
         <exclusion>
           <groupId>com.fasterxml.jackson.core</groupId>
@@ -46,7 +46,7 @@
         </exclusion>
         <exclusion>
           <groupId>com.google.protobuf</groupId>
-          <artifactId>protobuf-javalite</artifactId>
+          <artifactId>protobuf-java</artifactId>
         </exclusion>
       </exclusions>
     </dependency>
