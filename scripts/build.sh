@@ -34,6 +34,8 @@ build() {
     # Cleaning one module with those that it needs takes the models, and leaves this jar.
     [[ ! -f $root/$1/target/weft-$1.jar || ! -d $root/target/models ]] || is_stale "$stamp" "$@" || return 0
     touch "$started" || fail "cannot build in $root"
+    # Maven would leave a library that is no longer needed.
+    rm -rf "$stamp"
     maven "$1" package
     # A file that was saved while Maven ran must count as newer.
     touch -r "$started" "$stamp"
