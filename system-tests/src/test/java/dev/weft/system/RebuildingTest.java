@@ -68,6 +68,13 @@ class RebuildingTest {
     }
 
     @Test
+    void aLibraryOfAnEarlierBuildDoesNotLinger() throws IOException {
+        write("cli/target/lib/dropped.jar", "");
+        assertThat(builds("./weft devices")).isTrue();
+        assertThat(root.resolve("cli/target/lib")).isEmptyDirectory();
+    }
+
+    @Test
     void anExampleIsBuiltAgainWhenAPartOfItsClassPathWas() {
         assertThat(builds("scripts/example spring-ai")).isTrue();
         assertThat(builds("scripts/example spring-ai")).isFalse();

@@ -68,7 +68,7 @@ record ModelFiles(Path model, Path tokenizer) {
     Pooling pooling() {
         if (Files.isDirectory(dense())) {
             throw new WeftException("it lacks the layer in " + dense()
-                    + "; export it with sentence-transformers' layers," + " or choose a pooling to go without");
+                    + "; export it with sentence-transformers' layers, or choose a pooling to go without");
         }
         String mode = poolingMode();
         Pooling pooling = mode.isEmpty() ? Pooling.MEAN : POOLINGS.get(mode);
