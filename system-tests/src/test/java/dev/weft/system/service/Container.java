@@ -27,10 +27,9 @@ public final class Container {
             Set<Thread> before = Thread.getAllStackTraces().keySet();
             List<WeakReference<ClassLoader>> loaders = deploy(requests, Path.of(arguments[0]), arguments[1], before);
             System.out.println("threads after close=" + newThreads(before));
-            // Far less than the time for which memory otherwise waits for reuse.
-            for (int round = 0;
-                    round < 40 && (left(loaders) > 0 || !newThreads(before).isEmpty());
-                    round++) {
+            // Less than the ten seconds for which memory otherwise waits for reuse.
+            long deadline = System.nanoTime() + 8_000_000_000L;
+            while (System.nanoTime() - deadline < 0 && (left(loaders) > 0 || !newThreads(before).isEmpty())) {
                 System.gc();
                 Thread.sleep(50);
             }

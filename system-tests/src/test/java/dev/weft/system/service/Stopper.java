@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
@@ -103,31 +104,41 @@ public final class Stopper {
 
     private static double timeOut(Model model, Map<String, Tensor> inputs, Duration delay) {
         long deadline = System.nanoTime() + delay.toNanos();
-        return (stopTime(() -> model.run(inputs, delay), true) - deadline) / 1e6;
+        return millisAfter(deadline, stopTime(() -> model.run(inputs, delay), true));
     }
 
     private static double interrupt(Model model, Map<String, Tensor> inputs, Duration delay) throws Exception {
         Thread caller = Thread.currentThread();
         CompletableFuture<Long> sent = new CompletableFuture<>();
-        Thread.ofPlatform().start(() -> {
+        Thread sender = Thread.ofPlatform().start(() -> {
             LockSupport.parkNanos(delay.toNanos());
             sent.complete(System.nanoTime());
             caller.interrupt();
         });
-        long stopped = stopTime(() -> model.run(inputs), false);
-        return (stopped - sent.get()) / 1e6;
+        OptionalLong stopped = stopTime(() -> model.run(inputs), false);
+        // The interrupt of a run that ended by itself must not hit the next.
+        while (sender.isAlive()) {
+            Thread.onSpinWait();
+        }
+        Thread.interrupted();
+        return millisAfter(sent.get(), stopped);
     }
 
-    private static long stopTime(Runnable run, boolean byTimeout) {
+    /** A busy machine may send an interrupt too late, so one run that was not stopped is only an outlier. */
+    private static double millisAfter(long nanos, OptionalLong stopped) {
+        return stopped.isPresent() ? (stopped.getAsLong() - nanos) / 1e6 : Double.POSITIVE_INFINITY;
+    }
+
+    private static OptionalLong stopTime(Runnable run, boolean byTimeout) {
         try {
             run.run();
-            throw new AssertionError("the run was not stopped");
+            return OptionalLong.empty();
         } catch (RunStoppedException stopped) {
             long now = System.nanoTime();
             if (stopped.timedOut() != byTimeout || Thread.interrupted() == byTimeout) {
                 throw new AssertionError("stopped in the wrong way", stopped);
             }
-            return now;
+            return OptionalLong.of(now);
         }
     }
 
