@@ -26,8 +26,12 @@ public final class Ballast {
 
     private Ballast() {}
 
-    /** Comes before an allocation, so that what waits for a collection stays below the size of the young generation. */
-    public static void match(long bytes) {
+    /**
+     * Comes with an allocation, so that what waits for a collection stays below the size of the young generation.
+     *
+     * @param between is called after each piece, and may end this by throwing
+     */
+    public static void match(long bytes, Runnable between) {
         if (witness.refersTo(null)) {
             witness = new WeakReference<>(new Object());
             BYTES_SINCE_COLLECTION.set(0);
@@ -35,15 +39,16 @@ public final class Ballast {
         if (BYTES_SINCE_COLLECTION.getAndAdd(bytes) > FREE_BYTES) {
             WeakReference<@Nullable Object> current = witness;
             for (long left = bytes; left > 0 && !current.refersTo(null); left -= PIECE_BYTES) {
-                drop(Math.min(left, PIECE_BYTES));
+                drop(Math.min(left, PIECE_BYTES), between);
             }
         }
     }
 
     /** Makes so much garbage in any case. */
-    public static void drop(long bytes) {
+    public static void drop(long bytes, Runnable between) {
         for (long left = bytes; left > 0; left -= PIECE_BYTES) {
             piece = new byte[(int) Math.min(left, PIECE_BYTES)];
+            between.run();
         }
     }
 }

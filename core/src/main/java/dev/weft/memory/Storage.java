@@ -57,7 +57,7 @@ public final class Storage {
             if (bytes <= SmallBlocks.LARGEST_BYTES) {
                 return SMALL_BLOCKS.allocate(bytes);
             }
-            Ballast.match(bytes);
+            Ballast.match(bytes, () -> {});
             return Arena.ofAuto().allocate(bytes, ALIGNMENT);
         } catch (OutOfMemoryError e) {
             throw new Shortage(

@@ -1,5 +1,6 @@
 package dev.weft.target.x86;
 
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Ballast;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -89,12 +90,15 @@ final class ResultMemory {
         if (block == null) {
             return null;
         }
-        if (lentSinceCollection() > MUCH_GARBAGE_BYTES) {
-            Ballast.match(bytes);
+        boolean muchGarbage = lentSinceCollection() > MUCH_GARBAGE_BYTES;
+        // Lent first, so that it comes back if the run is stopped during a large block's ballast.
+        MemorySegment lent = lend(block);
+        if (muchGarbage) {
+            Ballast.match(bytes, Interrupts::check);
         } else {
-            Ballast.drop(bytes / BYTES_PER_BALLAST);
+            Ballast.drop(bytes / BYTES_PER_BALLAST, Interrupts::check);
         }
-        return lend(block).asSlice(0, bytes);
+        return lent.asSlice(0, bytes);
     }
 
     /** Keeps no block for reuse until the next one is asked for. */

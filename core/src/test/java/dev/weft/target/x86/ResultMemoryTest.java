@@ -3,8 +3,10 @@ package dev.weft.target.x86;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.weft.RunStoppedException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -52,6 +54,19 @@ class ResultMemoryTest {
         assertThat(slice.toArray(JAVA_BYTE)).containsOnly(1);
         assertThat(memory.allocate(MIB)).isNull();
         assertThat(again.get(JAVA_BYTE, 0)).isEqualTo((byte) 3);
+    }
+
+    @Test
+    @Timeout(60)
+    void aRunCanBeStoppedDuringTheBallastAndItsBlockComesBack() throws InterruptedException {
+        ResultMemory memory = new ResultMemory(MIB, () -> {}, System::nanoTime);
+        Thread.currentThread().interrupt();
+        try {
+            assertThatThrownBy(() -> memory.allocate(MIB)).isInstanceOf(RunStoppedException.class);
+        } finally {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+        assertThat(await(memory, MIB).byteSize()).isEqualTo(MIB);
     }
 
     /** A block that serves again still holds its bytes, and a new one is zero. */

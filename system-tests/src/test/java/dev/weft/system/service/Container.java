@@ -29,7 +29,8 @@ public final class Container {
             System.out.println("threads after close=" + newThreads(before));
             // Less than the ten seconds for which memory otherwise waits for reuse.
             long deadline = System.nanoTime() + 8_000_000_000L;
-            while (System.nanoTime() - deadline < 0 && (left(loaders) > 0 || !newThreads(before).isEmpty())) {
+            while (System.nanoTime() - deadline < 0
+                    && (left(loaders) > 0 || !newThreads(before).isEmpty())) {
                 System.gc();
                 Thread.sleep(50);
             }
