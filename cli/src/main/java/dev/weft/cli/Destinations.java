@@ -19,16 +19,10 @@ final class Destinations {
         }
     }
 
-    /** Makes a file where {@link AtomicFile} will, since permissions do not tell of every refusal. */
     static void requireWritable(Path file) {
-        boolean replaces = Files.exists(file);
-        if (replaces && !Files.isRegularFile(file)) {
-            throw FileErrors.unwritable(file, new WeftException(FileErrors.whyNoFile(file)));
-        }
         try {
-            Path folder = (replaces ? file.toRealPath() : file.toAbsolutePath()).resolveSibling("");
-            Files.delete(Files.createTempFile(folder, AtomicFile.TEMPORARY_PREFIX, ""));
-        } catch (IOException e) {
+            AtomicFile.rehearse(file);
+        } catch (IOException | WeftException e) {
             throw FileErrors.unwritable(file, e);
         }
     }

@@ -25,15 +25,9 @@ public final class AtomicFile {
     }
 
     public static void write(Path file, Content content) throws IOException {
-        boolean replaces = Files.exists(file);
-        if (replaces && !Files.isRegularFile(file)) {
-            throw new WeftException(FileErrors.whyNoFile(file));
-        }
-        // A link stays a link, and the file that it leads to is replaced.
-        Path destination = replaces ? file.toRealPath() : file;
-        // Files.createTempFile would make the result readable by its owner alone.
-        Path temporary = destination.resolveSibling(
-                TEMPORARY_PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()));
+        Path destination = destinationOf(file);
+        boolean replaces = Files.exists(destination);
+        Path temporary = temporaryBeside(destination);
         FileChannel channel = FileChannel.open(temporary, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
         try {
             try (channel) {
@@ -55,5 +49,27 @@ public final class AtomicFile {
         } finally {
             Files.deleteIfExists(temporary);
         }
+    }
+
+    /** Fails as the start of {@link #write} would, and leaves nothing. Permissions do not tell of every refusal. */
+    public static void rehearse(Path file) throws IOException {
+        Files.delete(Files.createFile(temporaryBeside(destinationOf(file))));
+    }
+
+    /** A link stays a link, and the file that it leads to is replaced. */
+    private static Path destinationOf(Path file) throws IOException {
+        if (!Files.exists(file)) {
+            return file;
+        }
+        if (!Files.isRegularFile(file)) {
+            throw new WeftException(FileErrors.whyNoFile(file));
+        }
+        return file.toRealPath();
+    }
+
+    /** Files.createTempFile would make the result readable by its owner alone. */
+    private static Path temporaryBeside(Path destination) {
+        return destination.resolveSibling(
+                TEMPORARY_PREFIX + Long.toHexString(ThreadLocalRandom.current().nextLong()));
     }
 }
