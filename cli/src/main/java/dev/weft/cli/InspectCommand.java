@@ -17,7 +17,8 @@ import picocli.CommandLine.Option;
         footer = InspectCommand.EXAMPLE)
 final class InspectCommand extends ModelCommand {
     static final String EXAMPLE = "  weft inspect examples/dense.tc --ir kernels --size B=8";
-    private static final List<String> STAGES = List.of("graph", "optimized", "fused", "kernels", "bytecode");
+    private static final String STAGE_LABEL = "graph|optimized|fused|kernels|bytecode";
+    private static final List<String> STAGES = List.of(STAGE_LABEL.split("\\|", -1));
 
     @Option(names = "--stats", description = "Show the executable's statistics.")
     boolean stats;
@@ -31,10 +32,7 @@ final class InspectCommand extends ModelCommand {
     @Option(names = "--asm", description = "Show each kernel's generated code, and where it came from.")
     boolean assembly;
 
-    @Option(
-            names = "--ir",
-            paramLabel = "graph|optimized|fused|kernels|bytecode",
-            description = "Show the program at this stage.")
+    @Option(names = "--ir", paramLabel = STAGE_LABEL, description = "Show the program at this stage.")
     @Nullable
     String stage;
 

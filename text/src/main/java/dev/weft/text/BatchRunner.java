@@ -75,13 +75,7 @@ final class BatchRunner {
     }
 
     private boolean takes(Row row) {
-        try {
-            runUntimed(filled(List.of(row)), Math.max(feed.fixedLength, row.length()));
-            return true;
-        } catch (WeftException failure) {
-            Trials.requireOfTheModel(failure);
-            return false;
-        }
+        return Trials.succeeds(() -> runUntimed(filled(List.of(row)), Math.max(feed.fixedLength, row.length())));
     }
 
     /** As {@link #run} does, for a trial at load. */

@@ -102,8 +102,13 @@ final class Trials {
     }
 
     private boolean takes(int length) {
+        return succeeds(() -> runner.runAlone(sample.resized(length)));
+    }
+
+    /** False if the model refuses the run. */
+    static boolean succeeds(Runnable run) {
         try {
-            runner.runAlone(sample.resized(length));
+            run.run();
             return true;
         } catch (WeftException failure) {
             requireOfTheModel(failure);
