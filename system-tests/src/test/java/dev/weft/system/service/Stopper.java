@@ -116,17 +116,18 @@ public final class Stopper {
             caller.interrupt();
         });
         OptionalLong stopped = stopTime(() -> model.run(inputs), false);
+        // A busy machine may send it only after the run has ended, which makes this try an outlier.
+        boolean sentTooLate = !sent.isDone();
         // The interrupt of a run that ended by itself must not hit the next.
         while (sender.isAlive()) {
             Thread.onSpinWait();
         }
         Thread.interrupted();
-        return millisAfter(sent.get(), stopped);
+        return sentTooLate && stopped.isEmpty() ? Double.POSITIVE_INFINITY : millisAfter(sent.get(), stopped);
     }
 
-    /** A busy machine may send an interrupt too late, so one run that was not stopped is only an outlier. */
     private static double millisAfter(long nanos, OptionalLong stopped) {
-        return stopped.isPresent() ? (stopped.getAsLong() - nanos) / 1e6 : Double.POSITIVE_INFINITY;
+        return (stopped.orElseThrow(() -> new AssertionError("the run was not stopped")) - nanos) / 1e6;
     }
 
     private static OptionalLong stopTime(Runnable run, boolean byTimeout) {
