@@ -412,7 +412,7 @@
     </profile>
 
     <profile>
-      <!-- Needs JAVA_HOME at JDK 25. `mvn -Plint spotless:apply` formats. -->
+      <!-- Needs JAVA_HOME at JDK 25. `mvn -Plint -pl '!bom' spotless:apply` formats. -->
       <id>lint</id>
       <properties>
         <errorprone.options>-XepDisableWarningsInGeneratedCode</errorprone.options>
