@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /** How a run notices that its thread was interrupted or its time is up. */
 public final class Interrupts {
-    /** Of the simplest kind, these take about 50 µs; of the slowest, 10 ms. */
-    private static final long STEPS_PER_CHECK = 1 << 14;
+    /** Of the simplest kind, these take about 10 µs; before the JIT has compiled their loop, up to 10 ms. */
+    private static final long STEPS_PER_CHECK = 1 << 12;
 
     private static final long BYTES_PER_CHECK = 4 << 20;
 

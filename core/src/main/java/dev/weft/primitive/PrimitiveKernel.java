@@ -17,8 +17,11 @@ import java.util.concurrent.ConcurrentMap;
 
 /** The code of one primitive's routine. Its buffers are the operands and then the result. */
 public abstract class PrimitiveKernel implements CompiledKernel {
-    /** A loop that tiles cannot cut short looks for an interrupt after this many elements: a millisecond at most. */
-    static final long ELEMENTS_PER_CHECK = 1 << 15;
+    /**
+     * A loop that tiles cannot cut short looks for an interrupt after this many elements. They take a few milliseconds until
+     * the JIT has compiled it.
+     */
+    static final long ELEMENTS_PER_CHECK = 1 << 12;
 
     private final Routine routine;
     private final List<Atom> symbols;
