@@ -45,7 +45,7 @@ final class Collector {
         }
         if (order == Order.SEQUENCE) {
             sequence = sequence.append(
-                    TensorAccess.storageOf(part).isPooled() ? caller.metered(() -> caller.copy(part)) : part);
+                    TensorAccess.storageOf(part).isPooled() ? caller.makingTensors(() -> caller.copy(part)) : part);
             return sequence;
         }
         if (rows == null) {

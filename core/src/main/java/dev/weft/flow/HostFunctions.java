@@ -39,7 +39,7 @@ final class HostFunctions {
             throw new WeftException(resolved.node().origin().describe(String.valueOf(fault.getMessage())), fault);
         }
         int count = resolved.node().outputs().size();
-        return (arguments, caller) -> ProcedureGenerator.pack(caller.metered(() -> run(body, arguments, caller))
+        return (arguments, caller) -> ProcedureGenerator.pack(caller.makingTensors(() -> run(body, arguments, caller))
                 .subList(0, count)
                 .toArray());
     }

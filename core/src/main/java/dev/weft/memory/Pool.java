@@ -48,6 +48,11 @@ public final class Pool implements AutoCloseable {
             return from.copy(offset, bytes);
         }
 
+        /** Has the garbage collector's memory made for a run. It may stop waiting and throw. */
+        default MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
+            return maker.get();
+        }
+
         /** Has a new block made. If it stops waiting and throws, it passes the block to {@code unwanted} later. */
         default <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
             return maker.get();
@@ -147,6 +152,10 @@ public final class Pool implements AutoCloseable {
     /** See {@link Source#copyResult}. */
     public Storage copyResult(Storage from, long offset, long bytes) {
         return source.copyResult(from, offset, bytes);
+    }
+
+    MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
+        return source.awaitZeroed(bytes, maker);
     }
 
     /** Bytes in use, in whole pages. */

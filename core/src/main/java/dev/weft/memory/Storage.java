@@ -1,5 +1,6 @@
 package dev.weft.memory;
 
+import dev.weft.interrupt.Interrupts;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
@@ -18,7 +19,9 @@ public final class Storage {
     /** A cache line, and the width of the widest vector. */
     public static final int ALIGNMENT = 64;
 
-    private static final ScopedValue<LongConsumer> METER = ScopedValue.newInstance();
+    private record Run(Pool pool, LongConsumer meter) {}
+
+    private static final ScopedValue<Run> RUN = ScopedValue.newInstance();
     private static final SmallBlocks SMALL_BLOCKS = new SmallBlocks();
 
     private final MemorySegment segment;
@@ -42,13 +45,13 @@ public final class Storage {
     public static Storage collected(long bytes) {
         checkSize(bytes);
         meter(bytes);
-        return new Storage(collect(bytes), null);
+        return new Storage(isForRun() ? RUN.get().pool.awaitZeroed(bytes, () -> collect(bytes)) : collect(bytes), null);
     }
 
     /** For bytes that are allocated in place of {@link #collected}, or by it on another thread. */
     public static void meter(long bytes) {
-        if (METER.isBound()) {
-            METER.get().accept(bytes);
+        if (isForRun()) {
+            RUN.get().meter.accept(bytes);
         }
     }
 
@@ -65,9 +68,17 @@ public final class Storage {
         }
     }
 
-    /** Does the work, and first tells the meter of all that it asks of {@link #collected} on this thread. That may refuse. */
-    public static <T> T metered(LongConsumer meter, Supplier<T> work) {
-        return ScopedValue.where(METER, meter).call(work::get);
+    /**
+     * Does plain Java's work for a run with that pool. The meter is first told of all that it asks of {@link #collected} on
+     * this thread, and may refuse. The run may also stop while those bytes are zeroed or filled.
+     */
+    public static <T> T forRun(Pool pool, LongConsumer meter, Supplier<T> work) {
+        return ScopedValue.where(RUN, new Run(pool, meter)).call(work::get);
+    }
+
+    /** Whether this thread is inside {@link #forRun}. Elsewhere the user makes tensors, whom an interrupt must not hinder. */
+    public static boolean isForRun() {
+        return RUN.isBound();
     }
 
     /** Bytes that stay valid for as long as their owner keeps the segment's arena open, aligned as the owner chose. */
@@ -129,7 +140,11 @@ public final class Storage {
         checkLive();
         if (mirror == null || !mirror.claim(false)) {
             Storage copy = collected(bytes);
-            copy.segment.copyFrom(peek().asSlice(offset, bytes));
+            if (isForRun()) {
+                Interrupts.copy(peek().asSlice(offset, bytes), copy.segment);
+            } else {
+                copy.segment.copyFrom(peek().asSlice(offset, bytes));
+            }
             return copy;
         }
         meter(bytes);

@@ -29,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  * can still be closed after one that nobody closed has become garbage.
  */
 final class Holdings implements Runnable {
-    /** An arena zeroes this much in about 10 ms, and nothing stops it. */
-    private static final long SLOW_TO_ZERO_BYTES = 16 << 20;
+    /** Nothing stops an arena while it zeroes. This much takes 3 to 8 ms on an idle virtual machine, by whether its pages are new. */
+    private static final long SLOW_TO_ZERO_BYTES = 4 << 20;
 
     /** The system takes up to 10 ms to take back this much. */
     private static final long SLOW_TO_FREE_BYTES = 64 << 20;
@@ -95,6 +95,11 @@ final class Holdings implements Runnable {
             Storage copy = allocateResult(bytes);
             Interrupts.copy(from.peek().asSlice(offset, bytes), copy.segment());
             return copy;
+        }
+
+        @Override
+        public MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
+            return zeroing(bytes, maker, _ -> {});
         }
 
         /** Pages that machine code maps are zeroed when first touched, inside its kernels. */

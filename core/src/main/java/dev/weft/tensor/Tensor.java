@@ -3,6 +3,7 @@ package dev.weft.tensor;
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Storage;
 import dev.weft.proto.FloatFormat;
 import dev.weft.tensor.internal.TensorAccess;
@@ -337,7 +338,11 @@ public final class Tensor {
             throw new WeftException("cannot convert " + this + " to " + other);
         }
         Tensor result = zeros(other, shape);
+        boolean stoppable = Storage.isForRun();
         for (long i = 0; i < elementCount(); i++) {
+            if (stoppable) {
+                Interrupts.pace(i);
+            }
             switch (other) {
                 case FLOAT32 -> result.data.setAtIndex(FLOAT, i, (float) getDouble(i));
                 case FLOAT64 -> result.data.setAtIndex(DOUBLE, i, getDouble(i));

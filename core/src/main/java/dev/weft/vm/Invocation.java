@@ -116,8 +116,8 @@ final class Invocation implements Caller {
     }
 
     @Override
-    public <T> T metered(Supplier<T> work) {
-        return leases.metered(work);
+    public <T> T makingTensors(Supplier<T> work) {
+        return leases.makingTensors(work);
     }
 
     private @Nullable Object dispatch() {

@@ -120,8 +120,8 @@ final class Leases {
         return pool.allocateResult(bytes);
     }
 
-    <T> T metered(Supplier<T> work) {
-        return pool.budget().isCapped() ? Storage.metered(this::count, work) : work.get();
+    <T> T makingTensors(Supplier<T> work) {
+        return Storage.forRun(pool, pool.budget().isCapped() ? this::count : _ -> {}, work);
     }
 
     private void count(long bytes) {

@@ -149,6 +149,23 @@ class ProcedureRunTest {
         }
     }
 
+    /** Likewise. The tensors are too small for their zeroing to look. */
+    @ParameterizedTest
+    @ValueSource(
+            strings = {X + "y=Cast x to=8", X + "y=ai.onnx.ml.LabelEncoder x keys_floats=[1.0] values_floats=[2.0]"})
+    void longLoopsOfPlainJavaCanBeStopped(String text) throws IOException {
+        Map<String, Tensor> feed = feed(300, 200);
+        try (Model model = Weft.load(new ModelText(17, text).write(folder))) {
+            model.run(feed);
+            Thread.currentThread().interrupt();
+            try {
+                assertThatThrownBy(() -> model.run(feed)).isInstanceOf(RunStoppedException.class);
+            } finally {
+                assertThat(Thread.interrupted()).isTrue();
+            }
+        }
+    }
+
     private Model capped(String text) throws IOException {
         return Weft.load(
                 new ModelText(17, text).write(folder), Options.defaults().withMemoryLimit(2 << 20));

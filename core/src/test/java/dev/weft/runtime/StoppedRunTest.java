@@ -6,10 +6,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.weft.RunStoppedException;
 import dev.weft.interrupt.Interrupts;
 import dev.weft.memory.Pool;
+import dev.weft.memory.Storage;
 import dev.weft.schedule.ScheduleHints;
 import dev.weft.target.CompiledKernel;
 import dev.weft.target.Target;
 import dev.weft.target.jvm.JvmTarget;
+import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import dev.weft.threads.Admission;
 import dev.weft.threads.Workers;
@@ -22,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -141,6 +144,29 @@ class StoppedRunTest {
             abandon(engine.working(), 16 << 20);
         }
         assertThat(used.join().scope().isAlive()).isFalse();
+    }
+
+    /** Only the zeroing is long in the first, and only the conversion in the second. */
+    @ParameterizedTest
+    @MethodSource("targets")
+    void makingALargeTensorStopsARunButNotTheUser(Target target) {
+        Tensor bytes = Tensor.zeros(DataType.INT8, 1 << 16);
+        Tensor large = Tensor.zeros(DataType.INT8, 8 << 20);
+        List<Supplier<Tensor>> makers =
+                List.of(() -> Tensor.zeros(DataType.INT64, 1 << 20), () -> bytes.to(DataType.INT16), large::copy);
+        try (Engine engine = new Engine(target, 1)) {
+            for (Supplier<Tensor> maker : makers) {
+                Tensor expected = Storage.forRun(engine.working(), _ -> {}, maker);
+                Thread.currentThread().interrupt();
+                try {
+                    assertThatThrownBy(() -> Storage.forRun(engine.working(), _ -> {}, maker))
+                            .isInstanceOf(RunStoppedException.class);
+                    assertThat(maker.get().data().mismatch(expected.data())).isNegative();
+                } finally {
+                    assertThat(Thread.interrupted()).isTrue();
+                }
+            }
+        }
     }
 
     @Test

@@ -11,8 +11,12 @@ import org.jspecify.annotations.Nullable;
 
 /** A new tensor that is put together from runs of the elements of others, whether they are numbers or strings. */
 public final class Slices {
+    /** A few milliseconds' work if each is a run of its own, or lands on a new page. */
+    private static final long ELEMENTS_PER_CHECK = 1 << 17;
+
     private final Tensor room;
     private final String @Nullable [] strings;
+    private long untilCheck = ELEMENTS_PER_CHECK;
 
     /** Room for that many elements, which start as zeros or empty strings. */
     public Slices(DataType type, long count) {
@@ -29,8 +33,20 @@ public final class Slices {
         return room.type();
     }
 
-    /** Positions and the count are in elements. */
+    /** Positions and the count are in elements. The run may stop on the way. */
     public void copy(long position, Tensor source, long first, long count) {
+        long done = 0;
+        while (count - done > untilCheck) {
+            copyAtOnce(position + done, source, first + done, untilCheck);
+            done += untilCheck;
+            untilCheck = ELEMENTS_PER_CHECK;
+            Interrupts.check();
+        }
+        copyAtOnce(position + done, source, first + done, count - done);
+        untilCheck -= count - done;
+    }
+
+    private void copyAtOnce(long position, Tensor source, long first, long count) {
         if (strings == null) {
             long bytes = type().bytes();
             MemorySegment.copy(source.data(), first * bytes, room.data(), position * bytes, count * bytes);
@@ -74,8 +90,8 @@ public final class Slices {
         Slices result = new Slices(tensor.type(), outer * positions.length * inner);
         for (long block = 0; block < outer; block++) {
             for (int first = 0, end = 1; first < positions.length; first = end++) {
-                Interrupts.pace(block + first);
                 while (end < positions.length && positions[end] == positions[end - 1] + 1) {
+                    Interrupts.pace(end);
                     end++;
                 }
                 result.copy(

@@ -1,10 +1,10 @@
 package dev.weft.onnx.ml;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -41,7 +41,10 @@ public final class Lookup {
             throw new WeftException("it looks up " + type + ", but is given " + tensor);
         }
         int[] found = new int[Math.toIntExact(tensor.elementCount())];
-        Arrays.setAll(found, index -> find(element(tensor, index)));
+        for (int i = 0; i < found.length; i++) {
+            Interrupts.pace(i);
+            found[i] = find(element(tensor, i));
+        }
         return found;
     }
 
@@ -54,13 +57,16 @@ public final class Lookup {
     public static Tensor take(Tensor values, int[] positions, Tensor fallback, long... shape) {
         if (values.type() == DataType.STRING) {
             String[] strings = new String[positions.length];
-            Arrays.setAll(
-                    strings, i -> positions[i] == ABSENT ? fallback.getString(0) : values.getString(positions[i]));
+            for (int i = 0; i < strings.length; i++) {
+                Interrupts.pace(i);
+                strings[i] = positions[i] == ABSENT ? fallback.getString(0) : values.getString(positions[i]);
+            }
             return Tensor.of(strings, shape);
         }
         Tensor result = Tensor.zeros(values.type(), shape);
         long bytes = values.type().bytes();
         for (int i = 0; i < positions.length; i++) {
+            Interrupts.pace(i);
             Tensor source = positions[i] == ABSENT ? fallback : values;
             MemorySegment.copy(source.data(), Math.max(positions[i], 0) * bytes, result.data(), i * bytes, bytes);
         }

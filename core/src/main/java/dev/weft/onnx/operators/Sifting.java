@@ -109,32 +109,53 @@ enum Sifting implements HostOperator {
         return Slices.take(data, axis, kept);
     }
 
+    /** One of the different slices, known by the position where it first stands. */
+    private static final class Distinct {
+        final long first;
+
+        /** How many others appear before it. */
+        final int number;
+
+        long count;
+
+        Distinct(long first, int number) {
+            this.first = first;
+            this.number = number;
+        }
+    }
+
     private static List<Tensor> unique(NodeProto node, Tensor given) {
         Tensor data = along(node, given);
         int axis = Slices.axis(node.integer("axis", 0), data.rank());
-        Tensor inverse = Tensor.zeros(DataType.INT64, data.size(axis));
-        // Each distinct slice is known by its first position, and has its count.
-        TreeMap<Long, long[]> distinct = new TreeMap<>(sliceOrder(data, axis));
+        boolean wantsInverse = node.outputs().size() > 2;
+        Tensor inverse = Tensor.zeros(DataType.INT64, wantsInverse ? data.size(axis) : 0);
+        MemorySegment indices = inverse.data();
+        Map<Long, Distinct> sorted = new TreeMap<>(sliceOrder(data, axis));
+        List<Distinct> appearing = new ArrayList<>();
         for (long position = 0; position < data.size(axis); position++) {
             Interrupts.check();
-            distinct.computeIfAbsent(position, first -> new long[] {first, 0})[1]++;
+            Distinct slice = sorted.computeIfAbsent(position, first -> new Distinct(first, appearing.size()));
+            if (slice.count++ == 0) {
+                appearing.add(slice);
+            }
+            if (wantsInverse) {
+                indices.setAtIndex(ValueLayout.JAVA_LONG, position, slice.number);
+            }
         }
-        List<long[]> entries = new ArrayList<>(distinct.values());
-        if (node.integer("sorted", 1) == 0) {
-            entries.sort(Comparator.comparingLong(entry -> entry[0]));
-        }
-        long[] firsts = new long[entries.size()];
-        long[] counts = new long[entries.size()];
-        Map<Long, Long> ranks = new TreeMap<>(distinct.comparator());
-        for (int rank = 0; rank < firsts.length; rank++) {
+        long[] firsts = new long[appearing.size()];
+        long[] counts = new long[appearing.size()];
+        int[] ranks = new int[appearing.size()];
+        int rank = 0;
+        for (Distinct slice : node.integer("sorted", 1) == 0 ? appearing : sorted.values()) {
             Interrupts.pace(rank);
-            firsts[rank] = entries.get(rank)[0];
-            counts[rank] = entries.get(rank)[1];
-            ranks.put(firsts[rank], (long) rank);
+            firsts[rank] = slice.first;
+            counts[rank] = slice.count;
+            ranks[slice.number] = rank++;
         }
-        for (long position = 0; node.outputs().size() > 2 && position < data.size(axis); position++) {
+        for (long position = 0; position < inverse.elementCount(); position++) {
             Interrupts.pace(position);
-            inverse.data().setAtIndex(ValueLayout.JAVA_LONG, position, ranks.getOrDefault(position, 0L));
+            int number = (int) indices.getAtIndex(ValueLayout.JAVA_LONG, position);
+            indices.setAtIndex(ValueLayout.JAVA_LONG, position, ranks[number]);
         }
         return List.of(Slices.take(data, axis, firsts), Tensor.of(firsts), inverse, Tensor.of(counts));
     }

@@ -76,6 +76,7 @@ final class Suppression {
         int[] kept = new int[Math.clamp(mostPerClass, 0, boxCount)];
         for (int batch = 0; batch < batches; batch++) {
             for (int kind = 0; kind < classes; kind++) {
+                Interrupts.check();
                 int count = 0;
                 int next = rank((int) (batch * classes + kind) * boxCount, candidates);
                 while (next > 0 && count < kept.length) {

@@ -1,13 +1,14 @@
 package dev.weft.onnx.text;
 
 import dev.weft.WeftException;
+import dev.weft.interrupt.Interrupts;
 import dev.weft.tensor.DataType;
 import dev.weft.tensor.Tensor;
+import java.lang.foreign.ValueLayout;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.MathContext;
 import java.math.RoundingMode;
-import java.util.Arrays;
 import java.util.Locale;
 import java.util.regex.Pattern;
 
@@ -28,15 +29,21 @@ public final class NumberText {
         }
         if (type == DataType.STRING) {
             String[] strings = new String[Math.toIntExact(input.elementCount())];
-            Arrays.setAll(strings, index -> spell(input, index));
+            for (int i = 0; i < strings.length; i++) {
+                Interrupts.check();
+                strings[i] = spell(input, i);
+            }
             return Tensor.of(strings, input.shape());
         }
-        String[] strings = input.toStringArray();
-        Tensor numbers = type.isInteger()
-                ? Tensor.of(
-                        Arrays.stream(strings).mapToLong(NumberText::integer).toArray(), input.shape())
-                : Tensor.of(
-                        Arrays.stream(strings).mapToDouble(NumberText::decimal).toArray(), input.shape());
+        Tensor numbers = Tensor.zeros(type.isInteger() ? DataType.INT64 : DataType.FLOAT64, input.shape());
+        for (long i = 0; i < input.elementCount(); i++) {
+            Interrupts.check();
+            if (type.isInteger()) {
+                numbers.data().setAtIndex(ValueLayout.JAVA_LONG, i, integer(input.getString(i)));
+            } else {
+                numbers.data().setAtIndex(ValueLayout.JAVA_DOUBLE, i, decimal(input.getString(i)));
+            }
+        }
         return numbers.to(type);
     }
 

@@ -26,7 +26,7 @@ public interface Caller {
 
     /**
      * Does work whose new tensors count against the memory limit for as long as a register leads to them, also through a
-     * list.
+     * list. The run may be stopped while a large one is made, copied or converted.
      */
-    <T> T metered(Supplier<T> work);
+    <T> T makingTensors(Supplier<T> work);
 }

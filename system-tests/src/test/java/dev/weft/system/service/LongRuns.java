@@ -98,6 +98,20 @@ enum LongRuns {
             1 << 22,
             size -> Map.of("x", random(INT64, size))),
     UNIQUE(options -> onnx(options, FLOAT32, (graph, x) -> graph.node("Unique", x)), 1 << 22, LongRuns::vector),
+    /** Plain Java that does little but zero and fill new tensors. */
+    SEQUENCES(
+            options -> onnx(
+                    options,
+                    FLOAT32,
+                    (graph, x) -> repeat(
+                            32,
+                            x,
+                            value -> graph.node(
+                                    "ConcatFromSequence",
+                                    graph.node("SplitToSequence", value, graph.constant(Tensor.scalar(1L << 30))),
+                                    Onnx.attribute("axis", 0)))),
+            1 << 25,
+            LongRuns::vector),
     NON_ZERO(
             options -> onnx(
                     options,

@@ -12,6 +12,8 @@ final class Onnx {
     private static final Map<DataType, Integer> TYPES =
             Map.of(DataType.FLOAT32, 1, DataType.INT32, 6, DataType.INT64, 7, DataType.BOOL, 9);
 
+    private static final Map<String, Integer> OTHER_OUTPUTS = Map.of("TopK", 1, "Unique", 3);
+
     private final ByteArrayOutputStream graph = new ByteArrayOutputStream();
     private final String prefix;
     private int names;
@@ -53,8 +55,8 @@ final class Onnx {
         String name = prefix + names++;
         ByteArrayOutputStream node = new ByteArrayOutputStream();
         node.writeBytes(message(2, name, 4, operator));
-        if (operator.equals("TopK")) {
-            node.writeBytes(message(2, name + "-positions"));
+        for (int other = 0; other < OTHER_OUTPUTS.getOrDefault(operator, 0); other++) {
+            node.writeBytes(message(2, name + "-" + other));
         }
         for (Object part : parts) {
             node.writeBytes(message(part instanceof String ? 1 : 5, part));

@@ -40,7 +40,8 @@ public final class Stopper {
         try (Model model = kind.load(options)) {
             Tensor before = model.run(kind.shortInputs()).get("y");
             Map<String, Tensor> inputs = kind.longInputs();
-            if (!List.of(LongRuns.LOOP, LongRuns.UNIQUE, LongRuns.NON_ZERO).contains(kind)) {
+            if (!List.of(LongRuns.LOOP, LongRuns.UNIQUE, LongRuns.SEQUENCES, LongRuns.NON_ZERO)
+                    .contains(kind)) {
                 // Compiles for these sizes, which might otherwise be all that is stopped. A procedure would run for it.
                 model.describe("stats", inputs);
             }
