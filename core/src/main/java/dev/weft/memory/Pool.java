@@ -58,6 +58,11 @@ public final class Pool implements AutoCloseable {
             return maker.get();
         }
 
+        /** Whether {@link #make} may stop waiting for a block of that size. */
+        default boolean mayAbandon(long bytes) {
+            return false;
+        }
+
         /** Has a block freed that a run gave back. It need not wait for the end. */
         default void unmake(long bytes, Runnable freeing) {
             freeing.run();
@@ -154,7 +159,8 @@ public final class Pool implements AutoCloseable {
         return source.copyResult(from, offset, bytes);
     }
 
-    MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
+    /** See {@link Source#awaitZeroed}. */
+    public MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
         return source.awaitZeroed(bytes, maker);
     }
 
@@ -232,8 +238,8 @@ public final class Pool implements AutoCloseable {
     /** For bytes that count as live, but found no idle block. */
     private Block obtain(long bytes) {
         try {
-            if (!budget.tryTake(bytes)) {
-                // To free a stopped run's block and make another could time out again, and so for ever.
+            if (source.mayAbandon(bytes) || !budget.tryTake(bytes)) {
+                // To make another block, beside a stopped run's or in its place, could time out again, and so for ever.
                 source.settle();
                 Block late = takeIdle(bytes);
                 if (late != null) {

@@ -83,7 +83,7 @@ final class Holdings implements Runnable {
         @Override
         public Storage allocateResult(long bytes) {
             MemorySegment memory = target.get().allocateResult(bytes);
-            return memory == null ? zeroing(bytes, () -> Storage.collected(bytes), _ -> {}) : Storage.borrowed(memory);
+            return memory == null ? zeroing(bytes, () -> Storage.collected(bytes)) : Storage.borrowed(memory);
         }
 
         @Override
@@ -99,13 +99,18 @@ final class Holdings implements Runnable {
 
         @Override
         public MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
-            return zeroing(bytes, maker, _ -> {});
+            return zeroing(bytes, maker);
+        }
+
+        @Override
+        public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
+            return mayAbandon(bytes) ? errands.run(maker, unwanted) : maker.get();
         }
 
         /** Pages that machine code maps are zeroed when first touched, inside its kernels. */
         @Override
-        public <T> T make(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
-            return target.get().callsJava() ? zeroing(bytes, maker, unwanted) : maker.get();
+        public boolean mayAbandon(long bytes) {
+            return bytes >= SLOW_TO_ZERO_BYTES && target.get().callsJava();
         }
 
         @Override
@@ -131,8 +136,14 @@ final class Holdings implements Runnable {
             errands.awaitAbandoned();
         }
 
-        private <T> T zeroing(long bytes, Supplier<T> maker, Consumer<T> unwanted) {
-            return bytes < SLOW_TO_ZERO_BYTES ? maker.get() : errands.run(maker, unwanted);
+        /** For memory that the garbage collector frees if the run stops first. */
+        private <T> T zeroing(long bytes, Supplier<T> maker) {
+            if (bytes < SLOW_TO_ZERO_BYTES) {
+                return maker.get();
+            }
+            // Runs that keep timing out would otherwise start these faster than they end.
+            settle();
+            return errands.run(maker, _ -> {});
         }
 
         @Override

@@ -24,10 +24,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What lets a run stop changes no result, and what it leaves behind harms no other. How soon it stops is measured in a JVM of its own, by the system tests. */
 class StoppedRunTest {
@@ -104,9 +107,13 @@ class StoppedRunTest {
 
     /** Leaves the block to be zeroed by another thread. */
     private static void abandon(Pool pool, long bytes) {
+        assertStops(() -> pool.allocate(bytes));
+    }
+
+    private static void assertStops(ThrowingCallable work) {
         Thread.currentThread().interrupt();
         try {
-            assertThatThrownBy(() -> pool.allocate(bytes)).isInstanceOf(RunStoppedException.class);
+            assertThatThrownBy(work).isInstanceOf(RunStoppedException.class);
         } finally {
             assertThat(Thread.interrupted()).isTrue();
         }
@@ -146,6 +153,41 @@ class StoppedRunTest {
         assertThat(used.join().scope().isAlive()).isFalse();
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void runsThatKeepStoppingLeaveOneBlockToBeZeroed(boolean pooled) {
+        AtomicInteger begun = new AtomicInteger();
+        CompletableFuture<Boolean> stopped = new CompletableFuture<>();
+        Supplier<MemorySegment> endless = () -> {
+            begun.incrementAndGet();
+            stopped.join();
+            return MemorySegment.NULL;
+        };
+        Target real = new JvmTarget(false);
+        Target slow = (Target) Proxy.newProxyInstance(
+                Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
+                    if (method.getName().equals("allocate")) {
+                        endless.get();
+                    }
+                    return method.invoke(real, arguments);
+                });
+        try (Engine engine = new Engine(slow, 1)) {
+            try {
+                for (int run = 0; run < 5; run++) {
+                    if (pooled) {
+                        abandon(engine.working(), 8 << 20);
+                    } else {
+                        assertStops(() -> engine.working().awaitZeroed(8 << 20, endless));
+                    }
+                }
+                assertThat(engine.working().liveBytes()).isEqualTo(pooled ? 8 << 20 : 0);
+            } finally {
+                stopped.complete(true);
+            }
+        }
+        assertThat(begun).hasValue(1);
+    }
+
     /** Only the zeroing is long in the first, and only the conversion in the second. */
     @ParameterizedTest
     @MethodSource("targets")
@@ -157,10 +199,9 @@ class StoppedRunTest {
         try (Engine engine = new Engine(target, 1)) {
             for (Supplier<Tensor> maker : makers) {
                 Tensor expected = Storage.forRun(engine.working(), _ -> {}, maker);
+                assertStops(() -> Storage.forRun(engine.working(), _ -> {}, maker));
                 Thread.currentThread().interrupt();
                 try {
-                    assertThatThrownBy(() -> Storage.forRun(engine.working(), _ -> {}, maker))
-                            .isInstanceOf(RunStoppedException.class);
                     assertThat(maker.get().data().mismatch(expected.data())).isNegative();
                 } finally {
                     assertThat(Thread.interrupted()).isTrue();
