@@ -167,7 +167,7 @@ class StoppedRunTest {
         Target slow = (Target) Proxy.newProxyInstance(
                 Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
                     if (method.getName().equals("allocate")) {
-                        endless.get();
+                        var _ = endless.get();
                     }
                     return method.invoke(real, arguments);
                 });
