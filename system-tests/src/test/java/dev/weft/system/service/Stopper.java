@@ -39,6 +39,8 @@ public final class Stopper {
     private static void stop(LongRuns kind, Options options) throws Exception {
         try (Model model = kind.load(options)) {
             Tensor before = model.run(kind.shortInputs()).get("y");
+            // The second run may trim the heap, a pause that the promise leaves out.
+            model.run(kind.shortInputs());
             Map<String, Tensor> inputs = kind.longInputs();
             if (!List.of(LongRuns.LOOP, LongRuns.UNIQUE, LongRuns.SEQUENCES, LongRuns.NON_ZERO)
                     .contains(kind)) {
