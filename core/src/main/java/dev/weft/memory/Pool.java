@@ -49,7 +49,7 @@ public final class Pool implements AutoCloseable {
         }
 
         /** Has the garbage collector's memory made for a run. It may stop waiting and throw. */
-        default MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
+        default <T> T awaitZeroed(long bytes, Supplier<T> maker) {
             return maker.get();
         }
 

@@ -83,7 +83,7 @@ final class Holdings implements Runnable {
         @Override
         public Storage allocateResult(long bytes) {
             MemorySegment memory = target.get().allocateResult(bytes);
-            return memory == null ? zeroing(bytes, () -> Storage.collected(bytes)) : Storage.borrowed(memory);
+            return memory == null ? awaitZeroed(bytes, () -> Storage.collected(bytes)) : Storage.borrowed(memory);
         }
 
         @Override
@@ -98,8 +98,13 @@ final class Holdings implements Runnable {
         }
 
         @Override
-        public MemorySegment awaitZeroed(long bytes, Supplier<MemorySegment> maker) {
-            return zeroing(bytes, maker);
+        public <T> T awaitZeroed(long bytes, Supplier<T> maker) {
+            if (bytes < SLOW_TO_ZERO_BYTES) {
+                return maker.get();
+            }
+            // Runs that keep timing out would otherwise start these faster than they end.
+            settle();
+            return errands.run(maker, _ -> {});
         }
 
         @Override
@@ -134,16 +139,6 @@ final class Holdings implements Runnable {
         @Override
         public void settle() {
             errands.awaitAbandoned();
-        }
-
-        /** For memory that the garbage collector frees if the run stops first. */
-        private <T> T zeroing(long bytes, Supplier<T> maker) {
-            if (bytes < SLOW_TO_ZERO_BYTES) {
-                return maker.get();
-            }
-            // Runs that keep timing out would otherwise start these faster than they end.
-            settle();
-            return errands.run(maker, _ -> {});
         }
 
         @Override
