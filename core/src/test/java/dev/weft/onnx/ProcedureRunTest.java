@@ -1,5 +1,6 @@
 package dev.weft.onnx;
 
+import static dev.weft.interrupt.Stops.assertStops;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -140,12 +141,7 @@ class ProcedureRunTest {
         try (Model model = Weft.load(file, Options.defaults().withTarget(target))) {
             assertThat(model.run(feed).get("y").data().mismatch(feed.get("x").data()))
                     .isNegative();
-            Thread.currentThread().interrupt();
-            try {
-                assertThatThrownBy(() -> model.run(feed)).isInstanceOf(RunStoppedException.class);
-            } finally {
-                assertThat(Thread.interrupted()).isTrue();
-            }
+            assertStops(() -> model.run(feed));
         }
     }
 
@@ -157,12 +153,7 @@ class ProcedureRunTest {
         Map<String, Tensor> feed = feed(300, 200);
         try (Model model = Weft.load(new ModelText(17, text).write(folder))) {
             model.run(feed);
-            Thread.currentThread().interrupt();
-            try {
-                assertThatThrownBy(() -> model.run(feed)).isInstanceOf(RunStoppedException.class);
-            } finally {
-                assertThat(Thread.interrupted()).isTrue();
-            }
+            assertStops(() -> model.run(feed));
         }
     }
 

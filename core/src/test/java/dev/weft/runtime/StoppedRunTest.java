@@ -1,5 +1,6 @@
 package dev.weft.runtime;
 
+import static dev.weft.interrupt.Stops.assertStops;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -26,8 +27,8 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.function.ThrowingConsumer;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -110,15 +111,6 @@ class StoppedRunTest {
         assertStops(() -> pool.allocate(bytes));
     }
 
-    private static void assertStops(ThrowingCallable work) {
-        Thread.currentThread().interrupt();
-        try {
-            assertThatThrownBy(work).isInstanceOf(RunStoppedException.class);
-        } finally {
-            assertThat(Thread.interrupted()).isTrue();
-        }
-    }
-
     @Test
     void aBlockThatIsStillBeingZeroedRefusesNoLaterRun() {
         long limit = 48 << 20;
@@ -135,18 +127,24 @@ class StoppedRunTest {
         }
     }
 
-    @Test
-    void closingWaitsForThatBlockAndFreesIt() {
+    private static Target slowToAllocate(ThrowingConsumer<Arena> delay) {
         Target real = new JvmTarget(false);
-        CompletableFuture<Arena> used = new CompletableFuture<>();
-        Target slow = (Target) Proxy.newProxyInstance(
+        return (Target) Proxy.newProxyInstance(
                 Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
                     if (method.getName().equals("allocate")) {
-                        used.complete((Arena) arguments[0]);
-                        Thread.sleep(100);
+                        delay.accept((Arena) arguments[0]);
                     }
                     return method.invoke(real, arguments);
                 });
+    }
+
+    @Test
+    void closingWaitsForThatBlockAndFreesIt() {
+        CompletableFuture<Arena> used = new CompletableFuture<>();
+        Target slow = slowToAllocate(arena -> {
+            used.complete(arena);
+            Thread.sleep(100);
+        });
         try (Engine engine = new Engine(slow, 1)) {
             abandon(engine.working(), 16 << 20);
         }
@@ -163,14 +161,9 @@ class StoppedRunTest {
             stopped.join();
             return MemorySegment.NULL;
         };
-        Target real = new JvmTarget(false);
-        Target slow = (Target) Proxy.newProxyInstance(
-                Target.class.getClassLoader(), new Class<?>[] {Target.class}, (_, method, arguments) -> {
-                    if (method.getName().equals("allocate")) {
-                        var _ = endless.get();
-                    }
-                    return method.invoke(real, arguments);
-                });
+        Target slow = slowToAllocate(_ -> {
+            var _ = endless.get();
+        });
         try (Engine engine = new Engine(slow, 1)) {
             try {
                 for (int run = 0; run < 5; run++) {

@@ -1,9 +1,8 @@
 package dev.weft.onnx.host;
 
+import static dev.weft.interrupt.Stops.assertStops;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.weft.RunStoppedException;
 import dev.weft.tensor.Tensor;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,11 +24,6 @@ class SlicesTest {
     @ValueSource(ints = {1, 1000, 1 << 17, (1 << 17) + 1, COUNT})
     void runsOfAnyLengthArriveWholeAndCanBeStopped(int length) {
         assertThat(copyInRuns(length).data().mismatch(SOURCE.data())).isNegative();
-        Thread.currentThread().interrupt();
-        try {
-            assertThatThrownBy(() -> copyInRuns(length)).isInstanceOf(RunStoppedException.class);
-        } finally {
-            assertThat(Thread.interrupted()).isTrue();
-        }
+        assertStops(() -> copyInRuns(length));
     }
 }

@@ -1,12 +1,11 @@
 package dev.weft.target.x86;
 
+import static dev.weft.interrupt.Stops.assertStops;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.weft.RunStoppedException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -60,12 +59,7 @@ class ResultMemoryTest {
     @Timeout(60)
     void aRunCanBeStoppedDuringTheBallastAndItsBlockComesBack() throws InterruptedException {
         ResultMemory memory = new ResultMemory(MIB, () -> {}, System::nanoTime);
-        Thread.currentThread().interrupt();
-        try {
-            assertThatThrownBy(() -> memory.allocate(MIB)).isInstanceOf(RunStoppedException.class);
-        } finally {
-            assertThat(Thread.interrupted()).isTrue();
-        }
+        assertStops(() -> memory.allocate(MIB));
         assertThat(await(memory, MIB).byteSize()).isEqualTo(MIB);
     }
 
